@@ -1,0 +1,16 @@
+iolaus_library(base Threads::Threads ${IOLAUS_LIBEVENT} ${CMAKE_DL_LIBS})
+target_include_directories(iolaus_base PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(iolaus_base SYSTEM PRIVATE ${libevent_INCLUDE_DIRS})
+target_compile_definitions(iolaus_base PUBLIC IOLAUS_VERSION="${PROJECT_VERSION}")
+
+if(IOLAUS_SHARED_DEPENDENCIES)
+  target_link_libraries(iolaus_base PUBLIC fmt::fmt PRIVATE spdlog::spdlog)
+else()
+  target_include_directories(iolaus_base SYSTEM
+    PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>
+    PRIVATE $<TARGET_PROPERTY:spdlog::spdlog,INTERFACE_INCLUDE_DIRECTORIES>)
+  set_source_files_properties(log.cpp PROPERTIES COMPILE_DEFINITIONS "FMT_HEADER_ONLY;SPDLOG_FMT_EXTERNAL")
+endif()
+set_source_files_properties(log.cpp spawn.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# A child that shares our memory would leave a sanitizer's bookkeeping behind in it.
+set_source_files_properties(spawn.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=address,thread)

@@ -1,0 +1,72 @@
+#include "base/connection.hpp"
+
+#include <sys/socket.h>
+
+#include <array>
+
+namespace iolaus {
+
+Connection::Connection(EventLoop& loop, Fd socket, std::function<void(std::string_view)> on_input,
+                       Callback on_close)
+    : socket_(std::move(socket)),
+      on_input_(std::move(on_input)),
+      on_close_(std::move(on_close)),
+      readable_(loop, socket_.get(), Until::readable, [this] { read_once(); }),
+      writable_(loop, socket_.get(), Until::writable, [this] {
+          flush();
+          if (unsent() == 0 && on_drained) on_drained();
+      }) {
+    readable_.start();
+}
+
+void Connection::send(std::string_view bytes) {
+    if (!socket_) return;
+    output_ += bytes;
+    if (!writable_.active()) flush();
+}
+
+void Connection::read_pending() {
+    constexpr int most_reads = 64;  // a peer that goes on writing must not hold us here
+    for (int reads = 0; reads < most_reads && socket_ && read_once(); ++reads) {
+    }
+}
+
+void Connection::close() {
+    readable_.stop();
+    writable_.stop();
+    socket_.reset();
+    output_.clear();
+    sent_ = 0;
+}
+
+bool Connection::read_once() {
+    std::array<char, 16384> block;
+    const ssize_t count = recv(socket_.get(), block.data(), block.size(), MSG_DONTWAIT);
+    if (count > 0) {
+        on_input_({block.data(), static_cast<std::size_t>(count)});
+    } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
+        close();
+        on_close_();
+    }
+    return count > 0;
+}
+
+void Connection::flush() {
+    const ssize_t count = ::send(socket_.get(), output_.data() + sent_, unsent(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (count >= 0) {
+        sent_ += static_cast<std::size_t>(count);
+    } else if (errno != EAGAIN && errno != EINTR) {
+        sent_ = output_.size();  // the peer is gone, as reading will report
+    }
+    if (unsent() > 0) {
+        readable_.stop();
+        writable_.start();
+        return;
+    }
+    output_.clear();
+    sent_ = 0;
+    writable_.stop();
+    readable_.start();
+}
+
+}  // namespace iolaus

@@ -1,0 +1,43 @@
+// A stream socket on the loop, for protocols of requests and replies.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/event_loop.hpp"
+#include "base/fd.hpp"
+
+namespace iolaus {
+
+/// Input waits while output does, so a peer that never reads cannot make us buffer without bound.
+/// Do not destroy it inside one of its callbacks: use EventLoop::dispose.
+class Connection {
+public:
+    /// `on_close` is called once, from the loop, at end of file or after an error, but not after close().
+    Connection(EventLoop& loop, Fd socket, std::function<void(std::string_view)> on_input, Callback on_close);
+
+    void send(std::string_view bytes);
+    /// Handles the input that has arrived, without waiting for the loop.
+    void read_pending();
+    void close();
+    bool is_open() const { return static_cast<bool>(socket_); }
+    int fd() const { return socket_.get(); }
+    std::size_t unsent() const { return output_.size() - sent_; }
+
+    /// Called when output that had to wait has all gone.
+    Callback on_drained;
+
+private:
+    bool read_once();
+    void flush();
+
+    Fd socket_;
+    std::function<void(std::string_view)> on_input_;
+    Callback on_close_;
+    std::string output_;
+    std::size_t sent_ = 0;
+    Watch readable_;
+    Watch writable_;
+};
+
+}  // namespace iolaus

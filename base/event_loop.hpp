@@ -1,0 +1,89 @@
+// The one libevent loop of a process, and the two things that wait on it.
+#pragma once
+
+#include <chrono>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <vector>
+
+struct event;
+struct event_base;
+
+namespace iolaus {
+
+using Clock = std::chrono::steady_clock;
+using Duration = std::chrono::microseconds;
+using Callback = std::function<void()>;
+
+class EventLoop {
+public:
+    EventLoop();
+    ~EventLoop();
+    EventLoop(const EventLoop&) = delete;
+    EventLoop& operator=(const EventLoop&) = delete;
+
+    /// Runs until stop(). An exception that leaves a callback ends the run and is thrown from here.
+    void run();
+    void stop();
+
+    /// Calls back once the present callback has returned.
+    void defer(Callback callback);
+
+    /// Destroys an object once the present callback, which may be its own, has returned.
+    template <typename T>
+    void dispose(std::unique_ptr<T> object) {
+        defer([kept = std::shared_ptr<T>(std::move(object))] {});
+    }
+
+private:
+    friend class LoopEvent;
+    void invoke(const Callback& callback) noexcept;
+
+    event_base* base_;
+    std::vector<Callback> deferred_;
+    std::exception_ptr failure_;
+    bool stopped_ = false;
+};
+
+/// A registration that ends with its owner. It may be destroyed inside its own callback.
+class LoopEvent {
+public:
+    LoopEvent(const LoopEvent&) = delete;
+    LoopEvent& operator=(const LoopEvent&) = delete;
+
+    void stop();
+    bool active() const;
+
+protected:
+    LoopEvent(EventLoop& loop, int fd, short kind, Callback callback);
+    ~LoopEvent();
+
+    event* event_;
+
+private:
+    EventLoop& loop_;
+    std::shared_ptr<Callback> callback_;
+};
+
+enum class Until {
+    readable,
+    writable,
+    more_input,  ///< fires once for each arrival, not for as long as input waits
+};
+
+/// Calls back, between start() and stop(), whenever a descriptor is ready. Declare it after the Fd.
+class Watch : public LoopEvent {
+public:
+    Watch(EventLoop& loop, int fd, Until condition, Callback callback);
+    void start();
+};
+
+/// Calls back once for each start(). Starting a running timer moves its deadline.
+class Timer : public LoopEvent {
+public:
+    Timer(EventLoop& loop, Callback callback);
+    void start(Duration delay);
+};
+
+}  // namespace iolaus

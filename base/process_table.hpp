@@ -1,0 +1,33 @@
+// A snapshot of who is whose child, from /proc.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace iolaus {
+
+struct Process {
+    pid_t pid = 0;
+    pid_t parent = 0;
+    pid_t group = 0;
+    std::string name;
+};
+
+class ProcessTable {
+public:
+    /// Zombies are left out. Without a /proc of our own PID namespace, the table is empty.
+    static ProcessTable read();
+
+    /// Parents come before their children. A process that is `spared` hides all below it.
+    std::vector<Process> descendants(pid_t ancestor,
+                                     const std::function<bool(const Process&)>& spared = {}) const;
+
+private:
+    std::unordered_multimap<pid_t, Process> by_parent_;
+};
+
+}  // namespace iolaus

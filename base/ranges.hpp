@@ -1,0 +1,59 @@
+// Sets of ranks, hosts or CPUs, kept as ranges so that a million in a row cost no more than one.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/wire.hpp"
+
+namespace iolaus {
+
+using JobId = std::uint32_t;  ///< 0 is the job on the command line; spawned jobs follow
+using RankId = std::uint32_t;  ///< a rank in its own job
+using HostId = std::uint32_t;  ///< 0 is the launch host, whether or not it runs ranks
+
+class RangeSet {
+public:
+    struct Range {
+        std::uint32_t first = 0;
+        std::uint32_t last = 0;
+        bool operator==(const Range&) const = default;
+        IOLAUS_FIELDS(first, last)
+    };
+
+    RangeSet() = default;
+    RangeSet(std::initializer_list<std::uint32_t> members);
+    static RangeSet counting(std::uint32_t first, std::uint32_t count);
+    /// Reads "0-2,5". The empty text is the empty set.
+    static std::optional<RangeSet> parse(std::string_view text);
+
+    void add(std::uint32_t member) { add(member, member); }
+    void add(std::uint32_t first, std::uint32_t last);
+    void add(const RangeSet& other);
+    void remove(const RangeSet& other);
+    RangeSet intersection(const RangeSet& other) const;
+
+    bool contains(std::uint32_t member) const;
+    bool empty() const { return ranges_.empty(); }
+    std::size_t size() const;
+    std::uint32_t front() const { return ranges_.front().first; }
+    std::uint32_t back() const { return ranges_.back().last; }
+    const std::vector<Range>& ranges() const { return ranges_; }
+    std::vector<std::uint32_t> members() const;
+    /// "0-2,5".
+    std::string text() const;
+
+    bool operator==(const RangeSet&) const = default;
+    IOLAUS_FIELDS(ranges_)
+
+private:
+    std::vector<Range> ranges_;  // sorted, and neither overlapping nor adjacent
+};
+
+/// "rank 3", or "ranks 0-2,5". A very long list is cut short.
+std::string name_ranks(const RangeSet& ranks);
+
+}  // namespace iolaus

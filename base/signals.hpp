@@ -1,0 +1,47 @@
+// Signals as events. No handler is ever installed: signals are blocked and read from a signalfd.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/event_loop.hpp"
+#include "base/fd.hpp"
+
+namespace iolaus {
+
+/// Bit N-1 stands for signal N, as in /proc/PID/status.
+using SignalSet = std::uint64_t;
+
+template <typename... Numbers>
+constexpr SignalSet signal_set(Numbers... numbers) {
+    return (SignalSet{0} | ... | (SignalSet{1} << (numbers - 1)));
+}
+
+/// INT, TERM, HUP and QUIT.
+extern const SignalSet stop_requests;
+/// The requests to stop, with USR1, USR2 and ALRM.
+extern const SignalSet passed_signals;
+
+/// Undoes what a parent may have left: SIGCHLD gets its default action, and the mask holds just
+/// the signals that a failed write raises. Returns the signals that were inherited as ignored.
+SignalSet reset_signals();
+/// Ignores exactly these signals, here and in children.
+void ignore_only(SignalSet ignored);
+void block_signals(SignalSet blocked);
+
+/// "SIGSEGV", or "signal 40".
+std::string signal_name(int number);
+
+class SignalWatch {
+public:
+    SignalWatch(EventLoop& loop, SignalSet watched, std::function<void(int)> on_signal);
+
+private:
+    void read_signals();
+
+    std::function<void(int)> on_signal_;
+    Fd fd_;
+    Watch watch_;
+};
+
+}  // namespace iolaus

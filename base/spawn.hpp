@@ -1,0 +1,75 @@
+// Starting a process, at a cost that does not grow with our memory or our open descriptors.
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/environment.hpp"
+#include "base/ranges.hpp"
+#include "base/signals.hpp"
+
+namespace iolaus {
+
+struct MemoryPolicy {
+    int mode = 0;  ///< an MPOL_ constant
+    RangeSet nodes;
+};
+
+enum class ChildRole {
+    /// Part of the job. It gets SIGTERM when its parent dies, and the descriptors that the user passed in.
+    rank,
+    /// A proxy of this host: the same descriptors, but it outlives its parent to end the ranks.
+    proxy,
+    /// ssh, srun and the like. Neither it nor its descendants are ended with the job's processes.
+    helper,
+};
+
+/// Every child leads a process group of its own, and starts with an empty signal mask.
+struct SpawnSpec {
+    ChildRole role = ChildRole::helper;
+    std::string program;  ///< a path; see find_program()
+    std::vector<std::string> arguments;  ///< from argv[0] on
+    Environment environment;
+    std::string directory;  ///< empty: ours
+    std::array<int, 3> stdio = {-1, -1, -1};  ///< borrowed; -1 means /dev/null
+    int channel = -1;  ///< one more descriptor, which the child finds at Children::channel_number()
+    bool takes_terminal = false;  ///< leads a new session, controlled by the terminal on its stdin
+    SignalSet ignored_signals = 0;  ///< besides those that we ignore
+    RangeSet cpus;  ///< empty: ours
+    std::optional<MemoryPolicy> memory_policy;
+    int nice = 0;
+};
+
+/// Looks `name` up as a shell in `directory` would, in the colon-separated `search_path`.
+/// Throws Error with status 127 or 126.
+std::string find_program(const std::string& name, std::string_view search_path,
+                         const std::string& directory = "");
+
+/// Whether the process was started as a helper, or descends from one.
+bool is_helper(pid_t pid);
+/// For a proxy that a helper started: it and its ranks are no helpers.
+void drop_helper_mark();
+
+/// Use it through Children, which also reaps.
+class Spawner {
+public:
+    Spawner();
+
+    pid_t spawn(const SpawnSpec& spec);
+    int channel_number() const { return channel_number_; }
+    std::size_t raise_descriptor_limit();
+
+private:
+    int channel_number_ = 3;
+    int first_private_ = 3;  ///< above the slots and all that the user passed in
+    Fd null_;
+    std::array<Fd, 4> slots_;  ///< low descriptors, through which a child gets its stdio and channel
+    rlimit original_limit_{};
+};
+
+}  // namespace iolaus

@@ -1,0 +1,26 @@
+// A thread for calls that can block without warning, so that the loop never does.
+#pragma once
+
+#include <memory>
+
+#include "base/event_loop.hpp"
+
+namespace iolaus {
+
+/// Runs tasks one at a time, in order. The thread starts with the first task. A task that is still
+/// blocked when the Worker goes is abandoned, so a task must own all that it touches.
+class Worker {
+public:
+    explicit Worker(EventLoop& loop);
+    ~Worker();
+
+    /// Runs `task`, which must not throw, on the thread, and then `done` on the loop.
+    void run(Callback task, Callback done);
+
+private:
+    struct Thread;
+    EventLoop& loop_;
+    std::unique_ptr<Thread> thread_;
+};
+
+}  // namespace iolaus

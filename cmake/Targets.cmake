@@ -1,0 +1,54 @@
+# How our libraries and programs are built. The build tree has the layout of an installation,
+# bin/ and lib/iolaus/, so programs find each other in either.
+set(IOLAUS_PRIVATE_DIR lib/iolaus)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
+                    -ffunction-sections -fdata-sections)
+if(IOLAUS_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+# iolaus_sources(VARIABLE): the .cpp files here and below, but for main.cpp and for folders
+# with a CMakeLists.txt of their own, which are added as subdirectories.
+function(iolaus_sources variable)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  file(GLOB nested CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+  foreach(list_file IN LISTS nested)
+    get_filename_component(folder ${list_file} DIRECTORY)
+    list(FILTER sources EXCLUDE REGEX "^${folder}/")
+    add_subdirectory(${folder})
+  endforeach()
+  list(FILTER sources EXCLUDE REGEX "(^|/)main\\.cpp$")
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# iolaus_library(FOLDER USED...): the static library iolaus_FOLDER.
+function(iolaus_library folder)
+  iolaus_sources(sources)
+  add_library(iolaus_${folder} STATIC ${sources})
+  target_link_libraries(iolaus_${folder} PUBLIC ${ARGN})
+endfunction()
+
+# iolaus_program(NAME [PRIVATE] SOURCES ... USES ...): installed in bin/, or in lib/iolaus/.
+function(iolaus_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 program PRIVATE "" "SOURCES;USES")
+  set(folder bin)
+  if(program_PRIVATE)
+    set(folder ${IOLAUS_PRIVATE_DIR})
+  endif()
+  add_executable(${name} ${program_SOURCES})
+  target_link_libraries(${name} PRIVATE ${program_USES})
+  target_link_options(${name} PRIVATE LINKER:--gc-sections,--as-needed)
+  if(NOT IOLAUS_SHARED_DEPENDENCIES)
+    target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc)
+  endif()
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  install(TARGETS ${name} RUNTIME DESTINATION ${folder})
+endfunction()
+
+# iolaus_program_link(PROGRAM NAME): another name for a program in bin/.
+function(iolaus_program_link program name)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  file(CREATE_LINK ${program} ${PROJECT_BINARY_DIR}/bin/${name} SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/bin/${name} DESTINATION bin)
+endfunction()

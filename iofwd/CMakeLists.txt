@@ -1,0 +1,1 @@
+iolaus_library(iofwd iolaus_base)

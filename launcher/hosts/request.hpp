@@ -1,0 +1,32 @@
+// What the user said about hosts, before any file or allocation is read. Empty means not given.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace iolaus {
+
+enum class HostOrder { as_listed, ascending, descending };
+enum class UniverseKind { infinite, system, fixed };
+
+struct HostRequest {
+    std::string file;  ///< -f, or HYDRA_HOST_FILE
+    std::string list;  ///< -hosts
+    std::string resource_manager;  ///< -rmk
+    std::string launcher;  ///< -launcher
+    std::optional<std::uint32_t> ranks_per_host;  ///< -ppn
+    std::string rank_map;
+    std::string rank_file;  ///< Open MPI's
+    HostOrder order = HostOrder::as_listed;
+    bool round_robin = false;  ///< one rank to each host in turn, while it has slots: --map-by node
+    /// ppr:N:OBJ, for an object within a host: N is PlacementRequest::ranks_per_object.
+    std::string ppr_object;
+    bool skip_launch_host = false;
+    bool fork_locally = true;  ///< HYDRA_LAUNCHER_AUTOFORK
+    bool hybrid_hosts = false;
+    UniverseKind universe = UniverseKind::infinite;
+    std::uint32_t universe_size = 0;
+};
+
+}  // namespace iolaus

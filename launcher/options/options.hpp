@@ -1,0 +1,51 @@
+// The command line, config files and variables, understood but not yet acted on.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "launcher/hosts/request.hpp"
+#include "tree/plan.hpp"
+
+namespace iolaus {
+
+/// One `:` block.
+struct BlockOptions {
+    /// `ranks` is 0 for every slot, and `directory` is as typed. The rest is final.
+    AppPlan app;
+    std::string hosts;  ///< a list for this block alone
+    std::string soft;  ///< -soft: the rank counts that would do
+};
+
+struct Options {
+    /// Set by --help, --version and the like: print it on stdout, and do nothing else.
+    std::optional<std::string> answer;
+    std::vector<std::string> warnings;
+
+    std::vector<BlockOptions> blocks;
+    // What spawned ranks get too.
+    Environment global_variables;
+    Inheritance global_inheritance;
+
+    HostRequest hosts;
+    PlacementRequest placement;
+    LaunchSettings settings;  ///< the planner chooses the starter's kind and the proxy's path
+
+    std::optional<std::chrono::microseconds> time_limit;
+    bool dry_run = false;
+    bool report = false;
+    std::string report_json;
+    bool stacks = false;
+    bool print_exit_codes = false;
+    bool print_rank_map = false;
+    bool silent_abort = false;
+    bool bare_capital_n = false;  ///< -N came without -n, and was read as -n
+    std::string name_server;  ///< HOST[:PORT]
+    std::optional<std::uint16_t> singleton_port;  ///< -pmi_args; there is then one block, with no program
+};
+
+/// `arguments` start at argv[1]. Throws Error.
+Options parse_options(const std::vector<std::string>& arguments, const Environment& environment);
+
+}  // namespace iolaus

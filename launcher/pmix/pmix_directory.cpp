@@ -1,0 +1,9 @@
+#include "launcher/services.hpp"
+
+namespace iolaus {
+
+std::unique_ptr<LauncherService> make_pmix_directory(LauncherCore& /*core*/) {
+    return std::make_unique<LauncherService>();
+}
+
+}  // namespace iolaus

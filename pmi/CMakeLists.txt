@@ -1,0 +1,1 @@
+iolaus_library(pmi iolaus_base)

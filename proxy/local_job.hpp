@@ -1,0 +1,55 @@
+// A job as one host sees it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <deque>
+#include <memory>
+
+#include "base/children.hpp"
+#include "tree/plan.hpp"
+
+namespace iolaus {
+
+struct LocalJob;
+
+enum class MpiPhase : std::uint8_t { not_initialised, initialised, finalized };
+
+/// It keeps its address for as long as the proxy runs.
+struct LocalRank {
+    LocalJob& job;
+    RankId id = 0;
+    std::uint32_t local_index = 0;  ///< among this job's ranks on this host
+    std::uint32_t app = 0;
+
+    // Decided by placement, while the job is prepared.
+    RangeSet cpus;  ///< empty: unbound
+    std::optional<MemoryPolicy> memory_policy;
+
+    pid_t pid = 0;  ///< 0 until it starts
+    Clock::time_point started_at;
+    std::optional<ChildExit> exit;
+    MpiPhase phase = MpiPhase::not_initialised;
+    std::uint32_t mpi_programs = 0;  ///< how many it has begun, as a script may run several in turn
+    bool in_fence = false;
+    std::string cause_of_death;  ///< what a service knows beyond the signal, as in "out of memory"
+
+    bool running() const { return pid != 0 && !exit; }
+};
+
+struct LocalApp {
+    std::string program;  ///< the path that is executed
+    Environment environment;  ///< what the user gave its ranks, before we add our own variables
+};
+
+struct LocalJob {
+    JobPlan plan;
+    std::vector<LocalApp> apps;  ///< one for each of the plan's; empty for those with no rank here
+    std::deque<LocalRank> ranks;  ///< in ascending order; none where the job runs only elsewhere
+    bool oversubscribed = false;  ///< decided by placement, whatever --oversubscribe says
+
+    /// Null where the rank is on another host.
+    LocalRank* find(RankId id);
+};
+
+}  // namespace iolaus

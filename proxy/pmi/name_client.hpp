@@ -1,0 +1,30 @@
+// Published names, which live in mpiexec or, with -nameserver, beyond it.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "proxy/service.hpp"
+
+namespace iolaus {
+
+/// PMI and PMIx each have one. Callbacks come from the loop.
+class NameClient {
+public:
+    explicit NameClient(ProxyCore& core);
+    ~NameClient();
+
+    /// Fails where the name is taken. With `read_once`, the first lookup removes it.
+    void publish(const std::string& name, const std::string& value, bool read_once,
+                 std::function<void(bool succeeded)> done);
+    /// Waits for up to `patience` for the name to appear.
+    void lookup(const std::string& name, Duration patience,
+                std::function<void(std::optional<std::string>)> done);
+    void unpublish(const std::string& name, std::function<void(bool succeeded)> done);
+
+    /// The owner passes on every envelope that it is offered.
+    void receive(const Envelope& envelope);
+};
+
+}  // namespace iolaus

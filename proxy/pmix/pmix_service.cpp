@@ -1,0 +1,9 @@
+#include "proxy/services.hpp"
+
+namespace iolaus {
+
+std::unique_ptr<ProxyService> make_pmix_service(ProxyCore& /*core*/) {
+    return std::make_unique<ProxyService>();
+}
+
+}  // namespace iolaus

@@ -1,0 +1,31 @@
+find_package(GTest REQUIRED)
+add_compile_options(-Wno-conversion)
+
+# Each folder of unit/ is one program.
+file(GLOB unit_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
+foreach(folder IN LISTS unit_folders)
+  file(GLOB sources CONFIGURE_DEPENDS unit/${folder}/*.cpp)
+  if(sources)
+    add_executable(unit_${folder} ${sources})
+    target_link_libraries(unit_${folder} PRIVATE iolaus_launcher iolaus_proxy GTest::gmock GTest::gtest_main)
+    target_compile_definitions(unit_${folder} PRIVATE IOLAUS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+    add_test(NAME unit.${folder} COMMAND unit_${folder} --gtest_brief=1)
+    set_tests_properties(unit.${folder} PROPERTIES LABELS unit)
+  endif()
+endforeach()
+
+# Each file of e2e/ is one test.
+find_program(IOLAUS_PYTEST NAMES pytest-3 pytest REQUIRED)
+file(GLOB e2e_files CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(file IN LISTS e2e_files)
+  string(REGEX REPLACE ".*/test_(.*)\\.py" "e2e.\\1" name ${file})
+  add_test(NAME ${name} COMMAND ${IOLAUS_PYTEST} -q -rs -p no:cacheprovider ${file})
+  set_tests_properties(${name} PROPERTIES LABELS e2e TIMEOUT 600
+    ENVIRONMENT "IOLAUS_TEST_PREFIX=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+endforeach()
+
+file(GLOB nested CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list_file IN LISTS nested)
+  get_filename_component(folder ${list_file} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,169 @@
+"""What end-to-end tests work with: commands, probes, MPI libraries and the process tree.
+
+Commands are bash text, in which $L is the launcher, $IOLAUS the iolaus command and $EMIT the output probe.
+"""
+
+import contextlib
+import os
+import re
+import select
+import shlex
+import shutil
+import signal
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).resolve().parents[1]
+PREFIX = Path(os.environ.get("IOLAUS_TEST_PREFIX", TESTS.parent / "build")).resolve()
+PEERS = Path(os.environ.get("IOLAUS_PEERS", Path.home() / ".cache/iolaus-peers"))
+PATIENCE = 60  # seconds before a wait counts as a hang; never a measure of speed
+DEBIAN_COMPILERS = {"mpich4": "mpicc.mpich", "ompi4": "mpicc.openmpi"}
+
+
+def need(condition, reason):
+    """Skips the test on a machine that lacks something, and fails it in CI."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def need_program(name):
+    need(shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin"), f"{name} is not installed")
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    def figure(self, name):
+        """The value of a probe's `name value` line."""
+        found = re.search(rf"^{name} (\S+)$", self.out, re.M)
+        assert self.status == 0 and found, self
+        return float(found[1])
+
+    def sorted_lines(self):
+        return sorted(self.out.splitlines())
+
+
+def start(command, **options):
+    options.setdefault("stdin", subprocess.DEVNULL)
+    return subprocess.Popen(["bash", "-o", "pipefail", "-c", command], start_new_session=True, **options)
+
+
+def start_piped(command, **options):
+    """Starts a command whose output the test reads with read_until() and collect()."""
+    return start(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0, **options)
+
+
+def finish(process):
+    """Waits, and returns the status as a shell would show it."""
+    status = process.wait(PATIENCE)
+    return 128 - status if status < 0 else status
+
+
+def collect(process, limit=PATIENCE):
+    out, err = process.communicate(timeout=limit)
+    return Result(finish(process), out.decode(errors="replace"), err.decode(errors="replace"))
+
+
+def run(command, limit=PATIENCE, **options):
+    return collect(start_piped(command, **options), limit)
+
+
+def read_until(stream, text, count=1):
+    """Reads a file or descriptor until `text` has appeared `count` times, and returns all that was read."""
+    fd = stream if isinstance(stream, int) else stream.fileno()
+    seen = b""
+    while seen.count(text.encode()) < count:
+        assert select.select([fd], [], [], PATIENCE)[0], f"waited for {text!r}, saw {seen[-400:]!r}"
+        piece = os.read(fd, 65536)
+        assert piece, f"ended before {text!r}, after {seen[-400:]!r}"
+        seen += piece
+    return seen.decode(errors="replace")
+
+
+def await_true(condition):
+    """For states that send no event, such as a process being gone or stopped."""
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, "the awaited state never came"
+        time.sleep(0.01)
+
+
+def on_cluster(options, script, limit=2 * PATIENCE):
+    """Runs a script on the head of a namespace cluster; see tests/cluster."""
+    need(os.geteuid() == 0, "the namespace cluster needs root")
+    need_program("slurmd" if "--slurm" in options else "sshd")
+    return run(f"{shlex.quote(str(TESTS / 'cluster'))} {options} -- bash -o pipefail -c {shlex.quote(script)}", limit)
+
+
+def build(source, name, compiler="gcc", flags=""):
+    """Compiles a file of tests/probes, once, and returns the program's path."""
+    program, path = PREFIX / "probes" / name, TESTS / "probes" / source
+    if not program.exists() or program.stat().st_mtime < path.stat().st_mtime:
+        program.parent.mkdir(exist_ok=True)
+        partial = f"{program}.{os.getpid()}"
+        subprocess.run([*shlex.split(compiler), "-g", "-O2", path, "-o", partial, *shlex.split(flags)], check=True)
+        os.replace(partial, program)
+    return str(program)
+
+
+def mpi_probe(library, source="mpi_probe.c"):
+    """The command that runs a probe built against mpich4, mpich5, mvapich, impi, ompi4 or ompi5."""
+    name = library if source == "mpi_probe.c" else f"{Path(source).stem}.{library}"
+    if library in DEBIAN_COMPILERS:
+        need_program(DEBIAN_COMPILERS[library])
+        return build(source, name, DEBIAN_COMPILERS[library])
+    prefix = PEERS / library
+    need((prefix / "lib").is_dir(), f"{library} is not installed in {PEERS}")
+    # Intel's package has no headers; it follows MPICH's ABI.
+    headers = next(Path("/usr/include").glob("*/mpich")) if library == "impi" else prefix / "include"
+    link = f"-L{prefix}/lib -lmpi -Wl,-rpath,{prefix}/lib,--allow-shlib-undefined,--disable-new-dtags"
+    program = build(source, name, f"gcc -I{headers}", link)
+    if library == "impi":
+        return f"env I_MPI_ROOT={prefix} FI_PROVIDER_PATH={prefix}/lib FI_PROVIDER=tcp {program}"
+    return program
+
+
+def stat_fields(pid):
+    """The fields of /proc/PID/stat that follow the name: state, parent and so on."""
+    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].decode().split()
+
+
+def descendants():
+    """The live processes below this one, which is a subreaper, each with its executable's name."""
+    children = {}
+    for entry in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError, IndexError):
+            children.setdefault(int(stat_fields(entry)[1]), []).append(int(entry))
+    found, queue = {}, list(children.get(os.getpid(), []))
+    for pid in queue:
+        queue += children.get(pid, [])
+        with contextlib.suppress(OSError):
+            found[pid] = Path(os.readlink(f"/proc/{pid}/exe")).name
+    return found
+
+
+def named(name):
+    return sorted(pid for pid, program in descendants().items() if program == name)
+
+
+def await_processes(name, count):
+    await_true(lambda: len(named(name)) >= count)
+    return named(name)
+
+
+def end_descendants():
+    def none_left():
+        alive = descendants()
+        for pid in alive:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        return not alive
+
+    await_true(none_left)

@@ -1,0 +1,1 @@
+iolaus_library(tree iolaus_base)

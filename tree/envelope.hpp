@@ -1,0 +1,57 @@
+// A message on its way through the tree. Proxies route it by its address, and do not look inside.
+#pragma once
+
+#include <limits>
+#include <string>
+
+#include "base/ranges.hpp"
+
+namespace iolaus {
+
+/// Each topic is a conversation between one part of mpiexec and its counterpart in the proxies.
+enum class Topic : std::uint8_t { job, input, fence, placement, pmi, names, pmix, wait, insight };
+
+constexpr HostId root_host = 0;
+// Addresses besides single hosts.
+constexpr HostId the_launcher = std::numeric_limits<HostId>::max();
+constexpr HostId all_hosts = the_launcher - 1;
+constexpr HostId next_hop = the_launcher - 2;  ///< whoever is at the other end of the link
+
+/// Envelopes from one sender to one receiver arrive in order, whatever their topics,
+/// except that urgent ones overtake the rest.
+struct Envelope {
+    Topic topic = Topic::job;
+    HostId from = 0;
+    HostId to = 0;
+    bool urgent = false;
+    std::string body;
+
+    template <typename Messages>
+    Messages open() const {
+        return wire::decode<Messages>(body);
+    }
+    IOLAUS_FIELDS(topic, from, to, urgent, body)
+};
+
+/// A topic's messages are the alternatives of a std::variant, which names its topic thus:
+///     template <> inline constexpr std::optional<Topic> topic_of<WaitMessage> = Topic::wait;
+template <typename Messages>
+inline constexpr std::optional<Topic> topic_of = std::nullopt;
+
+/// Where a part of mpiexec, or of a proxy, hands in its messages.
+class Postbox {
+public:
+    /// Delivery is never inside this call, even to the sender's own host.
+    virtual void post(Envelope envelope) = 0;
+
+    template <typename Messages>
+    void send(HostId to, const Messages& message, bool urgent = false) {
+        static_assert(topic_of<Messages>.has_value(), "send a topic's variant, not one of its alternatives");
+        post({.topic = *topic_of<Messages>, .to = to, .urgent = urgent, .body = wire::encode(message)});
+    }
+
+protected:
+    ~Postbox() = default;
+};
+
+}  // namespace iolaus

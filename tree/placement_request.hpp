@@ -1,0 +1,41 @@
+// What the user asked of binding and devices. Each host applies it to its own topology.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/ranges.hpp"
+
+namespace iolaus {
+
+enum class Oversubscribe : std::uint8_t { allow, warn, refuse };
+
+struct PlacementRequest {
+    // In Hydra's grammar, with `auto`; empty when not given.
+    std::string bind_to;
+    std::string map_by;
+    std::string membind;
+
+    std::optional<std::uint32_t> cpus_per_rank;  ///< --cpus-per-rank
+    std::optional<std::uint32_t> scheduler_cpus_per_rank;  ///< Slurm's CPUs per task, where it applies
+    bool scheduler_set_threads = false;  ///< OMP_NUM_THREADS is PBS's doing, not the user's
+    std::optional<std::uint32_t> gpus_per_rank;
+    std::optional<std::uint32_t> gpu_subdevices_per_rank;
+    Oversubscribe oversubscribe = Oversubscribe::warn;
+
+    // Open MPI's requests that Hydra's grammar cannot express.
+    std::string cpu_set;  ///< --cpu-set: the logical cores that the job may use
+    std::uint32_t ranks_per_object = 0;  ///< ppr:N:OBJ: each `map_by` object takes N ranks in a row
+    std::map<RankId, std::string> rank_slots;  ///< a rank file's slot= lists
+
+    bool print_masks = false;  ///< HYDRA_TOPO_DEBUG
+    bool report_bindings = false;
+    bool show_map = false;  ///< --dry-run and --display-map
+
+    IOLAUS_FIELDS(bind_to, map_by, membind, cpus_per_rank, scheduler_cpus_per_rank, scheduler_set_threads,
+                  gpus_per_rank, gpu_subdevices_per_rank, oversubscribe, cpu_set, ranks_per_object, rank_slots,
+                  print_masks, report_bindings, show_map)
+};
+
+}  // namespace iolaus

@@ -1,0 +1,132 @@
+// What mpiexec decides and proxies carry out: the settings of a launch, its hosts, and a plan for each job.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/environment.hpp"
+#include "tree/layout.hpp"
+#include "tree/placement_request.hpp"
+#include "tree/start/settings.hpp"
+
+namespace iolaus {
+
+struct Host {
+    std::string name;  ///< as listed
+    std::string user;  ///< to log in as; empty: ours
+    std::string binding;  ///< replaces -bind-to on this host
+    bool is_local = false;  ///< the launch host, or another name for it: its proxy is forked
+    IOLAUS_FIELDS(name, user, binding, is_local)
+};
+
+/// Patterns take Hydra's codes; see iofwd/pattern.hpp.
+struct OutputSettings {
+    std::string label;  ///< goes before each line
+    std::array<std::string, 2> file_patterns;  ///< files on the launch host, for stdout and stderr
+    std::string folder;  ///< --output-dir
+    std::optional<RangeSet> only_from;
+    bool merge_stderr = false;  ///< ranks' stderr goes where their stdout does
+    bool also_to_streams = false;  ///< output bound for `file_patterns` reaches stdout and stderr too
+    IOLAUS_FIELDS(label, file_patterns, folder, only_from, merge_stderr, also_to_streams)
+};
+
+enum class WaitMode : std::uint8_t { automatic, spin, yield, sleep };
+
+/// What holds for every job of one mpiexec.
+struct LaunchSettings {
+    StarterSettings starter;
+    OutputSettings output;
+    std::uint32_t fanout = 32;
+    std::chrono::microseconds host_timeout = std::chrono::seconds(60);
+    std::optional<std::chrono::microseconds> kill_after;
+    RangeSet stdin_ranks = {0};  ///< of job 0; it may reach past the last rank
+    WaitMode wait = WaitMode::automatic;
+    int nice = 0;
+    bool auto_cleanup = true;
+    bool pmi_port = false;
+    bool propagate_host_names = true;
+    std::string memory_alloc_kinds;
+    bool count_pmi_calls = false;  ///< -profile
+    bool sample_usage = false;  ///< --report or --report-json
+    bool verbose = false;
+
+    IOLAUS_FIELDS(starter, output, fanout, host_timeout, kill_after, stdin_ranks, wait, nice, auto_cleanup,
+                  pmi_port, propagate_host_names, memory_alloc_kinds, count_pmi_calls, sample_usage, verbose)
+};
+
+/// Which of mpiexec's variables a rank inherits: all but `names`, or only `names`.
+struct Inheritance {
+    bool only_named = false;
+    std::vector<std::string> names;
+    IOLAUS_FIELDS(only_named, names)
+};
+
+/// One `:` block.
+struct AppPlan {
+    std::vector<std::string> arguments;  ///< from the program on
+    std::uint32_t ranks = 0;
+    std::string directory;  ///< empty: wherever the proxy starts
+    std::string search_path;  ///< -path: folders, separated by colons, that come before PATH
+    Inheritance inheritance;
+    Environment variables;  ///< -genv, then -env
+    std::string architecture;  ///< -arch: what `uname -m` must say on its hosts; empty: anything
+    IOLAUS_FIELDS(arguments, ranks, directory, search_path, inheritance, variables, architecture)
+};
+
+using KeyValues = std::map<std::string, std::string>;
+
+struct ParentRank {
+    JobId job = 0;
+    RankId rank = 0;
+    IOLAUS_FIELDS(job, rank)
+};
+
+/// One MPI world. Every host gets the same plan, and finds its own ranks in the layout.
+struct JobPlan {
+    JobId id = 0;
+    std::string name;  ///< unique among all jobs anywhere; PMI's kvsname
+    std::vector<AppPlan> apps;  ///< ranks run on from one to the next
+    RankLayout layout;
+    Environment inherited;  ///< mpiexec's environment
+    PlacementRequest placement;
+    std::optional<std::uint32_t> universe_size;
+    std::optional<ParentRank> parent;  ///< the rank that spawned it
+    KeyValues initial_keys;  ///< readable through PMI with no fence
+    /// Set where the only rank is not ours to start: a singleton that listens on this port.
+    std::optional<std::uint16_t> singleton_port;
+
+    std::uint32_t size() const { return layout.size(); }
+    std::uint32_t app_of(RankId rank) const;
+
+    IOLAUS_FIELDS(id, name, apps, layout, inherited, placement, universe_size, parent, initial_keys,
+                  singleton_port)
+};
+
+/// MPI_Comm_spawn, through whichever protocol it came.
+struct SpawnRequest {
+    struct Command {
+        std::vector<std::string> arguments;
+        std::uint32_t ranks = 0;
+        Environment variables;
+        KeyValues info;  ///< wdir, path, host, hosts, hostfile, soft, arch; others are ignored
+        IOLAUS_FIELDS(arguments, ranks, variables, info)
+    };
+    ParentRank parent;
+    std::vector<Command> commands;
+    KeyValues initial_keys;
+    IOLAUS_FIELDS(parent, commands, initial_keys)
+};
+
+struct SpawnResult {
+    std::string error;  ///< empty: every rank runs
+    JobId job = 0;
+    std::string job_name;
+    std::uint32_t size = 0;
+    IOLAUS_FIELDS(error, job, job_name, size)
+};
+
+}  // namespace iolaus

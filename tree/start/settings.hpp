@@ -1,0 +1,29 @@
+// How proxies are started on other hosts.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/wire.hpp"
+
+namespace iolaus {
+
+enum class StarterKind : std::uint8_t { ssh, rsh, fork, slurm, pbs, lsf, sge, manual };
+
+struct StarterSettings {
+    StarterKind kind = StarterKind::ssh;
+    std::string program;  ///< -launcher-exec; empty: the kind's own
+    std::vector<std::string> extra_arguments;
+    std::string proxy_program;  ///< a path, or with -hybrid-hosts a name to find through PATH
+    bool forward_x11 = false;
+    std::string interface;  ///< -iface
+    std::string launch_host_address;  ///< -localhost
+    std::uint16_t lowest_port = 0;  ///< 0: any port
+    std::uint16_t highest_port = 0;
+    std::uint32_t connect_attempts = 10;  ///< HYDRA_PROXY_RETRY_COUNT
+
+    IOLAUS_FIELDS(kind, program, extra_arguments, proxy_program, forward_x11, interface, launch_host_address,
+                  lowest_port, highest_port, connect_attempts)
+};
+
+}  // namespace iolaus
