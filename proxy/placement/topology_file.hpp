@@ -1,4 +1,5 @@
 // The host's topology for ranks, so that they need not each probe the machine.
+// For the main thread only.
 #pragma once
 
 #include <optional>

@@ -1,0 +1,216 @@
+#include "proxy/placement/discovery.hpp"
+
+#include <hwloc.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+
+namespace iolaus::placement {
+namespace {
+
+constexpr std::array<std::pair<Level, hwloc_obj_type_t>, 14> hwloc_types = {{
+    {Level::machine, HWLOC_OBJ_MACHINE},
+    {Level::package, HWLOC_OBJ_PACKAGE},
+    {Level::die, HWLOC_OBJ_DIE},
+    {Level::numa, HWLOC_OBJ_NUMANODE},
+    {Level::l5, HWLOC_OBJ_L5CACHE},
+    {Level::l4, HWLOC_OBJ_L4CACHE},
+    {Level::l3, HWLOC_OBJ_L3CACHE},
+    {Level::l2, HWLOC_OBJ_L2CACHE},
+    {Level::l1, HWLOC_OBJ_L1CACHE},
+    {Level::l3i, HWLOC_OBJ_L3ICACHE},
+    {Level::l2i, HWLOC_OBJ_L2ICACHE},
+    {Level::l1i, HWLOC_OBJ_L1ICACHE},
+    {Level::core, HWLOC_OBJ_CORE},
+    {Level::hwthread, HWLOC_OBJ_PU},
+}};
+
+/// Plugins load whole GPU runtimes, and one of them calls on X displays. Only a variable stops them.
+hwloc_topology_t start_hwloc(Detail detail) {
+    const bool wants_plugins = detail == Detail::gpus;
+    const char* name = wants_plugins ? "HWLOC_PLUGINS_BLACKLIST" : "HWLOC_PLUGINS_PATH";
+    const char* value = wants_plugins ? "hwloc_gl,hwloc_opencl,hwloc_pci,hwloc_xml_libxml" : "/dev/null";
+    const bool is_ours = std::getenv(name) == nullptr && setenv(name, value, 0) == 0;
+    hwloc_topology_t hwloc = nullptr;
+    const int result = hwloc_topology_init(&hwloc);
+    if (is_ours) unsetenv(name);
+    if (result != 0) fail_errno("cannot start hwloc");
+    return hwloc;
+}
+
+void load_hwloc(hwloc_topology_t hwloc, Detail detail) {
+    // The x86 backend visits every CPU, outside our mask too, and adds nothing that Linux does not tell.
+    hwloc_topology_set_components(hwloc, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    hwloc_topology_set_icache_types_filter(hwloc, HWLOC_TYPE_FILTER_KEEP_ALL);
+    if (detail != Detail::cpus) {
+        hwloc_topology_set_io_types_filter(hwloc, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+        hwloc_topology_set_type_filter(hwloc, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_ALL);
+    }
+    if (hwloc_topology_load(hwloc) != 0) fail_errno("hwloc cannot read the topology");
+}
+
+RangeSet members_of(hwloc_const_bitmap_t bitmap) {
+    RangeSet set;
+    for (int bit = hwloc_bitmap_first(bitmap); bit >= 0; bit = hwloc_bitmap_next(bitmap, bit)) {
+        set.add(static_cast<std::uint32_t>(bit));
+    }
+    return set;
+}
+
+std::vector<hwloc_obj_t> objects_of(hwloc_topology_t hwloc, hwloc_obj_type_t type) {
+    std::vector<hwloc_obj_t> objects;
+    for (hwloc_obj_t at = nullptr; (at = hwloc_get_next_obj_by_type(hwloc, type, at)) != nullptr;) {
+        objects.push_back(at);
+    }
+    return objects;
+}
+
+RangeSet cpus_near(hwloc_topology_t hwloc, hwloc_obj_t device) {
+    return members_of(hwloc_get_non_io_ancestor_obj(hwloc, device)->cpuset);
+}
+
+/// Each CPU is in one domain at most: high-bandwidth or far memory is no further place for ranks.
+std::vector<Domain> read_level(hwloc_topology_t hwloc, hwloc_obj_type_t type) {
+    std::vector<Domain> domains;
+    RangeSet seen;
+    for (hwloc_obj_t object : objects_of(hwloc, type)) {
+        RangeSet cpus = members_of(object->cpuset);
+        if (cpus.empty() || overlap(cpus, seen)) continue;
+        seen.add(cpus);
+        domains.push_back({.number = object->logical_index, .cpus = std::move(cpus)});
+    }
+    return domains;
+}
+
+std::vector<RangeSet> read_speed_classes([[maybe_unused]] hwloc_topology_t hwloc) {
+    std::vector<RangeSet> classes;
+#if HWLOC_API_VERSION >= 0x20400
+    const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> cpus(hwloc_bitmap_alloc(),
+                                                                         hwloc_bitmap_free);
+    for (int kind = hwloc_cpukinds_get_nr(hwloc, 0) - 1; cpus && kind >= 0; --kind) {
+        int ranking = -1;
+        hwloc_cpukinds_get_info(hwloc, static_cast<unsigned>(kind), cpus.get(), &ranking, nullptr, nullptr, 0);
+        if (ranking >= 0) classes.push_back(members_of(cpus.get()));
+    }
+#endif
+    return classes;
+}
+
+std::vector<Device> read_devices(hwloc_topology_t hwloc) {
+    std::vector<Device> devices;
+    for (hwloc_obj_t object : objects_of(hwloc, HWLOC_OBJ_PCI_DEVICE)) {
+        const auto& pci = object->attr->pcidev;
+        devices.push_back({Device::Kind::pci,
+                           fmt::format("{:04x}:{:02x}:{:02x}.{:x}", +pci.domain, +pci.bus, +pci.dev, +pci.func),
+                           cpus_near(hwloc, object)});
+    }
+    for (hwloc_obj_t object : objects_of(hwloc, HWLOC_OBJ_OS_DEVICE)) {
+        const auto type = object->attr->osdev.type;
+        const bool is_fabric = type == HWLOC_OBJ_OSDEV_OPENFABRICS;
+        if (object->name == nullptr || (!is_fabric && type != HWLOC_OBJ_OSDEV_NETWORK)) continue;
+        devices.push_back(
+            {is_fabric ? Device::Kind::fabric : Device::Kind::network, object->name, cpus_near(hwloc, object)});
+    }
+    return devices;
+}
+
+/// The GPUs that a vendor's runtime reported to hwloc, which names them "nvml0", and tiles "ze0.1".
+std::vector<Gpu> read_runtime_gpus(hwloc_topology_t hwloc, GpuVendor vendor, std::string_view prefix) {
+    std::vector<Gpu> gpus;
+    for (hwloc_obj_t object : objects_of(hwloc, HWLOC_OBJ_OS_DEVICE)) {
+        const std::string_view name = object->name != nullptr ? object->name : "";
+        if (!name.starts_with(prefix)) continue;
+        if (const auto number = parse_number<std::uint32_t>(name.substr(prefix.size()))) {
+            gpus.push_back({vendor, *number, object->io_arity, cpus_near(hwloc, object)});
+        }
+    }
+    std::sort(gpus.begin(), gpus.end(),
+              [](const Gpu& one, const Gpu& other) { return one.number < other.number; });
+    return gpus;
+}
+
+/// Numbered in bus order.
+std::vector<Gpu> read_pci_gpus(hwloc_topology_t hwloc, GpuVendor vendor, unsigned vendor_id) {
+    constexpr unsigned display_class = 0x03;
+    constexpr unsigned accelerator_class = 0x12;
+    std::vector<hwloc_obj_t> cards = objects_of(hwloc, HWLOC_OBJ_PCI_DEVICE);
+    std::erase_if(cards, [&](hwloc_obj_t card) {
+        const unsigned kind = card->attr->pcidev.class_id >> 8U;
+        const bool is_gpu = kind == display_class || (kind == accelerator_class && vendor == GpuVendor::amd);
+        return !is_gpu || card->attr->pcidev.vendor_id != vendor_id;
+    });
+    std::sort(cards.begin(), cards.end(), [](hwloc_obj_t one, hwloc_obj_t other) {
+        const auto& a = one->attr->pcidev;
+        const auto& b = other->attr->pcidev;
+        return std::tie(a.domain, a.bus, a.dev, a.func) < std::tie(b.domain, b.bus, b.dev, b.func);
+    });
+    std::vector<Gpu> gpus;
+    gpus.reserve(cards.size());
+    for (hwloc_obj_t card : cards) {
+        gpus.push_back({vendor, static_cast<std::uint32_t>(gpus.size()), 0, cpus_near(hwloc, card)});
+    }
+    return gpus;
+}
+
+std::vector<Gpu> read_gpus(hwloc_topology_t hwloc) {
+    for (const std::vector<Gpu>& gpus : {
+             read_runtime_gpus(hwloc, GpuVendor::nvidia, "nvml"),
+             read_pci_gpus(hwloc, GpuVendor::nvidia, 0x10de),
+             read_runtime_gpus(hwloc, GpuVendor::nvidia, "cuda"),
+             read_runtime_gpus(hwloc, GpuVendor::amd, "rsmi"),
+             read_pci_gpus(hwloc, GpuVendor::amd, 0x1002),
+             read_runtime_gpus(hwloc, GpuVendor::intel, "ze"),
+             read_pci_gpus(hwloc, GpuVendor::intel, 0x8086),
+         }) {
+        if (!gpus.empty()) return gpus;
+    }
+    return {};
+}
+
+Topology read_topology(hwloc_topology_t hwloc) {
+    Topology topology{.is_this_machine = hwloc_topology_is_thissystem(hwloc) != 0,
+                      .cpus = members_of(hwloc_topology_get_topology_cpuset(hwloc)),
+                      .speed_classes = read_speed_classes(hwloc),
+                      .gpus = read_gpus(hwloc),
+                      .devices = read_devices(hwloc)};
+    for (const auto& [level, type] : hwloc_types) topology.levels[level] = read_level(hwloc, type);
+    // Some virtual machines name no cores.
+    if (topology.at(Level::core).empty()) topology.levels[Level::core] = topology.at(Level::hwthread);
+    for (hwloc_obj_t node : objects_of(hwloc, HWLOC_OBJ_NUMANODE)) {
+        topology.memory_nodes.push_back({node->os_index, members_of(node->cpuset)});
+    }
+    return topology;
+}
+
+}  // namespace
+
+Discovery::Discovery(Detail detail) : detail_(detail), hwloc_(start_hwloc(detail), hwloc_topology_destroy) {
+    load_hwloc(hwloc_.get(), detail);
+    topology_ = read_topology(hwloc_.get());
+}
+
+bool Discovery::export_xml(const std::string& path) const {
+    return hwloc_topology_export_xml(hwloc_.get(), path.c_str(), 0) == 0;
+}
+
+const Discovery& discover_host(Detail detail) {
+    static std::optional<Discovery> host;
+    if (!host || host->detail() < detail) {
+        host.emplace(detail);  // the old one goes first, or hwloc would not look for plugins again
+        trace("loaded the topology: CPUs {}", host->topology().cpus.text());
+    }
+    return *host;
+}
+
+bool topology_is_overridden() {
+    constexpr std::array variables = {"HWLOC_SYNTHETIC", "HWLOC_XMLFILE", "HWLOC_FSROOT"};
+    return std::any_of(variables.begin(), variables.end(),
+                       [](const char* name) { return std::getenv(name) != nullptr; });
+}
+
+}  // namespace iolaus::placement

@@ -1,0 +1,57 @@
+#include "proxy/placement/topology_file.hpp"
+
+#include <unistd.h>
+
+#include <array>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "proxy/placement/discovery.hpp"
+
+namespace iolaus {
+namespace {
+
+/// MPI libraries look at devices to find the nearest network card, which matters only where there is a choice.
+placement::Detail detail_for_ranks() {
+    const std::size_t cards =
+        list_folder("/sys/class/infiniband").size() + list_folder("/sys/class/cxi").size();
+    return cards > 1 ? placement::Detail::devices : placement::Detail::cpus;
+}
+
+}  // namespace
+
+std::optional<std::string> topology_file(ScratchFolder& scratch) {
+    if (placement::topology_is_overridden()) return std::nullopt;  // ranks read those variables themselves
+    try {
+        const std::string path = scratch.path() + "/topology.xml";
+        if (access(path.c_str(), R_OK) == 0) return path;
+        if (placement::discover_host(detail_for_ranks()).export_xml(path)) return path;
+        unlink(path.c_str());
+    } catch (const Error& error) {
+        trace("no topology for ranks: {}", error.what());
+    }
+    return std::nullopt;
+}
+
+std::string locality_of(const RangeSet& cpus) {
+    using placement::Level;
+    constexpr std::array<std::pair<Level, std::string_view>, 7> tags = {{
+        {Level::package, "SK"},
+        {Level::l3, "L3"},
+        {Level::l2, "L2"},
+        {Level::l1, "L1"},
+        {Level::core, "CR"},
+        {Level::hwthread, "HT"},
+        {Level::numa, "NM"},
+    }};
+    const placement::Topology& topology = placement::discover_host(placement::Detail::cpus).topology();
+    std::vector<std::string> parts;
+    for (const auto& [level, tag] : tags) {
+        const RangeSet numbers = topology.numbers_of(level, cpus);
+        if (!numbers.empty()) parts.push_back(std::string(tag) + numbers.text());
+    }
+    return join(parts, ":");
+}
+
+}  // namespace iolaus
