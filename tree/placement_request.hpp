@@ -28,6 +28,8 @@ struct PlacementRequest {
     std::string cpu_set;  ///< --cpu-set: the logical cores that the job may use
     std::uint32_t ranks_per_object = 0;  ///< ppr:N:OBJ: each `map_by` object takes N ranks in a row
     std::map<RankId, std::string> rank_slots;  ///< a rank file's slot= lists
+    std::string rank_by;  ///< --rank-by: the mapped bindings are dealt to ranks round these objects
+    bool hwthreads_as_cpus = false;  ///< `cpu_set` and `rank_slots` number hardware threads, not cores
 
     bool print_masks = false;  ///< HYDRA_TOPO_DEBUG
     bool report_bindings = false;
@@ -35,7 +37,7 @@ struct PlacementRequest {
 
     IOLAUS_FIELDS(bind_to, map_by, membind, cpus_per_rank, scheduler_cpus_per_rank, scheduler_set_threads,
                   gpus_per_rank, gpu_subdevices_per_rank, oversubscribe, cpu_set, ranks_per_object, rank_slots,
-                  print_masks, report_bindings, show_map)
+                  rank_by, hwthreads_as_cpus, print_masks, report_bindings, show_map)
 };
 
 }  // namespace iolaus
