@@ -25,6 +25,10 @@ public:
 
     /// What planning found worth saying since the last call.
     std::vector<std::string> take_warnings();
+
+private:
+    class State;
+    std::unique_ptr<State> state_;
 };
 
 }  // namespace iolaus

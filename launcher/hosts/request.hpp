@@ -8,6 +8,8 @@
 namespace iolaus {
 
 enum class HostOrder { as_listed, ascending, descending };
+/// --rank-by. Each host keeps the number of ranks that mapping gave it.
+enum class RankNumbering { as_mapped, by_slot, by_host };
 enum class UniverseKind { infinite, system, fixed };
 
 struct HostRequest {
@@ -20,6 +22,7 @@ struct HostRequest {
     std::string rank_file;  ///< Open MPI's
     HostOrder order = HostOrder::as_listed;
     bool round_robin = false;  ///< one rank to each host in turn, while it has slots: --map-by node
+    RankNumbering numbering = RankNumbering::as_mapped;
     /// ppr:N:OBJ, for an object within a host: N is PlacementRequest::ranks_per_object.
     std::string ppr_object;
     bool skip_launch_host = false;

@@ -1,0 +1,122 @@
+#include "launcher/hosts/host_directory.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.hpp"
+#include "launcher/hosts/limits.hpp"
+
+namespace iolaus::planning {
+namespace {
+
+/// One proxy serves all the entries of a host, so they must agree.
+void adopt_setting(std::string& held, const std::string& given, std::string_view key, const HostList& list,
+                   const HostEntry& entry) {
+    if (given.empty() || given == held) return;
+    if (!held.empty()) {
+        const std::string line = entry.line == 0 ? "" : fmt::format(":{}", entry.line);
+        fail("{}{}: {} has {}={} here but {}={} earlier; keep one", list.source, line, entry.name, key, given,
+             key, held);
+    }
+    held = given;
+}
+
+/// Calls `visit(host, ranks)`, for a host perhaps several times, without walking the ranks.
+template <typename Visit>
+void for_each_host_share(const RankLayout& layout, Visit visit) {
+    std::uint64_t length = 0;
+    for (const RankLayout::Block& block : layout.cycle()) length += std::uint64_t{block.hosts} * block.each;
+    if (length == 0) return;
+    const auto whole_cycles = static_cast<std::uint32_t>(layout.size() / length);
+    auto rest = static_cast<std::uint32_t>(layout.size() % length);
+    for (const RankLayout::Block& block : layout.cycle()) {
+        for (HostId host = block.first_host; host < block.first_host + block.hosts; ++host) {
+            const std::uint32_t extra = std::min(rest, block.each);
+            rest -= extra;
+            visit(host, whole_cycles * block.each + extra);
+        }
+    }
+}
+
+}  // namespace
+
+HostDirectory::HostDirectory(LaunchHost launch_host, Forked forked)
+    : launch_host_(std::move(launch_host)),
+      forked_(forked),
+      named_{{.host = {.name = launch_host_.name(), .is_local = true}, .id = 0}},
+      loads_{0},
+      used_{named_.front().host},
+      index_by_id_{0} {}
+
+void HostDirectory::remove_launch_host(HostList& list) {
+    launch_host_.survey(list);
+    std::erase_if(list.entries, [this](const HostEntry& entry) { return launch_host_.is_called(entry.name); });
+}
+
+Slots HostDirectory::enter(const HostList& list) {
+    launch_host_.survey(list);
+    Slots slots;
+    slots.listed.reserve(list.entries.size());
+    for (const HostEntry& entry : list.entries) {
+        const HostIndex index = index_of(entry.name);
+        adopt_setting(named_[index].host.user, entry.user, "user", list, entry);
+        adopt_setting(named_[index].host.binding, entry.binding, "binding", list, entry);
+        slots.listed.push_back({index, entry.slots});
+        if (entry.max_slots != 0)
+            slots.limits[index] = std::min(slots.limits[index] + entry.max_slots, max_job_ranks);
+    }
+    return slots;
+}
+
+HostIndex HostDirectory::index_of(const std::string& name) {
+    const auto [known, is_new] =
+        index_by_key_.try_emplace(host_key(name), static_cast<HostIndex>(named_.size()));
+    if (!is_new) return known->second;
+
+    // Under the fork launcher a second name is a second host: that is how one machine imitates several.
+    const bool may_be_launch_host =
+        forked_ == Forked::launch_host || (forked_ == Forked::every_host && !launch_host_is_listed_);
+    if (may_be_launch_host && launch_host_.is_called(name)) {
+        if (!launch_host_is_listed_) named_.front().host.name = name;
+        launch_host_is_listed_ = true;
+        known->second = 0;
+    } else {
+        named_.push_back({.host = {.name = name, .is_local = forked_ == Forked::every_host}});
+        loads_.push_back(0);
+    }
+    return known->second;
+}
+
+HostId HostDirectory::id_of(HostIndex index) {
+    NamedHost& named = named_[index];
+    if (!named.id) {
+        named.id = static_cast<HostId>(used_.size());
+        used_.push_back(named.host);
+        index_by_id_.push_back(index);
+    }
+    return *named.id;
+}
+
+RankLayout HostDirectory::occupy(const std::vector<Stretch>& cycle, std::uint32_t ranks) {
+    // The launch host's proxy starts with the first job, and keeps the name that it has then.
+    if (!std::exchange(has_planned_, true)) used_.front() = named_.front().host;
+
+    RankLayout layout;
+    layout.set_size(ranks);
+    for (const Stretch& stretch : cycle) {
+        if (ranks == 0) break;
+        const std::uint32_t count = std::min(stretch.count, ranks);
+        layout.append(id_of(stretch.host), count);
+        ranks -= count;
+    }
+    for_each_host_share(layout,
+                        [this](HostId host, std::uint32_t count) { loads_[index_by_id_[host]] += count; });
+    return layout;
+}
+
+void HostDirectory::release(const RankLayout& layout) {
+    for_each_host_share(layout,
+                        [this](HostId host, std::uint32_t count) { loads_[index_by_id_[host]] -= count; });
+}
+
+}  // namespace iolaus::planning

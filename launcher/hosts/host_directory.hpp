@@ -1,0 +1,53 @@
+// Every host that was named: which names mean one host, its HostId once it has one, and its load.
+#pragma once
+
+#include "launcher/hosts/launch_host.hpp"
+#include "launcher/hosts/slots.hpp"
+#include "tree/plan.hpp"
+
+namespace iolaus::planning {
+
+/// Which listed hosts get their proxy by fork.
+enum class Forked { no_host, launch_host, every_host };
+
+class HostDirectory {
+public:
+    HostDirectory(LaunchHost launch_host, Forked forked);
+
+    const std::string& launch_host_name() const { return launch_host_.name(); }
+    /// Drops the entries that name the launch host.
+    void remove_launch_host(HostList& list);
+    /// Gives each entry its host. Throws Error where two entries disagree about one.
+    Slots enter(const HostList& list);
+    /// The launch host as it was listed, with a user= if it had one.
+    const Host& launch_host() const { return named_.front().host; }
+
+    /// Hosts that are new get their ids, and the ranks count as load until they are released.
+    RankLayout occupy(const std::vector<Stretch>& cycle, std::uint32_t ranks);
+    void release(const RankLayout& layout);
+
+    const HostLoads& loads() const { return loads_; }
+    /// By HostId.
+    const std::vector<Host>& used_hosts() const { return used_; }
+
+private:
+    struct NamedHost {
+        Host host;
+        std::optional<HostId> id;
+    };
+
+    HostIndex index_of(const std::string& name);
+    HostId id_of(HostIndex index);
+
+    LaunchHost launch_host_;
+    Forked forked_;
+    bool launch_host_is_listed_ = false;
+    std::unordered_map<std::string, HostIndex> index_by_key_;
+    std::vector<NamedHost> named_;
+    HostLoads loads_;
+    std::vector<Host> used_;
+    std::vector<HostIndex> index_by_id_;
+    bool has_planned_ = false;
+};
+
+}  // namespace iolaus::planning

@@ -1,0 +1,42 @@
+// Dealing ranks out to slots, in Hydra's order.
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+namespace iolaus::planning {
+
+/// Numbers every host that was named, whether or not it gets a HostId.
+using HostIndex = std::uint32_t;
+
+/// Consecutive slots, or consecutive ranks, on one host.
+struct Stretch {
+    HostIndex host = 0;
+    std::uint32_t count = 0;
+};
+
+/// Adds to a rank order. Throws Error past `max_stretches`.
+void append_stretch(std::vector<Stretch>& order, Stretch stretch);
+
+/// The ranks that run on each host, by HostIndex.
+using HostLoads = std::vector<std::uint32_t>;
+
+struct Slots {
+    std::vector<Stretch> listed;
+    std::unordered_map<HostIndex, std::uint32_t> limits;  ///< max_slots
+    bool round_robin = false;  ///< then each host is listed once
+
+    std::uint64_t total() const;
+    std::uint64_t unused(const HostLoads& loads) const;
+    /// Moves all the slots of each host to its first entry.
+    void gather();
+
+    /// After how many ranks the order repeats; 0 where loads or limits keep it from repeating.
+    std::uint64_t period(const HostLoads& loads) const;
+    /// First fills every host up to the fullest one's multiple of its slots, then walks the list
+    /// again and again. Adds the ranks to `order` and to `loads`. Throws Error.
+    void deal(std::uint64_t ranks, HostLoads& loads, std::vector<Stretch>& order) const;
+};
+
+}  // namespace iolaus::planning
