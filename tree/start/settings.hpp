@@ -1,6 +1,7 @@
 // How proxies are started on other hosts.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,9 +22,11 @@ struct StarterSettings {
     std::uint16_t lowest_port = 0;  ///< 0: any port
     std::uint16_t highest_port = 0;
     std::uint32_t connect_attempts = 10;  ///< HYDRA_PROXY_RETRY_COUNT
+    /// In a heterogeneous Slurm job, the component of each host that is not in component 0.
+    std::map<std::string, std::uint32_t> slurm_components;
 
     IOLAUS_FIELDS(kind, program, extra_arguments, proxy_program, forward_x11, interface, launch_host_address,
-                  lowest_port, highest_port, connect_attempts)
+                  lowest_port, highest_port, connect_attempts, slurm_components)
 };
 
 }  // namespace iolaus

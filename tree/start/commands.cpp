@@ -1,0 +1,102 @@
+#include "tree/start/commands.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace iolaus::start {
+namespace {
+
+std::int64_t ssh_seconds(Duration time) {
+    constexpr std::int64_t a_day = 86400;  // ssh counts milliseconds in an int
+    return std::clamp<std::int64_t>(std::chrono::ceil<std::chrono::seconds>(time).count(), 1, a_day);
+}
+
+/// Each is one word, which a wrapper script can skip without knowing it.
+Words ssh_options(Duration host_timeout, bool from_root) {
+    // Below the root, give up in time for the root to try. The root leaves the verdict to its own deadline.
+    const Duration to_connect =
+        from_root ? host_timeout * 2 : std::min<Duration>(host_timeout / 4, std::chrono::seconds(5));
+    return {"-T",
+            "-oBatchMode=yes",
+            "-oLogLevel=ERROR",
+            fmt::format("-oConnectTimeout={}", ssh_seconds(to_connect)),
+            fmt::format("-oServerAliveInterval={}", ssh_seconds(host_timeout / 2)),
+            "-oServerAliveCountMax=3"};
+}
+
+std::string destination(const Host& host) {
+    std::string word = host.user.empty() ? host.name : host.user + "@" + host.name;
+    if (word.starts_with('-')) fail("the name {} would be taken for an option", word);
+    return word;
+}
+
+/// -launcher-exec, else the program in the scheduler's own folder, else whichever PATH has.
+std::string chosen_program(const StarterSettings& settings, const std::string& name,
+                           const std::string& folder = "") {
+    if (!settings.program.empty()) return settings.program;
+    const std::string path = folder + "/" + name;
+    return !folder.empty() && access(path.c_str(), X_OK) == 0 ? path : name;
+}
+
+std::string grid_engine_folder(const Environment& environment) {
+    const auto root = environment.get("SGE_ROOT");
+    return root ? fmt::format("{}/bin/{}", *root, environment.get("ARC").value_or("")) : "";
+}
+
+}  // namespace
+
+void append(Words& words, const Words& more) {
+    words.insert(words.end(), more.begin(), more.end());
+}
+
+Words extra_arguments(const StarterSettings& settings) {
+    Words words = settings.extra_arguments;
+    std::erase(words, "--external-launcher");
+    return words;
+}
+
+Words quoted_for_shell(const Words& words) {
+    Words quoted;
+    for (const std::string& word : words) quoted.push_back(shell_quote(word));
+    return quoted;
+}
+
+Words login_command(const StarterSettings& settings, const Host& host, Duration host_timeout, bool from_root,
+                    const Environment& environment) {
+    Words words;
+    if (settings.kind == StarterKind::sge) {
+        words = {chosen_program(settings, "qrsh", grid_engine_folder(environment)), "-inherit", "-V"};
+        append(words, extra_arguments(settings));
+    } else if (settings.kind == StarterKind::rsh) {
+        words = {chosen_program(settings, "rsh")};
+        append(words, extra_arguments(settings));
+    } else {
+        words = {chosen_program(settings, "ssh"), settings.forward_x11 ? "-X" : "-x"};
+        append(words, extra_arguments(settings));  // before ours, as ssh keeps an option's first value
+        append(words, ssh_options(host_timeout, from_root));
+    }
+    words.push_back(destination(host));
+    append(words, quoted_for_shell({settings.proxy_program, "--stdio"}));
+    return words;
+}
+
+bool was_turned_away(std::string_view last_words) {
+    const auto says = [&](std::string_view text) { return last_words.find(text) != last_words.npos; };
+    return !says("denied") &&
+           (says("exchange_identification") || says("Connection closed by") || says("Connection reset by"));
+}
+
+Words blaunch_command(const StarterSettings& settings, const Host& host, const Words& proxy,
+                      const Environment& environment) {
+    Words words = {chosen_program(settings, "blaunch", environment.get("LSF_BINDIR").value_or("")), "-n"};
+    append(words, extra_arguments(settings));
+    words.push_back(destination({.name = host.name}));
+    append(words, quoted_for_shell(proxy));
+    return words;
+}
+
+}  // namespace iolaus::start

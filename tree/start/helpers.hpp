@@ -1,0 +1,93 @@
+// The processes that start proxies for us: ssh, srun and the like, and forked proxies themselves.
+#pragma once
+
+#include <list>
+
+#include "base/children.hpp"
+#include "base/fd.hpp"
+
+namespace iolaus::start {
+
+/// The end of a stream of text, however long the stream is.
+class Tail {
+public:
+    void append(std::string_view text);
+    /// The last few lines as one, fit for a message.
+    std::string last_lines() const;
+
+private:
+    std::string text_;
+};
+
+struct HelperSpec {
+    SpawnSpec process;  ///< with no `program`, the first argument is looked up in PATH
+    /// How long it may take to exit by itself once its proxies have.
+    Duration grace = std::chrono::seconds(1);
+    /// srun keeps a second process, which cancels the step when the first is killed.
+    bool spares_group = false;
+};
+
+/// A running helper, and the end of its stderr.
+class Helper {
+public:
+    /// Throws Error where the program cannot be run.
+    Helper(EventLoop& loop, Children& children, HelperSpec spec, Callback after_exit);
+    ~Helper();
+
+    bool runs() const { return !wait_status_; }
+    /// The status that it exited with; nothing while it runs or after a signal.
+    std::optional<int> exit_code() const;
+    Duration grace() const { return grace_; }
+    std::string last_words();
+    /// Its last words, or else how it ended.
+    std::string explain_end();
+    /// Ends it with no further callback. A forked proxy is only woken, since it has ranks to end.
+    void dismiss();
+    void kill();
+
+    Callback on_exit;
+    std::function<void(std::string_view)> on_line;  ///< of stderr
+
+private:
+    bool read_stderr();
+    void drain_stderr();
+    void pass_lines(std::string_view text);
+    void exited(int wait_status);
+
+    Children& children_;
+    std::string name_;
+    ChildRole role_;
+    Duration grace_;
+    bool spares_group_;
+    Callback after_exit_;
+    pid_t pid_ = 0;
+    std::optional<int> wait_status_;
+    Tail tail_;
+    std::string unfinished_line_;
+    Pipe stderr_ = make_pipe();
+    Watch readable_;
+};
+
+/// Owns every helper of one proxy, so that each is reaped whatever becomes of its host.
+class Helpers {
+public:
+    Helpers(EventLoop& loop, Children& children);
+
+    Helper& start(HelperSpec spec);
+    /// Calls back when all have exited. Those that outstay their grace are killed.
+    void finish(Callback done);
+
+private:
+    void check_finished();
+    void lose_patience();
+
+    EventLoop& loop_;
+    Children& children_;
+    std::list<Helper> helpers_;
+    std::size_t running_ = 0;
+    Callback done_;
+    bool killed_ = false;
+    Timer patience_;
+};
+
+}  // namespace iolaus::start

@@ -1,0 +1,142 @@
+#include "tree/start/login.hpp"
+
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/log.hpp"
+#include "tree/start/commands.hpp"
+#include "tree/start/marker.hpp"
+
+namespace iolaus::start {
+namespace {
+
+constexpr int ssh_own_failure = 255;
+constexpr Duration longest_backoff = std::chrono::seconds(4);
+/// From the end of a helper's output to its exit, which brings the better explanation.
+constexpr Duration wait_for_exit = std::chrono::seconds(1);
+/// A forked proxy that finds its channel closed gives its ranks 3 s.
+constexpr Duration forked_proxy_grace = std::chrono::seconds(5);
+
+/// Between a half and one and a half times `delay`, so that refused logins do not all return together.
+Duration spread_out(Duration delay) {
+    return delay / 2 + Duration(Clock::now().time_since_epoch().count() % delay.count());
+}
+
+}  // namespace
+
+Helper& fork_proxy(Site& site, HostId id) {
+    auto [ours, theirs] = make_socket_pair();
+    set_nonblocking(ours);
+    Fd output = duplicate(ours.get());
+    const std::string& named = site.settings.proxy_program;
+    const std::string program = named.starts_with('/') ? named : installed_program("iolaus-proxy");
+    Helper& helper = site.helpers.start(
+        {.process = {.role = ChildRole::proxy,
+                     .program = program,
+                     .arguments = {program, "--channel", std::to_string(site.children.channel_number())},
+                     .environment = site.environment,
+                     .channel = theirs.get()},
+         .grace = forked_proxy_grace});
+    site.reports.connected(id, {.input = std::move(ours), .output = std::move(output)});
+    return helper;
+}
+
+Login::Login(Site& site, HostId id, Host host)
+    : site_(site),
+      id_(id),
+      host_(std::move(host)),
+      retry_(site.loop, [this] { attempt(); }),
+      exit_overdue_(site.loop, [this] { attempt_failed(); }) {
+    attempt();
+}
+
+Login::~Login() {
+    if (helper_ != nullptr && channel_.input) helper_->dismiss();
+}
+
+void Login::attempt() {
+    try {
+        run_helper();
+    } catch (const Error& error) {
+        give_up(error.what());
+    }
+}
+
+void Login::run_helper() {
+    Pipe down = make_pipe();
+    Pipe up = make_pipe();
+    set_nonblocking(down.write);
+    set_nonblocking(up.read);
+    if (const int error = write_all(down.write.get(), blank_answers)) {
+        fail("cannot write to a pipe: {}", error_text(error));
+    }
+    SpawnSpec process{.arguments = login_command(site_.settings, host_, site_.host_timeout, site_.is_root(),
+                                                 site_.environment),
+                      .environment = site_.environment,
+                      .stdio = {down.read.get(), up.write.get(), -1}};
+    process.environment.set_default("SSH_ASKPASS_REQUIRE", "never");  // BatchMode does not reach a jump host
+    helper_ = &site_.helpers.start({.process = std::move(process)});
+    helper_->on_exit = [this] { helper_exited(); };
+    channel_ = {.input = std::move(up.read), .output = std::move(down.write)};
+    unmatched_.clear();
+    readable_.emplace(site_.loop, channel_.input.get(), Until::readable, [this] { read_output(); });
+    readable_->start();
+}
+
+void Login::read_output() {
+    std::array<char, 16384> block;
+    const ssize_t count = read(channel_.input.get(), block.data(), block.size());
+    if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
+    if (count <= 0) {
+        readable_.reset();
+        exit_overdue_.start(helper_->runs() ? wait_for_exit : Duration());
+        return;
+    }
+    unmatched_.append(block.data(), static_cast<std::size_t>(count));
+    if (const std::size_t at = unmatched_.find(child_marker); at != std::string::npos) {
+        connect(unmatched_.substr(at + child_marker.size()));
+    } else if (unmatched_.size() > child_marker.size()) {
+        unmatched_.erase(0, unmatched_.size() - child_marker.size());
+    }
+}
+
+void Login::helper_exited() {
+    const bool may_have_left_a_child = helper_->exit_code() == 0 && readable_;
+    if (!may_have_left_a_child) attempt_failed();
+}
+
+void Login::connect(std::string already_read) {
+    if (write_all(channel_.output.get(), {&parent_marker, 1}) != 0) return;  // its exit will say why
+    readable_.reset();
+    helper_->on_exit = nullptr;
+    channel_.already_read = std::move(already_read);
+    site_.reports.connected(id_, std::exchange(channel_, {}));
+}
+
+void Login::attempt_failed() {
+    exit_overdue_.stop();
+    readable_.reset();
+    channel_ = {};
+    std::string reason = helper_->explain_end();
+    helper_->dismiss();
+    // The waits so far add up to less than the next one, so the last attempt comes before the deadline.
+    const bool has_time = backoff_ < std::min(longest_backoff, site_.host_timeout / 4);
+    if (helper_->exit_code() == ssh_own_failure && was_turned_away(reason) && has_time) {
+        trace("{} turned the login away; trying again", host_.name);
+        retry_.start(spread_out(backoff_));
+        backoff_ *= 2;
+    } else {
+        give_up(std::move(reason));
+    }
+}
+
+void Login::give_up(std::string reason) {
+    if (site_.is_root()) {
+        site_.reports.failed(id_, std::move(reason));
+    } else {
+        site_.reports.refer_to_root(id_, std::move(reason));
+    }
+}
+
+}  // namespace iolaus::start

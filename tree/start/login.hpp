@@ -1,0 +1,41 @@
+// Starting one proxy whose channel is its helper's own stdio.
+#pragma once
+
+#include "tree/start/site.hpp"
+
+namespace iolaus::start {
+
+/// Runs a proxy on this host, joined to us by a socket pair. Throws Error.
+Helper& fork_proxy(Site& site, HostId id);
+
+/// Logs in to a host, again if its sshd is too busy, and waits for the proxy's marker.
+class Login {
+public:
+    Login(Site& site, HostId id, Host host);
+    ~Login();
+
+    /// The latest; null where none could be run.
+    Helper* helper() const { return helper_; }
+
+private:
+    void attempt();
+    void run_helper();
+    void read_output();
+    void helper_exited();
+    void connect(std::string already_read);
+    void attempt_failed();
+    void give_up(std::string reason);
+
+    Site& site_;
+    HostId id_;
+    Host host_;
+    Helper* helper_ = nullptr;
+    Duration backoff_ = std::chrono::milliseconds(100);
+    std::string unmatched_;  ///< the end of the output, where the marker may have begun
+    Channel channel_;
+    std::optional<Watch> readable_;
+    Timer retry_;
+    Timer exit_overdue_;
+};
+
+}  // namespace iolaus::start

@@ -1,0 +1,34 @@
+// What all the ways of starting a proxy share.
+#pragma once
+
+#include "tree/start/helpers.hpp"
+#include "tree/start/reports.hpp"
+
+namespace iolaus::start {
+
+/// The proxy that starts others.
+struct Site {
+    explicit Site(const StarterContext& context)
+        : loop(context.loop),
+          children(context.children),
+          settings(context.settings.starter),
+          fanout(context.settings.fanout),
+          host_timeout(context.settings.host_timeout),
+          self(context.self),
+          helpers(context.loop, context.children),
+          reports(context.loop, context.events) {}
+
+    bool is_root() const { return self == 0; }
+
+    EventLoop& loop;
+    Children& children;
+    StarterSettings settings;
+    std::uint32_t fanout;
+    Duration host_timeout;
+    HostId self;
+    Environment environment = Environment::of_this_process();
+    Helpers helpers;
+    Reports reports;
+};
+
+}  // namespace iolaus::start

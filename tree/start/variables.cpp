@@ -1,0 +1,73 @@
+// Which of mpiexec's variables describe only its own host, and so must not replace another host's.
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "tree/start/starter.hpp"
+
+namespace iolaus {
+namespace start {
+namespace {
+
+/// Names separated by spaces. One that ends in * stands for all that begin so. The first list that fits
+/// decides.
+struct VariableRules {
+    std::string_view withheld;
+    std::string_view sent;
+    std::string_view sent_if_unset;
+};
+
+constexpr VariableRules login_rules = {.withheld = "DISPLAY"};
+
+constexpr VariableRules slurm_rules = {
+    .withheld =
+        "SLURMD_* SLURM_STEP* SLURM_SRUN_* SLURM_PMI* SLURM_CPU_BIND* SLURM_MEM_BIND* SLURM_NODEID "
+        "SLURM_PROCID "
+        "SLURM_LOCALID SLURM_GTIDS SLURM_TASK_PID SLURM_CPUS_ON_NODE SLURM_GPUS_ON_NODE SLURM_JOB_GPUS "
+        "SLURM_TOPOLOGY_* SLURM_CONF",
+    .sent = "SLURM_CPUS_PER_TASK SLURM_JOB_NODELIST SLURM_JOB_NUM_NODES SLURM_JOB_CPUS_PER_NODE",
+    .sent_if_unset = "SLURM_* SBATCH_*"};
+
+constexpr VariableRules pbs_rules = {
+    .withheld = "DISPLAY PBS_NODENUM PBS_VNODENUM PBS_TASKNUM PBS_MOMPORT PBS_JOBCOOKIE PBS_NODEFILE",
+    .sent_if_unset = "PBS_* NCPUS"};
+
+constexpr VariableRules lsf_rules = {.withheld = "DISPLAY LSF_PM_TASKID LS_JOBPID LSB_JOBRES_* LSB_BIND_*",
+                                     .sent_if_unset = "LSB_* LSF_* EGO_* HOSTTYPE TMPDIR"};
+
+constexpr VariableRules grid_engine_rules = {
+    .withheld = "DISPLAY PE_HOSTFILE SGE_BINDING SGE_JOB_SPOOL_DIR",
+    .sent_if_unset = "SGE_* JOB_* ARC HOSTNAME QUEUE NSLOTS NHOSTS NQUEUES TMP TMPDIR"};
+
+VariableRules rules_of(StarterKind kind) {
+    switch (kind) {
+    case StarterKind::ssh:
+    case StarterKind::rsh: return login_rules;
+    case StarterKind::slurm: return slurm_rules;
+    case StarterKind::pbs: return pbs_rules;
+    case StarterKind::lsf: return lsf_rules;
+    case StarterKind::sge: return grid_engine_rules;
+    case StarterKind::fork:
+    case StarterKind::manual: break;
+    }
+    return {};
+}
+
+bool is_listed(std::string_view name, std::string_view list) {
+    const auto patterns = split_words(list);
+    return std::any_of(patterns.begin(), patterns.end(), [&](std::string_view pattern) {
+        return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
+                                      : name == pattern;
+    });
+}
+
+}  // namespace
+}  // namespace start
+
+RemoteVariable treatment_of(std::string_view name, StarterKind kind) {
+    const start::VariableRules rules = start::rules_of(kind);
+    if (start::is_listed(name, rules.withheld)) return RemoteVariable::withheld;
+    if (start::is_listed(name, rules.sent)) return RemoteVariable::sent;
+    return start::is_listed(name, rules.sent_if_unset) ? RemoteVariable::sent_if_unset : RemoteVariable::sent;
+}
+
+}  // namespace iolaus
