@@ -2,18 +2,19 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
 #include "proxy/service.hpp"
+#include "tree/name_messages.hpp"
 
 namespace iolaus {
 
 /// PMI and PMIx each have one. Callbacks come from the loop.
 class NameClient {
 public:
-    explicit NameClient(ProxyCore& core);
-    ~NameClient();
+    explicit NameClient(ProxyCore& core) : core_(core) {}
 
     /// Fails where the name is taken. With `read_once`, the first lookup removes it.
     void publish(const std::string& name, const std::string& value, bool read_once,
@@ -25,6 +26,14 @@ public:
 
     /// The owner passes on every envelope that it is offered.
     void receive(const Envelope& envelope);
+
+private:
+    using OnReply = std::function<void(std::optional<std::string>)>;
+
+    void ask(NameRequest request, OnReply done);
+
+    ProxyCore& core_;
+    std::map<std::uint64_t, OnReply> waiting_;  ///< by ticket
 };
 
 }  // namespace iolaus

@@ -1,0 +1,28 @@
+// What a rank may ask for, once its session knows who it is.
+#pragma once
+
+#include "pmi/reply.hpp"
+#include "pmi/world.hpp"
+
+namespace iolaus::pmi {
+
+struct Call {
+    PmiWorld& world;
+    RankId rank;
+    const Message& request;
+    const Reply& reply;
+
+    std::string text(std::string_view name) const { return request.find(name).value_or(""); }
+};
+
+struct Command {
+    std::string_view name;
+    std::string_view reply_name;
+    void (*serve)(const Call&);
+    std::string_view required = {};  ///< fields that must be there, separated by spaces
+};
+
+/// Null where the dialect has no such command.
+const Command* find_command(const Message& request);
+
+}  // namespace iolaus::pmi

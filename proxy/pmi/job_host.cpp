@@ -1,0 +1,82 @@
+#include "proxy/pmi/job_host.hpp"
+
+#include "pmi/process_mapping.hpp"
+#include "proxy/placement/topology_file.hpp"
+
+namespace iolaus {
+
+pmi::WorldFacts PmiJobHost::facts() const {
+    const JobPlan& plan = job_.plan;
+    pmi::WorldFacts facts{.name = plan.name,
+                          .size = plan.size(),
+                          .universe_size = plan.universe_size,
+                          .is_singleton = plan.singleton_port.has_value()};
+    for (const LocalRank& rank : job_.ranks) facts.local_ranks.add(rank.id);
+    if (plan.parent) {
+        // A host that joined for this job has not heard of its parent. Clients only test for a name.
+        const auto parent = core_.jobs().find(plan.parent->job);
+        facts.parent_name = parent != core_.jobs().end() ? parent->second.plan.name : "parent";
+    }
+    return facts;
+}
+
+std::optional<std::string> PmiJobHost::provided_value(RankId asker, const std::string& key) {
+    if (key == "PMI_process_mapping") return mapping();
+    if (key == "PMI_hwloc_xmlfile" && !job_.apps[app_of(asker)].environment.has("HWLOC_XMLFILE")) {
+        return topology_file(core_.scratch());
+    }
+    const std::string& kinds = core_.settings().memory_alloc_kinds;
+    if (key == "PMI_mpi_memory_alloc_kinds" && !kinds.empty()) return kinds;
+    const auto initial = job_.plan.initial_keys.find(key);
+    if (initial == job_.plan.initial_keys.end()) return std::nullopt;
+    return initial->second;
+}
+
+std::optional<std::string> PmiJobHost::mapping() {
+    if (!mapping_) {
+        std::vector<pmi::MappingBlock> cycle;
+        for (const auto& block : job_.plan.layout.cycle())
+            cycle.push_back({block.first_host, block.hosts, block.each});
+        mapping_ = pmi::process_mapping(cycle, job_.plan.size()).value_or("");
+    }
+    return mapping_->empty() ? std::nullopt : mapping_;
+}
+
+void PmiJobHost::fence(const std::string& name, const RangeSet& members, std::string data,
+                       std::function<void(std::string_view)> done) {
+    core_.fence(fmt::format("pmi {} {}", job_.plan.id, name), hosts_of(members), std::move(data),
+                std::move(done));
+}
+
+RangeSet PmiJobHost::hosts_of(const RangeSet& ranks) const {
+    if (ranks.size() == job_.plan.size()) return job_.plan.layout.hosts();
+    RangeSet hosts;
+    for (const RankId rank : ranks.members()) hosts.add(job_.plan.layout.host_of(rank));
+    return hosts;
+}
+
+void PmiJobHost::spawn(RankId parent, const pmi::SpawnOrder& order,
+                       std::function<void(const pmi::SpawnOutcome&)> done) {
+    SpawnRequest request{.parent = {job_.plan.id, parent}, .initial_keys = order.initial_keys};
+    for (const auto& command : order.commands) {
+        request.commands.push_back(
+            {.arguments = command.arguments, .ranks = command.ranks, .info = command.info});
+    }
+    core_.spawn(request, [done = std::move(done)](const SpawnResult& result) {
+        done({result.error, result.job_name});
+    });
+}
+
+void PmiJobHost::publish(const std::string& name, const std::string& port, Verdict done) {
+    names_.publish(name, port, /*read_once=*/false, std::move(done));
+}
+
+void PmiJobHost::unpublish(const std::string& name, Verdict done) {
+    names_.unpublish(name, std::move(done));
+}
+
+void PmiJobHost::lookup(const std::string& name, Finding done) {
+    names_.lookup(name, Duration::zero(), std::move(done));
+}
+
+}  // namespace iolaus

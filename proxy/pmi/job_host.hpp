@@ -1,0 +1,42 @@
+// The proxy, as the PMI world of one job sees it.
+#pragma once
+
+#include "pmi/world.hpp"
+#include "proxy/pmi/name_client.hpp"
+
+namespace iolaus {
+
+class PmiJobHost final : public pmi::WorldHost {
+public:
+    PmiJobHost(ProxyCore& core, LocalJob& job, NameClient& names) : core_(core), job_(job), names_(names) {}
+
+    pmi::WorldFacts facts() const;
+
+    std::uint32_t app_of(RankId rank) override { return local(rank).app; }
+    std::optional<std::string> provided_value(RankId asker, const std::string& key) override;
+
+    void initialised(RankId rank) override { core_.rank_initialised(local(rank)); }
+    void finalized(RankId rank) override { core_.rank_finalized(local(rank)); }
+    void aborted(RankId rank, int code) override { core_.rank_aborted(local(rank), code); }
+    void set_in_barrier(RankId rank, bool in_barrier) override { local(rank).in_fence = in_barrier; }
+
+    void fence(const std::string& name, const RangeSet& members, std::string data,
+               std::function<void(std::string_view)> done) override;
+    void spawn(RankId parent, const pmi::SpawnOrder& order,
+               std::function<void(const pmi::SpawnOutcome&)> done) override;
+    void publish(const std::string& name, const std::string& port, Verdict done) override;
+    void unpublish(const std::string& name, Verdict done) override;
+    void lookup(const std::string& name, Finding done) override;
+
+private:
+    LocalRank& local(RankId rank) { return *job_.find(rank); }
+    std::optional<std::string> mapping();
+    RangeSet hosts_of(const RangeSet& ranks) const;
+
+    ProxyCore& core_;
+    LocalJob& job_;
+    NameClient& names_;
+    std::optional<std::string> mapping_;  ///< once it is asked for; empty where there is none
+};
+
+}  // namespace iolaus

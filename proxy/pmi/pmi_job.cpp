@@ -1,0 +1,110 @@
+#include "proxy/pmi/pmi_job.hpp"
+
+#include <algorithm>
+
+namespace iolaus {
+
+PmiJob::PmiJob(ProxyCore& core, LocalJob& job, NameClient& names)
+    : core_(core), job_(job), host_(core, job, names) {}
+
+void PmiJob::equip(LocalRank& rank, RankLaunch& launch) {
+    Environment& variables = launch.spec.environment;
+    if (job_.plan.parent) variables.set("PMI_SPAWNED", "1");
+    if (core_.settings().pmi_port) {
+        variables.set("PMI_PORT", fmt::format("127.0.0.1:{}", port()));
+        variables.set("PMI_ID", std::to_string(rank.id));
+        variables.unset("PMI_FD");  // clients would prefer it
+        return;
+    }
+    auto [ours, theirs] = make_socket_pair();
+    add_client(rank.id, std::move(ours));
+    launch.channel = std::move(theirs);
+    variables.set("PMI_FD", std::to_string(core_.children().channel_number()));
+    variables.set("PMI_RANK", std::to_string(rank.id));
+    variables.set("PMI_SIZE", std::to_string(job_.plan.size()));
+}
+
+std::uint16_t PmiJob::port() {
+    if (!listener_) {
+        listener_.emplace(core_.loop(), ListenOn::loopback, 0, [this](Fd socket) {
+            // The protocol asks for no proof, and lets a client start programs.
+            if (is_from_this_user(socket)) add_client(std::nullopt, std::move(socket));
+        });
+    }
+    return listener_->port();
+}
+
+void PmiJob::connect_to_singleton(std::uint16_t port) {
+    try {
+        // It listened before it started us, so this does not wait.
+        session_of(add_client(0, connect_tcp("127.0.0.1", port, std::chrono::seconds(1)))).greet_singleton();
+    } catch (const Error& error) {
+        core_.fail(
+            Error(fmt::format("cannot reach the program at port {} (-pmi_args): {}", port, error.what())));
+        core_.rank_disconnected(job_.ranks.front());
+    }
+}
+
+void PmiJob::read_last_requests(LocalRank& rank) {
+    std::vector<Client*> its_clients;  // reading changes the table
+    const auto [begin, end] = clients_.equal_range(rank.id);
+    std::for_each(begin, end, [&](const auto& entry) { its_clients.push_back(entry.second.get()); });
+    for (Client* client : its_clients) client->connection->read_pending();
+}
+
+void PmiJob::note_death(RankId rank) {
+    world().note_death(rank);
+}
+
+void PmiJob::close_connections() {
+    listener_.reset();
+    for (auto& entry : clients_) {
+        entry.second->connection->close();
+        core_.loop().dispose(std::move(entry.second));
+    }
+    clients_.clear();
+}
+
+PmiJob::Client& PmiJob::add_client(std::optional<RankId> rank, Fd socket) {
+    Client& client = *clients_.emplace(rank, std::make_unique<Client>())->second;
+    client.rank = rank;
+    client.connection.emplace(
+        core_.loop(), std::move(socket), [this, &client](std::string_view input) { serve(client, input); },
+        [this, &client] { drop(client); });
+    return client;
+}
+
+pmi::PmiSession& PmiJob::session_of(Client& client) {
+    if (!client.session) {
+        client.session = std::make_unique<pmi::PmiSession>(
+            world(), client.rank, [&client](std::string_view reply) { client.connection->send(reply); });
+    }
+    return *client.session;
+}
+
+void PmiJob::serve(Client& client, std::string_view input) {
+    pmi::PmiSession& session = session_of(client);
+    requests_ += session.receive(input);
+    if (client.rank == session.rank() || !client.connection->is_open()) return;
+    auto entry = clients_.extract(place_of(client));
+    entry.key() = client.rank = session.rank();
+    clients_.insert(std::move(entry));
+}
+
+void PmiJob::drop(Client& client) {
+    core_.loop().dispose(std::move(clients_.extract(place_of(client)).mapped()));
+    const bool matters = job_.plan.singleton_port || (client.session && client.session->in_use());
+    if (matters) core_.rank_disconnected(*job_.find(*client.rank));
+}
+
+PmiJob::Clients::iterator PmiJob::place_of(const Client& client) {
+    const auto [begin, end] = clients_.equal_range(client.rank);
+    return std::find_if(begin, end, [&](const auto& entry) { return entry.second.get() == &client; });
+}
+
+pmi::PmiWorld& PmiJob::world() {
+    if (!world_) world_.emplace(host_.facts(), host_);
+    return *world_;
+}
+
+}  // namespace iolaus

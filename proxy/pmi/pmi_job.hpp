@@ -1,0 +1,49 @@
+// PMI for one job on this host: the ranks' connections, and the world that they share.
+#pragma once
+
+#include <unordered_map>
+
+#include "base/connection.hpp"
+#include "base/tcp.hpp"
+#include "pmi/session.hpp"
+#include "proxy/pmi/job_host.hpp"
+
+namespace iolaus {
+
+class PmiJob {
+public:
+    PmiJob(ProxyCore& core, LocalJob& job, NameClient& names);
+
+    void equip(LocalRank& rank, RankLaunch& launch);
+    void connect_to_singleton(std::uint16_t port);
+    void read_last_requests(LocalRank& rank);
+    void note_death(RankId rank);
+    void close_connections();
+    std::uint64_t requests() const { return requests_; }
+
+private:
+    struct Client {
+        std::optional<RankId> rank;  ///< with -pmi-port, unknown at first
+        std::optional<Connection> connection;
+        std::unique_ptr<pmi::PmiSession> session;  ///< made when it first speaks
+    };
+    using Clients = std::unordered_multimap<std::optional<RankId>, std::unique_ptr<Client>>;
+
+    Client& add_client(std::optional<RankId> rank, Fd socket);
+    pmi::PmiSession& session_of(Client& client);
+    void serve(Client& client, std::string_view input);
+    void drop(Client& client);
+    Clients::iterator place_of(const Client& client);
+    pmi::PmiWorld& world();
+    std::uint16_t port();
+
+    ProxyCore& core_;
+    LocalJob& job_;
+    PmiJobHost host_;
+    std::optional<pmi::PmiWorld> world_;
+    std::optional<TcpListener> listener_;
+    Clients clients_;
+    std::uint64_t requests_ = 0;
+};
+
+}  // namespace iolaus

@@ -1,0 +1,18 @@
+// What -profile reports.
+#pragma once
+
+#include "tree/envelope.hpp"
+
+namespace iolaus {
+
+/// From each host to mpiexec, when all jobs are over.
+struct PmiCallCount {
+    std::uint64_t calls = 0;
+    IOLAUS_FIELDS(calls)
+};
+
+using PmiMessage = std::variant<PmiCallCount>;
+template <>
+inline constexpr std::optional<Topic> topic_of<PmiMessage> = Topic::pmi;
+
+}  // namespace iolaus
