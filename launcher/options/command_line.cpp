@@ -1,0 +1,116 @@
+#include "launcher/options/command_line.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace iolaus::options {
+namespace {
+
+constexpr std::string_view block_separator = ":";
+
+/// How many words the option takes, as far as the ones it has so far tell.
+std::size_t arity(const GivenOption& given) {
+    switch (given.option->value.kind) {
+    case ValueKind::none:
+    case ValueKind::optional_choice: return 0;
+    case ValueKind::assignment:
+        return !given.values.empty() && given.values.front().find('=') != std::string::npos ? 1 : 2;
+    case ValueKind::singleton: return 4;
+    default: return 1;
+    }
+}
+
+class BlockSplitter {
+public:
+    BlockSplitter(std::span<const std::string> words, Source source, std::string place)
+        : rest_(words), source_(source), place_(std::move(place)) {}
+
+    std::vector<GivenBlock> split() {
+        std::vector<GivenBlock> blocks = {read_block()};
+        while (!rest_.empty()) {
+            take();  // the separator
+            blocks.push_back(read_block());
+        }
+        return blocks;
+    }
+
+private:
+    const std::string& take() {
+        const std::string& word = rest_.front();
+        rest_ = rest_.subspan(1);
+        return word;
+    }
+
+    bool next_is_option() const { return !rest_.empty() && rest_.front().starts_with('-'); }
+
+    GivenBlock read_block() {
+        GivenBlock block;
+        while (next_is_option()) {
+            const std::string& word = take();
+            if (word == "--") break;
+            block.options.push_back(read_option(word));
+            if (block.options.back().option->traits.answers) rest_ = {};
+        }
+        while (!rest_.empty() && rest_.front() != block_separator) block.command.push_back(take());
+        return block;
+    }
+
+    GivenOption read_option(const std::string& word) {
+        const std::size_t equals = word.find('=');
+        GivenOption given{nullptr, word.substr(0, equals), {}, source_, place_};
+        given.option = find_option(given.spelling);
+        if (given.option == nullptr) fail("{}{}", place_, explain_unknown_option(given.spelling));
+
+        const ValueRule& rule = given.option->value;
+        if (equals != word.npos) {
+            if (rule.kind == ValueKind::none) fail("{}{} takes no value", place_, given.spelling);
+            given.values.push_back(word.substr(equals + 1));
+        } else if (const Option* help = help_that_follows()) {
+            return {help, given.spelling, {given.spelling}, source_, place_};
+        }
+        while (given.values.size() < arity(given)) {
+            if (rest_.empty()) fail("{}{} needs {} after it", place_, given.spelling, rule.placeholder);
+            given.values.push_back(take());
+        }
+        return given;
+    }
+
+    /// -OPTION -h is help, with the option as its subject.
+    const Option* help_that_follows() const {
+        const Option* next = next_is_option() ? find_option(rest_.front()) : nullptr;
+        return next != nullptr && next->name() == "-h" ? next : nullptr;
+    }
+
+    std::span<const std::string> rest_;
+    Source source_;
+    std::string place_;
+};
+
+std::optional<GivenOption> from_variable(const Option& option, const Environment& environment) {
+    for (const std::string_view name : split_words(option.traits.variables)) {
+        const std::string value(trim(environment.get(name).value_or("")));
+        if (value.empty()) continue;
+        const bool means_no_limit = name == "MPIEXEC_TIMEOUT" && value == "-1";
+        return GivenOption{&option, std::string(name), {means_no_limit ? "0" : value}, Source::variable};
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<GivenBlock> split_blocks(const std::vector<std::string>& words, Source source,
+                                     const std::string& place) {
+    return BlockSplitter(words, source, place).split();
+}
+
+std::vector<GivenOption> options_from_variables(const Environment& environment) {
+    std::vector<GivenOption> found;
+    for (const OptionGroup& group : option_groups()) {
+        for (const Option& option : group.options) {
+            if (auto given = from_variable(option, environment)) found.push_back(std::move(*given));
+        }
+    }
+    return found;
+}
+
+}  // namespace iolaus::options

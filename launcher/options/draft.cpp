@@ -1,0 +1,94 @@
+#include "launcher/options/draft.hpp"
+
+#include <utility>
+
+#include "base/error.hpp"
+#include "launcher/options/open_mpi.hpp"
+#include "launcher/options/table.hpp"
+
+namespace iolaus::options {
+namespace {
+
+/// Beside -n, -N is Open MPI's ranks per host. Alone it is Hydra's -n, which ignores letter case.
+void settle_capital_n(Draft& draft) {
+    const bool hosts_are_counted = draft.hosts.ranks_per_host.has_value();
+    std::optional<std::uint32_t> per_host;
+    for (BlockDraft& block : draft.block_drafts) {
+        if (!block.capital_n) continue;
+        if (!block.ranks) {
+            block.ranks = block.capital_n;
+            draft.bare_capital_n = !hosts_are_counted;
+            continue;
+        }
+        if (*block.capital_n == 0 || *block.capital_n > most_per_host) {
+            fail("-N beside -n means ranks per host, from 1 to {}", most_per_host);
+        }
+        if (per_host && per_host != block.capital_n) fail("-N must be the same in every block");
+        per_host = block.capital_n;
+    }
+    if (per_host) draft.hosts.ranks_per_host = per_host;
+}
+
+/// A job's only host list covers all its blocks, as in Hydra. Several are each for their own block.
+void settle_host_lists(Draft& draft) {
+    HostRequest& hosts = draft.hosts;
+    std::vector<BlockDraft*> with_list;
+    for (BlockDraft& block : draft.block_drafts) {
+        if (!block.hosts.empty()) with_list.push_back(&block);
+    }
+    const bool has_other = !draft.hosts_from_variable && !(hosts.file.empty() && hosts.list.empty());
+    if (with_list.size() == 1 && !has_other) {
+        hosts.list = std::exchange(with_list.front()->hosts, {});
+        hosts.file.clear();
+    }
+    if (hosts.file.empty() && hosts.list.empty()) hosts.file = draft.default_host_file;
+}
+
+void settle_label(Draft& draft) {
+    std::string& label = draft.settings.output.label;
+    if (draft.timestamps == Timestamps::intel) label = "[%T] " + label;
+    if (draft.timestamps == Timestamps::open_mpi) label = "[%T]" + (label.empty() ? "<%s>:" : label);
+}
+
+BlockOptions finish_block(const Draft& draft, BlockDraft block) {
+    AppPlan& app = block.app;
+    app.ranks = block.ranks.value_or(0);
+    app.inheritance = block.inheritance.value_or(draft.global_inheritance);
+    if (app.directory.empty()) app.directory = draft.global_directory;
+    if (!draft.global_search_path.empty()) {
+        app.search_path += (app.search_path.empty() ? "" : ":") + draft.global_search_path;
+    }
+    const Environment own = std::exchange(app.variables, draft.global_variables);
+    app.variables.merge(own);
+    return static_cast<BlockOptions&&>(block);
+}
+
+void check_rank_counts(const Options& options) {
+    std::int64_t total = 0;
+    bool is_exact = true;
+    for (const BlockOptions& block : options.blocks) {
+        total += block.app.ranks;
+        is_exact = is_exact && block.app.ranks > 0;
+    }
+    if (total > most_ranks) fail("the blocks have {} ranks in all; the limit is {}", total, most_ranks);
+    const RangeSet& readers = options.settings.stdin_ranks;
+    if (is_exact && !readers.empty() && readers.front() >= total) {
+        fail("stdin is for {}, but the last rank is {}", name_ranks(readers), total - 1);
+    }
+}
+
+}  // namespace
+
+Options finish(Draft draft) {
+    settle_capital_n(draft);
+    settle_host_lists(draft);
+    settle_label(draft);
+    settle_open_mpi_placement(draft);
+    draft.settings.sample_usage = draft.report || !draft.report_json.empty();
+    draft.placement.show_map = draft.placement.show_map || draft.dry_run;
+    for (BlockDraft& block : draft.block_drafts) draft.blocks.push_back(finish_block(draft, std::move(block)));
+    check_rank_counts(draft);
+    return static_cast<Options&&>(draft);
+}
+
+}  // namespace iolaus::options

@@ -1,0 +1,126 @@
+// Words become blocks; files and variables add to them; the strongest of rival options is applied.
+#include "launcher/options/options.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "launcher/options/cli11.hpp"
+#include "launcher/options/draft.hpp"
+#include "launcher/options/option_files.hpp"
+
+namespace iolaus {
+namespace options {
+namespace {
+
+struct Setting {
+    const GivenOption* given = nullptr;
+    std::size_t block = 0;
+};
+
+bool are_rivals(const Option& one, const Option& other) {
+    return &one == &other || (one.traits.decides & other.traits.decides) != 0;
+}
+
+/// Whether `given` adds to what was chosen before it, which is at least as strong. Throws Error at a clash.
+bool is_new(const GivenOption& given, const std::vector<const GivenOption*>& chosen) {
+    for (const GivenOption* earlier : chosen) {
+        if (!are_rivals(*earlier->option, *given.option)) continue;
+        const bool is_same = earlier->option == given.option;
+        const bool is_overridden = earlier->source > given.source && !given.option->traits.per_block;
+        const bool is_echo =
+            is_same && given.option->value.kind != ValueKind::none && earlier->values == given.values;
+        if (is_overridden || is_echo) return false;
+        if (is_same) fail("{}duplicate setting: {} is given twice", given.place, given.spelling);
+        fail("{}duplicate setting: give only one of {} and {}", given.place, earlier->spelling, given.spelling);
+    }
+    return true;
+}
+
+/// What is to be applied, weakest first, so that the strongest has the last word.
+std::vector<Setting> choose_settings(const std::vector<GivenBlock>& blocks) {
+    std::vector<Setting> settings;
+    std::vector<const GivenOption*> global_choices;
+    std::vector<std::vector<const GivenOption*>> block_choices(blocks.size());
+    for (const Source source : {Source::command_line, Source::file, Source::variable}) {
+        for (std::size_t index = 0; index < blocks.size(); ++index) {
+            for (const GivenOption& given : blocks[index].options) {
+                if (given.source != source) continue;
+                const Traits& traits = given.option->traits;
+                auto& chosen = traits.per_block ? block_choices[index] : global_choices;
+                if (!traits.repeatable) {
+                    if (!is_new(given, chosen)) continue;
+                    chosen.push_back(&given);
+                }
+                settings.push_back({&given, index});
+            }
+        }
+    }
+    std::stable_sort(settings.begin(), settings.end(), [](const Setting& one, const Setting& other) {
+        return one.given->source < other.given->source;
+    });
+    return settings;
+}
+
+void apply(const Setting& setting, Draft& draft) {
+    const GivenOption& given = *setting.given;
+    draft.block_index = setting.block;
+    if ((given.option->traits.decides & decides::hosts) != 0) {
+        draft.hosts_from_variable = given.source == Source::variable;
+    }
+    try {
+        given.option->apply(draft, convert_value(given.option->value, given.values));
+    } catch (const Error& error) {
+        fail("{}{}: {}", given.place, given.spelling, error.what());
+    }
+}
+
+/// Applies the option that answers, if one was given.
+bool answer(const std::vector<GivenBlock>& blocks, Draft& draft) {
+    for (const GivenBlock& block : blocks) {
+        for (const GivenOption& given : block.options) {
+            if (given.option->traits.answers) apply({&given, 0}, draft);
+        }
+    }
+    return draft.answer.has_value();
+}
+
+void check_programs(const Draft& draft) {
+    const std::vector<BlockDraft>& blocks = draft.block_drafts;
+    if (draft.singleton_port) {
+        if (blocks.size() > 1 || !blocks.front().app.arguments.empty()) fail("-pmi_args takes no program");
+        return;
+    }
+    for (std::size_t index = 0; index < blocks.size(); ++index) {
+        if (!blocks[index].app.arguments.empty()) continue;
+        if (blocks.size() == 1) fail("no program to run; try --help");
+        fail("block {} of {} names no program; a lone ':' always starts a new block", index + 1, blocks.size());
+    }
+}
+
+Options parse(const std::vector<std::string>& arguments, const Environment& environment) {
+    Draft draft;
+    draft.environment = &environment;
+    std::vector<GivenBlock> blocks = split_blocks(arguments, Source::command_line);
+    if (!answer(blocks, draft)) read_option_files(blocks, environment, draft.warnings);
+    if (draft.answer || answer(blocks, draft)) return {.answer = draft.answer};
+
+    for (GivenOption& given : options_from_variables(environment)) {
+        blocks.front().options.push_back(std::move(given));
+    }
+    draft.block_drafts.resize(blocks.size());
+    for (std::size_t index = 0; index < blocks.size(); ++index) {
+        draft.block_drafts[index].app.arguments = std::move(blocks[index].command);
+    }
+    for (const Setting& setting : choose_settings(blocks)) apply(setting, draft);
+    check_programs(draft);
+    return finish(std::move(draft));
+}
+
+}  // namespace
+}  // namespace options
+
+Options parse_options(const std::vector<std::string>& arguments, const Environment& environment) {
+    return options::parse(arguments, environment);
+}
+
+}  // namespace iolaus

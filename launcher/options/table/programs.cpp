@@ -1,0 +1,100 @@
+// What runs, where, and with which variables.
+#include "base/text.hpp"
+#include "launcher/options/draft.hpp"
+#include "launcher/options/table.hpp"
+
+namespace iolaus::options {
+namespace {
+
+Inheritance only_these(std::string_view list) {
+    const auto names = split(list, ',');
+    return {true, {names.begin(), names.end()}};
+}
+
+Inheritance all_but(std::string_view list) {
+    return {false, only_these(list).names};
+}
+
+constexpr Traits of_block{.per_block = true};
+constexpr Traits of_block_inheritance{.decides = decides::block_inheritance, .per_block = true};
+constexpr Traits of_inheritance{.decides = decides::inheritance};
+constexpr ValueRule variable_names = takes::text("A,B");
+
+constexpr Option program_rows[] = {
+    {"-n -np -c",
+     takes::integer(0, most_ranks),
+     "Start N ranks; without it, one for each slot",
+     [](Draft& d, const Value& v) { d.block().ranks = v.count(); },
+     {.per_block = true, .common = true}},
+    {"-soft", takes::text("COUNTS"), "Rank counts that would do, such as 2:10:2,7",
+     [](Draft& d, const Value& v) { d.block().soft = v.text; }, of_block},
+    {"-wdir --wd",
+     takes::folder,
+     "Run the block's ranks in DIR",
+     [](Draft& d, const Value& v) { d.block().app.directory = v.text; },
+     {.per_block = true, .common = true}},
+    {"-gwdir", takes::folder, "Run all ranks in DIR",
+     [](Draft& d, const Value& v) { d.global_directory = v.text; }},
+    {"-path", takes::folder, "Look for the block's program in DIR before PATH",
+     [](Draft& d, const Value& v) { d.block().app.search_path = v.text; }, of_block},
+    {"-gpath", takes::folder, "Look for every program in DIR before PATH",
+     [](Draft& d, const Value& v) { d.global_search_path = v.text; }},
+    {"-arch", takes::text("NAME", "x86_64 aarch64"), "Insist that the block's hosts are of this kind",
+     [](Draft& d, const Value& v) { d.block().app.architecture = v.text; }, of_block},
+    {"-initial-errhandler", takes::choice("NAME", "mpi_errors_are_fatal mpi_errors_abort mpi_errors_return"),
+     "The error handler that MPI starts with",
+     [](Draft& d, const Value& v) { d.block().app.variables.set("OMPI_MCA_mpi_initial_errhandler", v.text); },
+     of_block},
+
+    {"-genv",
+     takes::assignment,
+     "Set a variable for all ranks",
+     [](Draft& d, const Value& v) { d.global_variables.set(v.name, v.text); },
+     {.repeatable = true, .common = true}},
+    {"-genvall", takes::nothing, "Ranks inherit all variables (the default)",
+     [](Draft& d, const Value&) { d.global_inheritance = {}; }, of_inheritance},
+    {"-genvnone", takes::nothing, "Ranks inherit no variable",
+     [](Draft& d, const Value&) {
+         d.global_inheritance = {true, {}};
+     },
+     of_inheritance},
+    {"-genvlist", variable_names, "Ranks inherit only these variables",
+     [](Draft& d, const Value& v) { d.global_inheritance = only_these(v.text); }, of_inheritance},
+    {"-genvexcl", variable_names, "Ranks inherit all but these variables",
+     [](Draft& d, const Value& v) { d.global_inheritance = all_but(v.text); }, of_inheritance},
+    {"",
+     takes::text("all"),
+     "",
+     [](Draft& d, const Value& v) {
+         d.global_inheritance = {v.text != "all", {}};
+     },
+     {.variables = "HYDRA_ENV", .decides = decides::inheritance}},
+    {"-env",
+     takes::assignment,
+     "Set a variable for the block's ranks",
+     [](Draft& d, const Value& v) { d.block().app.variables.set(v.name, v.text); },
+     {.per_block = true, .repeatable = true}},
+    {"-envall", takes::nothing, "As -genvall, for the block",
+     [](Draft& d, const Value&) { d.block().inheritance = Inheritance{}; }, of_block_inheritance},
+    {"-envnone", takes::nothing, "As -genvnone, for the block",
+     [](Draft& d, const Value&) {
+         d.block().inheritance = Inheritance{true, {}};
+     },
+     of_block_inheritance},
+    {"-envlist", variable_names, "As -genvlist, for the block",
+     [](Draft& d, const Value& v) { d.block().inheritance = only_these(v.text); }, of_block_inheritance},
+    {"-envexcl", variable_names, "As -genvexcl, for the block",
+     [](Draft& d, const Value& v) { d.block().inheritance = all_but(v.text); }, of_block_inheritance},
+
+    {"-configfile", takes::file, "Read more options and blocks from FILE", nullptr},
+    {"-file", takes::file, "Read the rest of the block from FILE", nullptr, of_block},
+    {"-noconf", takes::nothing, "Read no default config file", nullptr},
+};
+
+}  // namespace
+
+OptionGroup program_options() {
+    return {"Programs and their environment", program_rows};
+}
+
+}  // namespace iolaus::options
