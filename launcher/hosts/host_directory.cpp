@@ -68,6 +68,14 @@ Slots HostDirectory::enter(const HostList& list) {
     return slots;
 }
 
+std::vector<std::string> HostDirectory::distinct_names(Slots slots) const {
+    slots.gather();
+    std::vector<std::string> names;
+    names.reserve(slots.listed.size());
+    for (const Stretch& entry : slots.listed) names.push_back(named_[entry.host].host.name);
+    return names;
+}
+
 HostIndex HostDirectory::index_of(const std::string& name) {
     const auto [known, is_new] =
         index_by_key_.try_emplace(host_key(name), static_cast<HostIndex>(named_.size()));

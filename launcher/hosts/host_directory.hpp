@@ -19,8 +19,8 @@ public:
     void remove_launch_host(HostList& list);
     /// Gives each entry its host. Throws Error where two entries disagree about one.
     Slots enter(const HostList& list);
-    /// The launch host as it was listed, with a user= if it had one.
-    const Host& launch_host() const { return named_.front().host; }
+    /// Each host once, in the order of the slots.
+    std::vector<std::string> distinct_names(Slots slots) const;
 
     /// Hosts that are new get their ids, and the ranks count as load until they are released.
     RankLayout occupy(const std::vector<Stretch>& cycle, std::uint32_t ranks);

@@ -80,7 +80,16 @@ HostEntry with_settings(HostEntry entry, const HostEntry& settings) {
 }
 
 void add_host_line(HostListBuilder& list, std::string_view line, std::uint32_t number) {
-    const std::vector<std::string> words = words_of_line(line);
+    std::vector<std::string> words = words_of_line(line);
+    if (std::string& first = words.front(); first.find('=') != std::string::npos) {
+        // Torque's way: node1:ppn=4.
+        if (const std::size_t colon = first.rfind(':', first.find('='));
+            colon != std::string::npos && colon > 0) {
+            std::string setting = first.substr(colon + 1);
+            first.resize(colon);
+            words.push_back(std::move(setting));
+        }
+    }
     if (words.size() == 2 && parse_number<unsigned>(words[0]) && !parse_number<unsigned>(words[1])) {
         fail("the host must come first; write HOST:{}", words[0]);  // the output of uniq -c
     }

@@ -32,6 +32,7 @@ bool merge_into_last(std::vector<HostEntry>& entries, const HostEntry& next) {
         fail("{} has more than the limit of {} slots", last.name, max_host_slots);
     }
     last.slots += next.slots;
+    last.states_slots = true;
     last.max_slots = std::min(last.max_slots + next.max_slots, max_job_ranks);
     if (last.user.empty()) last.user = next.user;
     if (last.binding.empty()) last.binding = next.binding;
@@ -122,6 +123,7 @@ HostList parse_host_list(std::string_view text, std::string_view source) {
     for (std::string_view item; !(item = take_list_item(text)).empty();) {
         try {
             HostEntry entry = parse_host_item(item);
+            entry.states_slots = entry.slots != 0;
             entry.slots = std::max(entry.slots, 1U);
             list.add(std::move(entry));
         } catch (const Error& error) {

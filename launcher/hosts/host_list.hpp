@@ -13,6 +13,7 @@ struct HostEntry {
     std::uint32_t slots = 1;
     std::uint32_t max_slots = 0;  ///< the most ranks that the host may run; 0: any number
     std::uint32_t line = 0;  ///< 0 where the list is no file
+    bool states_slots = false;  ///< in a list: by a count, or by repeating the name
     std::string user;
     std::string binding;
 };

@@ -1,0 +1,156 @@
+#include "launcher/hosts/host_supply.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "launcher/hosts/host_file.hpp"
+#include "launcher/hosts/limits.hpp"
+#include "launcher/hosts/object_count.hpp"
+
+namespace iolaus::planning {
+namespace {
+
+/// A list beside a host file picks hosts from it, as in Open MPI: what the list leaves unsaid, the file says.
+void complete_from_file(HostList& list, const HostList& file) {
+    std::unordered_map<std::string, HostEntry> described;
+    for (const HostEntry& entry : file.entries) {
+        const auto [known, is_new] = described.try_emplace(host_key(entry.name), entry);
+        if (!is_new) known->second.slots = std::min(known->second.slots + entry.slots, max_host_slots);
+    }
+    for (HostEntry& entry : list.entries) {
+        const auto known = described.find(host_key(entry.name));
+        if (known == described.end()) continue;
+        if (!entry.states_slots) entry.slots = known->second.slots;
+        if (entry.user.empty()) entry.user = known->second.user;
+        entry.binding = known->second.binding;
+        entry.max_slots = known->second.max_slots;
+    }
+}
+
+class SupplyFinder {
+public:
+    SupplyFinder(const Options& options, const Environment& environment, HostDirectory& directory)
+        : options_(options), request_(options.hosts), environment_(environment), directory_(directory) {}
+
+    HostSupply find(const Scheduler* scheduler) {
+        if (!request_.file.empty()) {
+            file_ = request_.file == "HYDRA_USE_LOCALHOST" ? this_host_alone() : read_host_file(request_.file);
+        }
+        HostList all_of_blocks;
+        for (const BlockOptions& block : options_.blocks) {
+            std::optional<Slots>& slots = supply_.of_blocks.emplace_back();
+            if (block.hosts.empty()) continue;
+            HostList list = named_hosts(block.hosts, "-host");
+            slots = arrange(list);
+            all_of_blocks.entries.insert(all_of_blocks.entries.end(), list.entries.begin(), list.entries.end());
+        }
+        HostList common = common_hosts(scheduler, std::move(all_of_blocks));
+        supply_.common = arrange(common);
+        supply_.universe = common.total_slots();
+        if (supply_.common.total() != allocated_slots_ || sets_slots()) supply_.default_ranks.reset();
+        return std::move(supply_);
+    }
+
+private:
+    bool sets_slots() const { return request_.ranks_per_host || !request_.ppr_object.empty(); }
+
+    HostList this_host_alone() const { return {.entries = {{.name = directory_.launch_host_name()}}}; }
+
+    HostList named_hosts(const std::string& text, std::string_view option) const {
+        HostList list = parse_host_list(text, option);
+        if (file_) complete_from_file(list, *file_);
+        return list;
+    }
+
+    HostList common_hosts(const Scheduler* scheduler, HostList all_of_blocks) {
+        const bool every_block_has_hosts =
+            std::all_of(options_.blocks.begin(), options_.blocks.end(),
+                        [](const BlockOptions& block) { return !block.hosts.empty(); });
+        const bool is_listed = !request_.list.empty() || file_;
+        if (scheduler != nullptr) {
+            try {
+                HostList allocated = take_allocation(*scheduler, !is_listed);
+                if (!is_listed) return allocated;
+            } catch (const Error&) {
+                if (!is_listed && !every_block_has_hosts) throw;  // else the user's hosts replace it anyway
+            }
+        }
+        if (!request_.list.empty()) return named_hosts(request_.list, "-hosts");
+        if (file_) return std::move(*file_);
+        if (every_block_has_hosts) return all_of_blocks;
+
+        if (request_.resource_manager.empty()) warn(warning_for_hostless_job(environment_));
+        supply_.is_default = !sets_slots();
+        return this_host_alone();
+    }
+
+    HostList take_allocation(const Scheduler& scheduler, bool gives_the_hosts) {
+        Allocation allocation = read_allocation(scheduler, environment_);
+        allocated_slots_ = allocation.hosts.total_slots();
+        supply_.allocated_tasks = allocation.tasks.value_or(allocated_slots_);
+        supply_.cpus_per_task = allocation.cpus_per_task;
+        supply_.slurm_components = std::move(allocation.components);
+        if (gives_the_hosts) {
+            supply_.default_ranks = allocation.tasks;
+            warn(std::move(allocation.warning));
+        }
+        return std::move(allocation.hosts);
+    }
+
+    void warn(std::string text) {
+        if (!text.empty()) supply_.warnings.push_back(std::move(text));
+    }
+
+    /// Hydra's steps, in its order: drop the launch host, overwrite the slots, sort.
+    Slots arrange(HostList& list) {
+        if (request_.skip_launch_host) directory_.remove_launch_host(list);
+        if (list.entries.empty()) fail("-skip-launch-node leaves no host; list another with -hosts or -f");
+
+        Slots slots = directory_.enter(list);
+        slots.round_robin = request_.round_robin;
+        if (!request_.ppr_object.empty()) slots.gather();
+        if (sets_slots()) {
+            const std::uint32_t each = slots_for_each_host(slots);
+            for (Stretch& entry : slots.listed) entry.count = each;
+        }
+        if (slots.round_robin) slots.gather();
+        if (request_.order != HostOrder::as_listed) {
+            std::stable_sort(slots.listed.begin(), slots.listed.end(),
+                             [&](const Stretch& one, const Stretch& other) {
+                                 return request_.order == HostOrder::ascending ? one.count < other.count
+                                                                               : one.count > other.count;
+                             });
+        }
+        return slots;
+    }
+
+    std::uint32_t slots_for_each_host(const Slots& slots) const {
+        std::uint64_t each = request_.ranks_per_host.value_or(1);
+        if (!request_.ppr_object.empty()) {
+            // mpiexec's own mask says nothing about other hosts.
+            const bool is_local_job = slots.listed.size() == 1 && slots.listed.front().host == 0;
+            each = std::uint64_t{options_.placement.ranks_per_object} *
+                   count_objects(request_.ppr_object, is_local_job);
+        }
+        if (each == 0 || each > max_host_slots)
+            fail("a host takes from 1 to {} ranks, not {}", max_host_slots, each);
+        return static_cast<std::uint32_t>(each);
+    }
+
+    const Options& options_;
+    const HostRequest& request_;
+    const Environment& environment_;
+    HostDirectory& directory_;
+    std::optional<HostList> file_;
+    std::uint64_t allocated_slots_ = 0;
+    HostSupply supply_;
+};
+
+}  // namespace
+
+HostSupply find_host_supply(const Options& options, const Environment& environment, const Scheduler* scheduler,
+                            HostDirectory& directory) {
+    return SupplyFinder(options, environment, directory).find(scheduler);
+}
+
+}  // namespace iolaus::planning

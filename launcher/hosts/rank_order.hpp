@@ -1,0 +1,35 @@
+// The order of one job's ranks over the hosts, built block by block.
+#pragma once
+
+#include "launcher/hosts/request.hpp"
+#include "launcher/hosts/slots.hpp"
+
+namespace iolaus::planning {
+
+/// It works on a copy of the loads, so a job that is refused leaves no trace. Its functions throw Error.
+class RankOrder {
+public:
+    RankOrder(HostLoads loads, RankNumbering numbering) : loads_(std::move(loads)), numbering_(numbering) {}
+
+    /// The slots that neither running jobs nor earlier blocks have taken.
+    std::uint64_t unused(const Slots& slots);
+    /// A block with the same `slots` as the last carries on where that stopped. They must outlive this.
+    void add(const Slots& slots, std::uint64_t ranks);
+
+    std::uint32_t size() const { return size_; }
+    /// The order up to where it repeats.
+    std::vector<Stretch> finish();
+
+private:
+    void switch_to(const Slots& slots);
+    void deal_waiting();
+
+    HostLoads loads_;
+    RankNumbering numbering_;
+    std::vector<Stretch> order_;
+    const Slots* slots_ = nullptr;
+    std::uint64_t waiting_ = 0;  ///< ranks for `slots_` that are not yet in `order_`
+    std::uint32_t size_ = 0;
+};
+
+}  // namespace iolaus::planning
