@@ -36,8 +36,9 @@ void Children::reap() {
         const bool is_traced_stop = zombie.si_code == CLD_TRAPPED;
         if (before_reaping && !is_traced_stop) before_reaping(zombie.si_pid);
         ChildExit exit;
-        if (wait4(zombie.si_pid, &exit.wait_status, WNOHANG | __WALL, &exit.usage) <= 0) break;
-        if (WIFSTOPPED(exit.wait_status)) continue;
+        const bool collected = wait4(zombie.si_pid, &exit.wait_status, WNOHANG | __WALL, &exit.usage) > 0;
+        if (!collected && !is_traced_stop) break;
+        if (!collected || WIFSTOPPED(exit.wait_status)) continue;
         if (auto entry = watched_.extract(zombie.si_pid); entry && entry.mapped()) entry.mapped()(exit);
     }
     if (after_reaping) after_reaping();

@@ -107,4 +107,10 @@ void Timer::start(Duration delay) {
     if (event_add(event_, &value) != 0) fail("cannot start a timer");
 }
 
+Wakeup::Wakeup(EventLoop& loop, Callback callback) : LoopEvent(loop, -1, 0, std::move(callback)) {}
+
+void Wakeup::start() {
+    event_active(event_, EV_TIMEOUT, 0);
+}
+
 }  // namespace iolaus

@@ -1,4 +1,4 @@
-// The one libevent loop of a process, and the two things that wait on it.
+// The one libevent loop of a process, and the things that wait on it.
 #pragma once
 
 #include <chrono>
@@ -84,6 +84,14 @@ class Timer : public LoopEvent {
 public:
     Timer(EventLoop& loop, Callback callback);
     void start(Duration delay);
+};
+
+/// Calls back once in this turn of the loop, however often it is started: work gathered meanwhile is done at
+/// once.
+class Wakeup : public LoopEvent {
+public:
+    Wakeup(EventLoop& loop, Callback callback);
+    void start();
 };
 
 }  // namespace iolaus

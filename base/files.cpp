@@ -104,12 +104,19 @@ ScratchFolder::~ScratchFolder() {
     }
 }
 
-const std::string& ScratchFolder::path() {
+const std::string& ScratchFolder::location() {
     if (!path_.empty()) return path_;
     for (const std::string& path : scratch_candidates(token_)) {
-        if (mkdir(path.c_str(), 0700) == 0) return path_ = path;
+        path_ = path;
+        if (access(path.substr(0, path.rfind('/')).c_str(), W_OK | X_OK) == 0) break;
     }
-    fail_errno("cannot make a folder in /dev/shm, $TMPDIR or /tmp");
+    return path_;
+}
+
+const std::string& ScratchFolder::path() {
+    if (!made_ && mkdir(location().c_str(), 0700) != 0) fail_errno("cannot make the folder {}", path_);
+    made_ = true;
+    return path_;
 }
 
 }  // namespace iolaus

@@ -33,10 +33,13 @@ public:
     const std::string& token() const { return token_; }
     /// Throws Error where no folder can be made.
     const std::string& path();
+    /// Where it is or will be, without making it.
+    const std::string& location();
 
 private:
     std::string token_;
     std::string path_;
+    bool made_ = false;
 };
 
 }  // namespace iolaus

@@ -20,11 +20,12 @@ std::optional<Process> parse_stat(pid_t pid, std::string_view stat) {
     const auto fields = split_words(stat.substr(close + 1));
     if (fields.size() <= threads_field) return std::nullopt;
     // A process whose first thread has ended shows as a zombie while its other threads run.
-    if (fields[0] == "Z" && fields[threads_field] == "1") return std::nullopt;
+    const bool is_zombie = fields[0] == "Z" && fields[threads_field] == "1";
     return Process{.pid = pid,
                    .parent = parse_number<pid_t>(fields[1]).value_or(0),
                    .group = parse_number<pid_t>(fields[2]).value_or(0),
-                   .name = std::string(stat.substr(open + 1, close - open - 1))};
+                   .name = std::string(stat.substr(open + 1, close - open - 1)),
+                   .is_zombie = is_zombie};
 }
 
 /// Another namespace's /proc would name strangers by the numbers of our own processes.
@@ -62,6 +63,14 @@ std::vector<Process> ProcessTable::descendants(pid_t ancestor,
     add_children(ancestor);
     // NOLINTNEXTLINE(modernize-loop-convert): `found` grows meanwhile
     for (std::size_t next = 0; next < found.size(); ++next) add_children(found[next].pid);
+    std::erase_if(found, [](const Process& process) { return process.is_zombie; });
+    return found;
+}
+
+std::vector<Process> ProcessTable::children(pid_t parent) const {
+    std::vector<Process> found;
+    for (auto [child, end] = by_parent_.equal_range(parent); child != end; ++child)
+        found.push_back(child->second);
     return found;
 }
 

@@ -15,16 +15,20 @@ struct Process {
     pid_t parent = 0;
     pid_t group = 0;
     std::string name;
+    bool is_zombie = false;
 };
 
 class ProcessTable {
 public:
-    /// Zombies are left out. Without a /proc of our own PID namespace, the table is empty.
+    /// Without a /proc of our own PID namespace, the table is empty.
     static ProcessTable read();
 
     /// Parents come before their children. A process that is `spared` hides all below it.
+    /// Zombies are left out.
     std::vector<Process> descendants(pid_t ancestor,
                                      const std::function<bool(const Process&)>& spared = {}) const;
+    /// Zombies are among them.
+    std::vector<Process> children(pid_t parent) const;
 
 private:
     std::unordered_multimap<pid_t, Process> by_parent_;

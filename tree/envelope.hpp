@@ -9,7 +9,7 @@
 namespace iolaus {
 
 /// Each topic is a conversation between one part of mpiexec and its counterpart in the proxies.
-enum class Topic : std::uint8_t { job, input, fence, placement, pmi, names, pmix, wait, insight };
+enum class Topic : std::uint8_t { link, job, input, fence, placement, pmi, names, pmix, wait, insight };
 
 constexpr HostId root_host = 0;
 // Addresses besides single hosts.

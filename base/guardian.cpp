@@ -1,0 +1,40 @@
+#include "base/guardian.hpp"
+
+#include <sys/wait.h>
+
+#include <csignal>
+
+namespace iolaus {
+
+Guardian::Guardian(EventLoop& loop, Children& children, const GuardianTimes& times)
+    : children_(children), times_(times), processes_(loop), stopped_too_long_(loop, [this] { wake(); }) {}
+
+void Guardian::guard(pid_t proxy, std::function<void(int)> done) {
+    proxy_ = proxy;
+    done_ = std::move(done);
+    children_.watch(proxy, [this](const ChildExit& exit) {
+        wait_status_ = exit.wait_status;
+        if (exit.wait_status != 0) processes_.end(times_.kill_after);
+    });
+    children_.after_reaping = [this] { check(); };
+    processes_.on_unkillable = [this](const std::vector<Process>& /*left*/) { check(); };
+}
+
+void Guardian::wake() const {
+    if (proxy_ != 0 && !wait_status_) kill(proxy_, SIGCONT);
+}
+
+void Guardian::check() {
+    if (wait_status_) {
+        if (done_ && (*wait_status_ == 0 || processes_.all_gone()))
+            std::exchange(done_, nullptr)(*wait_status_);
+        return;
+    }
+    // A proxy that is stopped while we are not is given up by its peers. It must then run, to end its ranks.
+    siginfo_t change{};
+    if (waitid(P_PID, static_cast<id_t>(proxy_), &change, WSTOPPED | WCONTINUED | WNOHANG) != 0) return;
+    if (change.si_code == CLD_STOPPED) stopped_too_long_.start(times_.host_timeout + std::chrono::seconds(1));
+    if (change.si_code == CLD_CONTINUED) stopped_too_long_.stop();
+}
+
+}  // namespace iolaus

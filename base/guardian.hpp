@@ -1,0 +1,36 @@
+// The parent of a proxy, which ends the ranks if the proxy cannot.
+#pragma once
+
+#include "base/children.hpp"
+#include "base/job_processes.hpp"
+
+namespace iolaus {
+
+struct GuardianTimes {
+    Duration kill_after = default_kill_after;
+    Duration host_timeout = std::chrono::seconds(60);
+};
+
+class Guardian {
+public:
+    /// `times` may change later. Make the Guardian before the proxy is started.
+    Guardian(EventLoop& loop, Children& children, const GuardianTimes& times);
+
+    /// `done` is called when the proxy has exited and, unless it did so with status 0, the ranks are gone.
+    void guard(pid_t proxy, std::function<void(int wait_status)> done);
+    /// Continues the proxy, in case somebody has stopped it.
+    void wake() const;
+
+private:
+    void check();
+
+    Children& children_;
+    const GuardianTimes& times_;
+    JobProcesses processes_;
+    pid_t proxy_ = 0;
+    std::optional<int> wait_status_;
+    std::function<void(int)> done_;
+    Timer stopped_too_long_;
+};
+
+}  // namespace iolaus

@@ -1,0 +1,50 @@
+// Finding and ending a job's processes. A subreaper inherits every orphan below it, so the job is
+// over exactly when no child of its is left.
+#pragma once
+
+#include <set>
+
+#include "base/event_loop.hpp"
+#include "base/process_table.hpp"
+
+namespace iolaus {
+
+constexpr Duration default_kill_after = std::chrono::seconds(3);
+
+/// All the descendants of this process, but for helpers and for children that it had before.
+class JobProcesses {
+public:
+    /// Makes this process a subreaper.
+    explicit JobProcesses(EventLoop& loop);
+
+    /// A child that is not the job's to end, with all below it.
+    void spare(pid_t child) { spared_.insert(child); }
+    std::vector<Process> list() const;
+    /// Those whose exits we will be told of.
+    std::vector<Process> children() const;
+
+    /// Sends SIGTERM now and SIGKILL after `grace`; a second call can only hasten that.
+    /// `groups` are process groups of the job, which a single signal reaches with no race against fork.
+    void end(Duration grace, const std::set<pid_t>& groups = {});
+    /// Call it after children are reaped. Once it is true, end() has done all that can be done.
+    bool all_gone();
+    /// A process group is no longer known to be the job's.
+    void forget_group(pid_t group) { groups_.erase(group); }
+
+    /// SIGKILL has long been sent, and these still live: they sleep in the kernel, or are another user's.
+    std::function<void(const std::vector<Process>&)> on_unkillable;
+
+private:
+    enum class Stage { running, terminated, killed, given_up };
+
+    bool is_spared(const Process& process) const;
+    void signal_all(int number);
+    void escalate();
+
+    std::set<pid_t> spared_;
+    std::set<pid_t> groups_;
+    Stage stage_ = Stage::running;
+    Timer escalation_;
+};
+
+}  // namespace iolaus
