@@ -1,0 +1,190 @@
+#include "iofwd/forwarder.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "iofwd/pace.hpp"
+
+namespace iolaus {
+namespace {
+
+/// A tail that its writer flushed on purpose waits this long for the rest of its line.
+constexpr Duration prompt_delay = std::chrono::milliseconds(60);
+/// For the tails of all streams together.
+constexpr std::size_t most_held = 16 * longest_line;
+/// Small enough to stay in the cache between reading and writing.
+constexpr std::size_t copied_portion = 256 << 10;
+/// Below this, copying is cheaper than the system calls that avoid it.
+constexpr std::size_t least_spliced = 32 << 10;
+
+Duration elapsed_since(Clock::time_point then) {
+    return std::chrono::duration_cast<Duration>(Clock::now() - then);
+}
+
+}  // namespace
+
+void Route::deliver(std::string_view bytes) const {
+    for (const Target& target : targets) target.outlet->write(expand_pattern(target.file, values), bytes);
+}
+
+RankStream::RankStream(Forwarder& forwarder, Fd fd, Source::Kind kind, Route route)
+    : forwarder_(forwarder),
+      source_(forwarder.room_, std::move(fd), kind),
+      route_(std::move(route)),
+      readable_(forwarder.loop_, source_.fd(), Until::readable, [this] { read_now(); }),
+      rest_(forwarder.loop_, [this] { read_now(); }),
+      prompt_(forwarder.loop_, [this] {
+          prompt_is_due_ = true;
+          read_now();
+      }) {
+    readable_.start();
+}
+
+RankStream::~RankStream() {
+    if (awaited_ != nullptr) awaited_->withdraw(*this);
+}
+
+Duration RankStream::paused() const {
+    return paused_ + (awaited_ != nullptr ? elapsed_since(paused_at_) : Duration::zero());
+}
+
+void RankStream::close_when_empty() {
+    closing_ = true;
+    read_now();
+}
+
+void RankStream::take_turn() {
+    paused_ = paused();
+    awaited_ = nullptr;
+    read_now();
+}
+
+void RankStream::read_now() {
+    if (!source_.is_open() || awaited_ != nullptr || await_room()) return;
+    const Portion portion = forward_portion();
+    bytes_ += portion.size();
+    if (portion.at_end || (closing_ && portion.size() == 0)) return close();
+    watch_tail(portion);
+    await_more(portion);
+}
+
+bool RankStream::await_room() {
+    for (const Route::Target& target : route_.targets) {
+        if (target.outlet->has_room()) continue;
+        readable_.stop();
+        rest_.stop();
+        paused_at_ = Clock::now();
+        awaited_ = target.outlet;
+        awaited_->await_room(*this);
+        return true;
+    }
+    return false;
+}
+
+// A flood goes through the outlet's passage, page by page, and only its last block is read. If a line
+// ends in that block, all before it is whole lines. Otherwise it is read back, before any has left.
+Portion RankStream::forward_portion() {
+    const std::size_t waiting = source_.waiting();
+    const Pipe* const passage = open_passage(waiting);
+    // Labels can multiply the size of a portion of empty lines.
+    const std::size_t limit =
+        passage != nullptr ? large_pipe : std::min(copied_portion, large_pipe / (1 + route_.label.size()));
+    Portion portion = source_.take(waiting, limit, passage);
+    const bool hold_tail = forwarder_.keeps_lines_whole_;
+    if (passage != nullptr) {
+        const std::size_t held = lines_.held().size();
+        if (!portion.bytes.empty() && (!hold_tail || portion.bytes.find('\n') != std::string_view::npos)) {
+            route_.targets.front().outlet->commit_passage(held + portion.passed);
+            lines_.drop_held();
+            forwarder_.tail_changed(*this, held);
+        } else {
+            source_.recall(portion, *passage, held);
+        }
+    }
+    if (!portion.bytes.empty()) emit(portion.bytes, hold_tail);
+    return portion;
+}
+
+/// Returns the passage with the held tail in it, if this portion can go that way.
+const Pipe* RankStream::open_passage(std::size_t waiting) {
+    const std::string_view held = lines_.held();
+    if (waiting < least_spliced || !route_.label.empty() || route_.targets.size() != 1 ||
+        held.size() > ReadingRoom::block) {
+        return nullptr;
+    }
+    const Pipe* const passage = route_.targets.front().outlet->passage();
+    // An empty pipe takes a block whole or not at all.
+    const bool is_ready =
+        passage != nullptr && (held.empty() || write(passage->write.get(), held.data(), held.size()) > 0);
+    return is_ready ? passage : nullptr;
+}
+
+void RankStream::emit(std::string_view bytes, bool hold_tail) {
+    const std::size_t held = lines_.held().size();
+    const std::string label = expand_pattern(route_.label, route_.values);
+    const std::string_view ready = hold_tail ? lines_.add(bytes, label, forwarder_.scratch_)
+                                             : lines_.release(bytes, label, forwarder_.scratch_);
+    if (!ready.empty()) route_.deliver(ready);
+    forwarder_.tail_changed(*this, held);
+}
+
+void RankStream::release_tail() {
+    emit("", false);
+}
+
+// A tail that a full buffer cut off waits for its other half for as long as that takes.
+// Any other is a prompt, or the start of a line that is written in pieces.
+void RankStream::watch_tail(const Portion& portion) {
+    const bool was_due = std::exchange(prompt_is_due_, false);
+    const bool is_same_tail = portion.size() < ReadingRoom::block && lines_.held().size() > portion.size();
+    if (lines_.held().empty() || portion.is_cut) {
+        prompt_.stop();
+    } else if (was_due && is_same_tail) {
+        release_tail();
+        for (const Route::Target& target : route_.targets) target.outlet->hurry();
+    } else if (portion.size() > 0 && (!is_same_tail || !prompt_.active())) {
+        prompt_.start(prompt_delay);
+    }
+}
+
+void RankStream::await_more(const Portion& portion) {
+    Duration rest{};
+    if (portion.size() > 0) {
+        if (!portion.more_waits)
+            rest = rest_after_reading(portion.size(), elapsed_since(read_at_), source_.capacity());
+        read_at_ = Clock::now();
+    }
+    if (closing_ || rest > Duration::zero()) {
+        readable_.stop();
+        rest_.start(closing_ ? Duration::zero() : rest);
+    } else {
+        rest_.stop();
+        readable_.start();
+    }
+}
+
+void RankStream::close() {
+    release_tail();
+    readable_.stop();
+    rest_.stop();
+    prompt_.stop();
+    source_.close();
+    if (--forwarder_.open_streams_ == 0 && forwarder_.on_all_closed) forwarder_.on_all_closed();
+}
+
+RankStream& Forwarder::add(Fd fd, Source::Kind kind, Route route) {
+    RankStream& stream = streams_.emplace_back(*this, std::move(fd), kind, std::move(route));
+    ++open_streams_;
+    return stream;
+}
+
+void Forwarder::tail_changed(RankStream& stream, std::size_t before) {
+    held_bytes_ = held_bytes_ - before + stream.lines_.held().size();
+    if (held_bytes_ <= most_held) return;
+    std::max_element(streams_.begin(), streams_.end(), [](const RankStream& a, const RankStream& b) {
+        return a.lines_.held().size() < b.lines_.held().size();
+    })->release_tail();
+}
+
+}  // namespace iolaus

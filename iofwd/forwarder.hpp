@@ -1,0 +1,104 @@
+// Moves ranks' output from their pipes to outlets, in whole lines and fair turns.
+#pragma once
+
+#include <deque>
+
+#include "base/event_loop.hpp"
+#include "iofwd/lines.hpp"
+#include "iofwd/outlet.hpp"
+#include "iofwd/pattern.hpp"
+#include "iofwd/source.hpp"
+
+namespace iolaus {
+
+struct Route {
+    struct Target {
+        Outlet* outlet = nullptr;
+        std::string file;  ///< a pattern
+    };
+    std::vector<Target> targets;
+    std::string label;  ///< a pattern
+    PatternValues values;
+
+    /// Sends finished text to every target.
+    void deliver(std::string_view bytes) const;
+};
+
+class Forwarder;
+
+/// One of a rank's streams. It is always in one of four states, and never reads without cause: it waits
+/// for the pipe, rests on a timer, waits for an outlet's room, or is closed.
+class RankStream final : private Feeder {
+public:
+    RankStream(Forwarder& forwarder, Fd fd, Source::Kind kind, Route route);
+    RankStream(const RankStream&) = delete;
+    RankStream& operator=(const RankStream&) = delete;
+    ~RankStream();
+
+    /// Takes what has been written without waiting for the loop, if there is room for it.
+    void read_now();
+    /// No writer of the job is left: the stream ends when it is empty, whoever else holds it open.
+    void close_when_empty();
+
+    const Source& source() const { return source_; }
+    std::uint64_t bytes() const { return bytes_; }
+    /// How long its output has waited for room.
+    Duration paused() const;
+
+private:
+    friend class Forwarder;
+
+    void take_turn() override;
+    bool await_room();
+    Portion forward_portion();
+    const Pipe* open_passage(std::size_t waiting);
+    void emit(std::string_view bytes, bool hold_tail);
+    void release_tail();
+    void watch_tail(const Portion& portion);
+    void await_more(const Portion& portion);
+    void close();
+
+    Forwarder& forwarder_;
+    Source source_;
+    Route route_;
+    LineAssembler lines_;
+    Outlet* awaited_ = nullptr;
+    bool closing_ = false;
+    bool prompt_is_due_ = false;
+    std::uint64_t bytes_ = 0;
+    Duration paused_{};
+    Clock::time_point paused_at_;
+    Clock::time_point read_at_;
+    Watch readable_;
+    Timer rest_;
+    Timer prompt_;
+};
+
+class Forwarder {
+public:
+    explicit Forwarder(EventLoop& loop) : loop_(loop) {}
+
+    /// The descriptor must be non-blocking. The stream lives as long as the forwarder.
+    RankStream& add(Fd fd, Source::Kind kind, Route route);
+    /// Where there is only one rank, no line can be mixed with another's, and none is held back.
+    void keep_lines_whole(bool keep) { keeps_lines_whole_ = keep; }
+    std::deque<RankStream>& streams() { return streams_; }
+    bool all_closed() const { return open_streams_ == 0; }
+
+    Callback on_all_closed;
+
+private:
+    friend class RankStream;
+
+    void tail_changed(RankStream& stream, std::size_t before);
+
+    EventLoop& loop_;
+    ReadingRoom room_;
+    std::string scratch_;
+    bool keeps_lines_whole_ = true;
+    std::size_t open_streams_ = 0;
+    std::size_t held_bytes_ = 0;
+    std::deque<RankStream> streams_;
+};
+
+}  // namespace iolaus

@@ -1,0 +1,59 @@
+// Writes relayed stdin to the ranks of one host, at the pace of the slowest.
+#pragma once
+
+#include <deque>
+#include <list>
+#include <string>
+
+#include "base/event_loop.hpp"
+#include "base/fd.hpp"
+#include "base/ranges.hpp"
+
+namespace iolaus {
+
+class InputFeed {
+public:
+    static constexpr std::uint64_t wants_no_more = UINT64_MAX;
+
+    /// `on_taken` gets the number of bytes, in all, that every reader has been handed, or `wants_no_more`.
+    InputFeed(EventLoop& loop, std::function<void(std::uint64_t total)> on_taken);
+
+    /// `ours` must be non-blocking. A copy of the rank's end, `theirs`, shows at the end what it left
+    /// unread; but while we hold one, a rank that closes its stdin stops the flow until it exits.
+    void add_reader(RankId rank, Fd ours, Fd theirs);
+    void remove_reader(RankId rank);
+    bool has_readers() const { return !readers_.empty(); }
+    /// The most that any removed reader read.
+    std::uint64_t most_read() const { return most_read_; }
+
+    /// No bytes mean the end of input. A sample counts as taken only once it has been read.
+    void receive(std::string bytes, bool is_sample);
+
+private:
+    struct Reader {
+        Reader(InputFeed& feed, RankId id, Fd our_end, Fd their_end);
+
+        RankId rank;
+        Fd ours;
+        Fd theirs;
+        std::uint64_t written = 0;
+        bool holds_sample = false;
+        Watch writable;
+
+        void close();
+    };
+
+    void feed(Reader& reader);
+    void acknowledge();
+
+    EventLoop& loop_;
+    std::function<void(std::uint64_t)> on_taken_;
+    std::list<Reader> readers_;
+    std::deque<std::string> pieces_;
+    std::uint64_t taken_ = 0;  ///< the offset of the first piece
+    std::uint64_t most_read_ = 0;
+    bool ended_ = false;
+    Wakeup acknowledgement_;
+};
+
+}  // namespace iolaus

@@ -1,0 +1,58 @@
+// Reads mpiexec's stdin for ranks that cannot inherit it, no faster than they do.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+#include "base/worker.hpp"
+
+namespace iolaus {
+
+/// Input that no rank reads is left for the next command: a file's position moves only by what they
+/// read, and the start of a pipe is only looked at, as a sample, until a rank has read that.
+class InputReader {
+public:
+    static constexpr std::size_t window = 1 << 20;
+    static constexpr std::size_t largest_sample = 4096;
+
+    /// No bytes mean the end of input.
+    using Send = std::function<void(std::string bytes, bool is_sample)>;
+
+    InputReader(EventLoop& loop, int fd, Send send);
+
+    /// This many bytes in all have been handed to every rank that reads.
+    void taken(std::uint64_t total);
+    /// No rank reads any more, and they read this many bytes.
+    void finish(std::uint64_t total);
+    /// We may have become the terminal's foreground job.
+    void reconsider() { await_input(); }
+
+    /// Called before the end of input, where an error is its cause.
+    std::function<void(int error)> on_error;
+
+private:
+    enum class Kind { file, pipe, terminal, socket };
+    struct Reading;
+
+    static Kind kind_of(int fd);
+    void await_input();
+    void read_input();
+    void pass_on(Reading& reading);
+    void consume_sample(std::uint64_t bytes);
+
+    int fd_;
+    Kind kind_;
+    Send send_;
+    off_t start_;
+    std::uint64_t sent_ = 0;
+    std::uint64_t taken_ = 0;
+    bool sampling_;
+    bool reading_ = false;
+    bool ended_ = false;
+    Watch readable_;
+    Watch typed_;
+    Worker worker_;
+};
+
+}  // namespace iolaus

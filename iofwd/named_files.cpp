@@ -1,0 +1,49 @@
+#include "iofwd/named_files.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/files.hpp"
+
+namespace iolaus {
+namespace {
+
+/// NFS reports a full disk only now.
+int close_checked(Fd& file) {
+    return close(file.release()) == 0 ? 0 : errno;
+}
+
+}  // namespace
+
+WriteFailure NamedFiles::write(const Batch& batch, bool then_close) {
+    for (const auto& [name, bytes] : batch) {
+        if (const int error = append(name, bytes); error != 0) return {error, name};
+    }
+    if (!then_close) return {};
+    for (auto& [name, file] : std::exchange(open_, {})) {
+        if (const int error = close_checked(file); error != 0) return {error, name};
+    }
+    return {};
+}
+
+Fd NamedFiles::open_file(const std::string& name) {
+    const int flags =
+        O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | (truncated_.insert(name).second ? O_TRUNC : 0);
+    Fd file(open(name.c_str(), flags, mode_));
+    if (file || errno != ENOENT || !make_missing_folders_) return file;
+    errno = make_folders(name.substr(0, name.rfind('/')));
+    return errno == 0 ? Fd(open(name.c_str(), flags, mode_)) : Fd();
+}
+
+int NamedFiles::append(const std::string& name, std::string_view bytes) {
+    if (const auto found = open_.find(name); found != open_.end()) return write_all(found->second.get(), bytes);
+    Fd file = open_file(name);
+    if (!file) return errno;
+    if (const int error = write_all(file.get(), bytes); error != 0) return error;
+    // Batches visit the files in a cycle, so evicting one for another would gain nothing.
+    if (open_.size() >= most_open || bytes.empty()) return close_checked(file);
+    open_.emplace(name, std::move(file));
+    return 0;
+}
+
+}  // namespace iolaus

@@ -1,0 +1,31 @@
+// Writes to any number of files through a bounded number of descriptors.
+#pragma once
+
+#include <set>
+
+#include "base/fd.hpp"
+#include "iofwd/threaded_sink.hpp"
+
+namespace iolaus {
+
+class NamedFiles {
+public:
+    static constexpr std::size_t most_open = 64;
+
+    NamedFiles(mode_t mode, bool make_missing_folders)
+        : mode_(mode), make_missing_folders_(make_missing_folders) {}
+
+    /// Blocks.
+    WriteFailure write(const Batch& batch, bool then_close);
+
+private:
+    Fd open_file(const std::string& name);
+    int append(const std::string& name, std::string_view bytes);
+
+    mode_t mode_;
+    bool make_missing_folders_;
+    std::set<std::string> truncated_;
+    std::map<std::string, Fd> open_;
+};
+
+}  // namespace iolaus

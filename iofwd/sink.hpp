@@ -1,0 +1,71 @@
+// The end of the line for output: one of mpiexec's own descriptors, or named files.
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+
+#include "base/event_loop.hpp"
+#include "iofwd/outlet.hpp"
+
+namespace iolaus {
+
+/// After a failure a sink drops all that it is given, so that ranks are never left waiting for it.
+class OutputSink : public Outlet {
+public:
+    bool has_room() const final { return broken_ || accepts_more(); }
+    void write(std::string_view file, std::string_view bytes) final;
+    /// A message of our own, on a line of its own. Losing it fails nothing.
+    void say(std::string_view text);
+    /// Nothing is left to write.
+    bool drained() const { return broken_ || backlog() == 0; }
+
+    /// From now on, a reader that takes nothing for 3 s is given up.
+    void limit_patience();
+    /// No rank runs any more: nothing is gathered, and taking a little buys an impatient sink no more time.
+    void wind_up();
+    /// How many bytes were dropped because the reader was given up.
+    std::uint64_t abandoned_bytes() const { return error_ == 0 ? dropped_ : 0; }
+
+    /// Called once, when a rank's output is first lost to an error. `file` is empty for a descriptor.
+    std::function<void(int error, const std::string& file)> on_failure;
+    Callback on_drained;
+
+protected:
+    explicit OutputSink(EventLoop& loop);
+
+    virtual bool accepts_more() const = 0;
+    virtual std::size_t backlog() const = 0;
+    virtual void enqueue(std::string_view file, std::string_view bytes) = 0;
+    /// Forgets the backlog, and waits for nothing any more.
+    virtual void discard() = 0;
+
+    bool broken() const { return broken_; }
+    bool winding_up() const { return winding_up_; }
+    /// Bytes have left, in a callback from the loop.
+    void progressed();
+    void failed(int error, const std::string& file = "");
+
+private:
+    void await_reader();
+    void give_up();
+    void report_loss();
+
+    bool broken_ = false;
+    int error_ = 0;
+    std::string failed_file_;
+    std::uint64_t dropped_ = 0;
+    bool holds_rank_output_ = false;
+    bool at_line_start_ = true;
+    bool impatient_ = false;
+    bool winding_up_ = false;
+    Timer patience_;
+    Wakeup after_breaking_;
+};
+
+/// The best kind of sink for an inherited descriptor, whose flags it leaves as they are.
+std::unique_ptr<OutputSink> make_descriptor_sink(EventLoop& loop, int fd);
+/// Each file is truncated when it is first written to.
+std::unique_ptr<OutputSink> make_file_sink(EventLoop& loop, mode_t mode, bool make_missing_folders);
+
+}  // namespace iolaus

@@ -1,0 +1,133 @@
+#include "iofwd/source.hpp"
+
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/error.hpp"
+
+namespace iolaus {
+namespace {
+
+constexpr std::size_t terminal_capacity = 4096;
+constexpr std::size_t terminal_portion = 32 << 10;
+/// glibc's buffer for a terminal.
+constexpr std::size_t terminal_block = 1024;
+
+std::size_t splice_some(int from, int to, std::size_t size) {
+    const ssize_t moved = splice(from, nullptr, to, nullptr, size, SPLICE_F_NONBLOCK);
+    return moved > 0 ? static_cast<std::size_t>(moved) : 0;  // what stays is read, which reports any error
+}
+
+void read_exactly(const Pipe& pipe, char* buffer, std::size_t size) {
+    if (size > 0 && read(pipe.read.get(), buffer, size) != static_cast<ssize_t>(size)) {
+        fail_errno("cannot read back a rank's output");
+    }
+}
+
+}  // namespace
+
+void Source::close() {
+    if (std::exchange(grown_, false)) ++room_.pipes_left_to_grow;
+    fd_.reset();
+}
+
+std::size_t Source::waiting() const {
+    int count = 0;
+    return kind_ == pipe && ioctl(fd(), FIONREAD, &count) == 0 ? static_cast<std::size_t>(count) : 0;
+}
+
+std::size_t Source::capacity() {
+    if (capacity_ == 0) capacity_ = kind_ == pipe ? pipe_capacity(fd()) : terminal_capacity;
+    return capacity_;
+}
+
+std::string Source::writers_name() const {
+    std::array<char, 64> name{};
+    if (kind_ == terminal) return ptsname_r(fd(), name.data(), name.size()) == 0 ? name.data() : "";
+    struct stat status {};
+    return fstat(fd(), &status) == 0 ? fmt::format("pipe:[{}]", status.st_ino) : "";
+}
+
+Portion Source::take(std::size_t waiting, std::size_t limit, const Pipe* passage) {
+    if (kind_ == terminal) return take_from_terminal(std::min(limit, terminal_portion));
+    Portion portion;
+    char* const buffer = room_.buffer.get();
+    if (waiting < ReadingRoom::block) {
+        // With nothing waiting, one byte tells the end from a pause, and cuts no block in two unnoticed.
+        portion.bytes = {buffer, read_into(buffer, std::max<std::size_t>(waiting, 1), portion)};
+        portion.more_waits = portion.is_cut = waiting == 0 && !portion.bytes.empty() && this->waiting() > 0;
+        return portion;
+    }
+    grow_if_busy(waiting);
+    const std::size_t body = std::min(waiting, std::max(limit, ReadingRoom::block)) - ReadingRoom::block;
+    if (passage != nullptr) portion.passed = splice_some(fd(), passage->write.get(), body);
+    std::size_t size = passage == nullptr && body > 0 ? read_into(buffer, body, portion) : 0;
+    size += take_last_block(buffer + size, portion);
+    portion.bytes = {buffer, size};
+    portion.more_waits = portion.size() < waiting;
+    portion.is_cut |= portion.more_waits || waiting % ReadingRoom::block == 0;
+    return portion;
+}
+
+void Source::recall(Portion& portion, const Pipe& passage, std::size_t earlier) {
+    char* const buffer = room_.buffer.get();
+    const std::size_t in_passage = earlier + portion.passed;
+    std::memmove(buffer + in_passage, portion.bytes.data(), portion.bytes.size());
+    read_exactly(passage, buffer, in_passage);
+    portion.bytes = {buffer + earlier, portion.size()};
+    portion.passed = 0;
+}
+
+std::size_t Source::read_into(char* buffer, std::size_t size, Portion& portion) {
+    const ssize_t count = read(fd(), buffer, size);
+    if (count > 0) return static_cast<std::size_t>(count);
+    // A terminal ends with EIO. Whatever the error, the descriptor must leave the loop.
+    portion.at_end = count == 0 || (errno != EAGAIN && errno != EINTR);
+    return 0;
+}
+
+Portion Source::take_from_terminal(std::size_t limit) {
+    Portion portion;
+    char* const buffer = room_.buffer.get();
+    std::size_t size = 0;
+    while (const std::size_t count = size < limit ? read_into(buffer + size, limit - size, portion) : 0) {
+        size += count;
+    }
+    portion.bytes = {buffer, size};
+    portion.more_waits = size == limit;
+    portion.is_cut = portion.more_waits || (size > 0 && size % terminal_block == 0);
+    return portion;
+}
+
+// A write of a whole block gets a page of the pipe to itself, where shorter writes share pages.
+// A pipe with one slot takes one page at a time, and so shows whether the last write was a block.
+std::size_t Source::take_last_block(char* buffer, Portion& portion) {
+    if (!room_.probe) {
+        room_.probe = make_pipe();
+        if (fcntl(room_.probe->write.get(), F_SETPIPE_SZ, ReadingRoom::block) < 0)
+            fail_errno("cannot size a pipe");
+    }
+    const std::size_t on_one_page = splice_some(fd(), room_.probe->write.get(), ReadingRoom::block);
+    read_exactly(*room_.probe, buffer, on_one_page);
+    if (on_one_page < ReadingRoom::block) {
+        return on_one_page + read_into(buffer + on_one_page, ReadingRoom::block - on_one_page, portion);
+    }
+    static const bool pages_are_blocks = sysconf(_SC_PAGESIZE) == ReadingRoom::block;
+    portion.is_cut = pages_are_blocks;
+    return on_one_page;
+}
+
+void Source::grow_if_busy(std::size_t waiting) {
+    if (grown_ || room_.pipes_left_to_grow == 0 || waiting < capacity() / 2) return;
+    grown_ = true;
+    --room_.pipes_left_to_grow;
+    capacity_ = grow_pipe(fd());
+}
+
+}  // namespace iolaus

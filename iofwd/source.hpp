@@ -1,0 +1,70 @@
+// Our end of a rank's stdout or stderr: a pipe or a pseudo-terminal.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/fd.hpp"
+#include "iofwd/pipe_size.hpp"
+
+namespace iolaus {
+
+/// What the sources of one process share, since only one is read at a time.
+struct ReadingRoom {
+    /// The size in which glibc flushes a pipe, and a page.
+    static constexpr std::size_t block = 4096;
+    static constexpr std::size_t capacity = large_pipe + 2 * block;
+
+    std::unique_ptr<char[]> buffer{
+        new char[capacity]};  // NOLINT: uninitialised, so untouched pages cost nothing
+    std::optional<Pipe> probe;
+    /// A user's pipes share 64 MiB, past which all new ones shrink.
+    int pipes_left_to_grow = 16;
+};
+
+struct Portion {
+    std::size_t passed = 0;  ///< bytes that went into the passage; they come before `bytes`
+    std::string_view bytes;
+    /// The writer did not choose to stop here: more waits, or its buffer was flushed because it was full.
+    bool is_cut = false;
+    bool more_waits = false;
+    bool at_end = false;
+
+    std::size_t size() const { return passed + bytes.size(); }
+};
+
+class Source {
+public:
+    enum Kind { pipe, terminal };
+    /// The descriptor must be non-blocking.
+    Source(ReadingRoom& room, Fd fd, Kind kind) : room_(room), fd_(std::move(fd)), kind_(kind) {}
+
+    int fd() const { return fd_.get(); }
+    bool is_open() const { return static_cast<bool>(fd_); }
+    void close();
+    /// How many bytes wait in a pipe; 0 for a terminal.
+    std::size_t waiting() const;
+    std::size_t capacity();
+    /// What /proc/PID/fd shows for the other end.
+    std::string writers_name() const;
+
+    /// Takes up to `limit` of the bytes that are `waiting`. With a passage, only the last block is read.
+    Portion take(std::size_t waiting, std::size_t limit, const Pipe* passage);
+    /// Reads back all that is in the passage: `earlier` bytes, which are dropped, and then the portion's.
+    void recall(Portion& portion, const Pipe& passage, std::size_t earlier);
+
+private:
+    std::size_t read_into(char* buffer, std::size_t size, Portion& portion);
+    Portion take_from_terminal(std::size_t limit);
+    std::size_t take_last_block(char* buffer, Portion& portion);
+    void grow_if_busy(std::size_t waiting);
+
+    ReadingRoom& room_;
+    Fd fd_;
+    Kind kind_;
+    std::size_t capacity_ = 0;
+    bool grown_ = false;
+};
+
+}  // namespace iolaus

@@ -1,0 +1,51 @@
+// A sink for files and terminals, where any write may block, and so is left to a thread.
+#pragma once
+
+#include <map>
+
+#include "base/worker.hpp"
+#include "iofwd/sink.hpp"
+
+namespace iolaus {
+
+/// Bytes by file name.
+using Batch = std::map<std::string, std::string, std::less<>>;
+
+struct WriteFailure {
+    int error = 0;  ///< 0: none
+    std::string file;
+};
+
+/// One batch fills while the thread writes the other.
+class ThreadedSink final : public OutputSink {
+public:
+    enum Kind {
+        file,  ///< small writes are gathered into large ones
+        device,  ///< somebody may be watching: it is written at once, and little is kept
+    };
+    /// Runs on the thread. After a batch that `is_last`, no other may come.
+    using WriteBatch = std::function<WriteFailure(const Batch& batch, bool is_last)>;
+
+    ThreadedSink(EventLoop& loop, WriteBatch write_batch, Kind kind);
+    void hurry() override;
+
+private:
+    bool accepts_more() const override;
+    std::size_t backlog() const override { return filling_size_ + writing_size_; }
+    void enqueue(std::string_view name, std::string_view bytes) override;
+    void discard() override;
+
+    void write_if_due();
+
+    std::shared_ptr<const WriteBatch> write_batch_;
+    Kind kind_;
+    Batch filling_;
+    std::size_t filling_size_ = 0;
+    std::size_t writing_size_ = 0;
+    bool hurried_ = false;
+    bool unconfirmed_ = false;  ///< bytes have been written since the last batch that was last
+    Timer gathering_;
+    Worker worker_;
+};
+
+}  // namespace iolaus
