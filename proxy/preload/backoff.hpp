@@ -1,0 +1,118 @@
+// Tells waiting from working by the rhythm of a thread's polls, and says how long it may nap.
+//
+// Not all progress is reported: most libraries copy through shared memory without a word, and a program
+// computes between its tests. But work takes time, so a poll that comes late counts as work.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+namespace iolaus::preload {
+
+using Nanos = std::chrono::nanoseconds;
+using namespace std::chrono_literals;
+
+class Backoff {
+public:
+    /// A wait runs at full speed for this long.
+    static constexpr Nanos patience = 1ms;
+    /// A nap is this part of the wait so far, which bounds what it can add to it.
+    static constexpr int nap_divisor = 32;
+    /// Leaves the scheduler some of the 5 ms within which a rank should be awake.
+    static constexpr Nanos longest_nap = 3500us;
+    /// Reading the clock would slow the shortest waits, so this many polls go untimed.
+    static constexpr int untimed_polls = 32;
+    /// Polls between naps, since libraries look at their slower sources only every few polls.
+    static constexpr int polls_in_burst = 12;
+
+    void restart() {
+        polls_ = 0;
+        waited_ = {};
+    }
+
+    /// Counts an empty poll. True where it must also be passed to observe().
+    bool count() {
+        if (timed()) return true;
+        ++polls_;
+        return false;
+    }
+    bool timed() const { return polls_ >= untimed_polls; }
+
+    /// An empty poll ended at `now`. If the loop is the program's, that spent `away` outside MPI
+    /// before it, of which a loop that does nothing else needs at most `bare_loop`.
+    void observe(Nanos now, Nanos away = {}, Nanos bare_loop = {}) {
+        const Nanos gap = now - std::exchange(last_poll_, now);
+        if (polls_ == untimed_polls) {  // the first to be timed has no gap
+            ++polls_;
+            burst_ = {};
+            return;
+        }
+        quickest_ = std::min(quickest_, gap);
+        const bool cold = burst_.cold_polls > 0;
+        if (cold) --burst_.cold_polls;
+        const Nanos program_work = away - bare_loop * (cold ? cold_slowdown : 1);
+        const Nanos library_work = gap - away - 4 * quickest_ - (cold ? cold_jitter : warm_jitter);
+        if (program_work > 0ns) return note_work(program_work, !cold && away > bare_loop * cold_slowdown);
+        if (library_work > 0ns) return note_work(library_work, false);
+        waited_ += gap;
+        burst_.idle_time += gap;
+        burst_.idle_polls = std::min(burst_.idle_polls + 1, polls_in_burst);
+    }
+
+    /// The thread has the core again, after a nap or a yield.
+    void resume(Nanos now) {
+        if (polls_ <= untimed_polls) return;
+        waited_ += now - std::exchange(last_poll_, now);
+        burst_ = {.cold_polls = polls_until_warm};
+    }
+
+    /// A whole burst of polls has shown no sign of work.
+    bool idle() const {
+        const int enough = burst_.idle_time >= costly_burst ? polls_until_warm + 2 : polls_in_burst;
+        return polls_ > untimed_polls && burst_.idle_polls >= enough;
+    }
+    bool drowsy() const { return waited_ >= patience; }
+    bool fast_asleep() const { return waited_ >= longest_nap * nap_divisor; }
+    Nanos nap() const { return std::min(waited_ / nap_divisor, longest_nap); }
+
+private:
+    /// The polls since the thread last gave up the core.
+    struct Burst {
+        int cold_polls = 0;  ///< still to come: caches are cold, and they are slow with no work done
+        int late_polls = 0;
+        int idle_polls = 0;  ///< in a row
+        Nanos idle_time{};
+    };
+
+    static constexpr int polls_until_warm = 3;
+    static constexpr int cold_slowdown = 10;
+    static constexpr Nanos warm_jitter = 1500ns;
+    static constexpr Nanos cold_jitter = 40us;
+    /// Where each poll is a system call, a burst is cut short.
+    static constexpr Nanos costly_burst = 10us;
+    /// An interrupt, or a library's periodic chores, make a poll or two late. Work goes on.
+    static constexpr int late_polls_by_chance = 2;
+    static constexpr Nanos longest_interruption = 150us;
+    /// A thread that works for more than one part in so many never starts to nap.
+    static constexpr int weight_of_work = 16;
+
+    void note_work(Nanos work, bool likely) {
+        burst_.idle_polls = 0;
+        burst_.idle_time = {};
+        if (!drowsy()) {
+            waited_ -= work * weight_of_work;
+        } else if (likely || ++burst_.late_polls > late_polls_by_chance) {
+            waited_ = std::min(waited_, longest_nap * nap_divisor) / 4;
+        }
+        if (waited_ <= 0ns || work > longest_interruption) restart();
+    }
+
+    int polls_ = 0;  ///< of this wait; it stops counting once they are timed
+    Burst burst_;
+    Nanos waited_{};
+    Nanos last_poll_{};
+    Nanos quickest_ = 20us;  ///< what an empty poll costs in this library
+};
+
+}  // namespace iolaus::preload

@@ -1,0 +1,35 @@
+// Finding the function that one of ours stands in for.
+#pragma once
+
+#include <atomic>
+
+/// Marks a function that takes the place of another library's.
+#define IOLAUS_HOOK extern "C" __attribute__((visibility("default")))
+
+namespace iolaus::preload {
+
+/// What `name` would mean to the code at `caller` without this library, or null.
+void* find_next(const char* name, const void* caller);
+bool in_same_library(const void* one, const void* other);
+
+/// Looks up on first use, as MPI may be loaded long after us.
+template <typename Function>
+class NextSymbol {
+public:
+    explicit constexpr NextSymbol(const char* name) : name_(name) {}
+
+    Function* get(const void* caller) {
+        Function* function = known_.load(std::memory_order_acquire);
+        if (function == nullptr) [[unlikely]] {
+            function = reinterpret_cast<Function*>(find_next(name_, caller));
+            known_.store(function, std::memory_order_release);
+        }
+        return function;
+    }
+
+private:
+    const char* name_;
+    std::atomic<Function*> known_ = nullptr;
+};
+
+}  // namespace iolaus::preload

@@ -1,0 +1,55 @@
+// What the threads of one MPI process share: its seat on the board, and the bell that ends their naps.
+#pragma once
+
+#include "proxy/preload/backoff.hpp"
+#include "proxy/preload/board.hpp"
+
+namespace iolaus::preload {
+
+Nanos monotonic_time();
+Nanos thread_cpu_time();
+/// The real sched_yield.
+int yield_core();
+
+class Rank {
+public:
+    /// Takes the seat that the environment names. Until then, or with none, the library changes nothing.
+    void take_seat();
+    void set_threaded(bool threaded) { threaded_.store(threaded, std::memory_order_relaxed); }
+
+    bool seated() const { return board_.load(std::memory_order_acquire) != nullptr; }
+    Mode mode() const { return board().mode.load(std::memory_order_relaxed); }
+    bool oversubscribed() const { return board().oversubscribed; }
+    Seat& seat() const { return *seat_; }
+    /// The most that a loop with nothing else to do spends between two MPI calls.
+    Nanos bare_loop() const { return bare_loop_; }
+
+    /// Several threads may be inside MPI at once, and then announce themselves with enter() and leave().
+    bool threaded() const { return threaded_.load(std::memory_order_relaxed); }
+    void enter();
+    void leave() { threads_inside_.fetch_sub(1, std::memory_order_relaxed); }
+
+    void nap(Nanos length);
+    /// For a thread that may hold the MPI library's lock: it naps only while no other thread needs that.
+    /// False where one does.
+    bool nap_while_alone(Nanos length);
+    /// Ends the naps of all the job's ranks on this host.
+    void wake_neighbours();
+
+private:
+    Board& board() const { return *board_.load(std::memory_order_relaxed); }
+    void await_bell(std::uint32_t last_heard, Nanos length);
+    void ring(std::uint32_t tones);
+
+    std::atomic<Board*> board_ = nullptr;
+    Seat* seat_ = nullptr;
+    std::uint32_t tone_ = 0;  ///< the bit of the bell that this rank listens to
+    Nanos bare_loop_{};
+    std::atomic<bool> threaded_ = false;
+    std::atomic<bool> napping_with_lock_ = false;
+    std::atomic<int> threads_inside_ = 0;
+};
+
+inline constinit Rank this_rank;
+
+}  // namespace iolaus::preload

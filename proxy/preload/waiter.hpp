@@ -1,0 +1,101 @@
+// One thread's waiting. The hooks report its MPI calls and the polls inside them; it yields or naps.
+// What runs on every message is inline, and reads no clock.
+#pragma once
+
+#include <utility>
+
+#include "proxy/preload/rank.hpp"
+
+namespace iolaus::preload {
+
+enum class Call : std::uint8_t {
+    none,
+    initialisation,  ///< blocking, but its loops say nothing of how the library will wait later
+    blocking,  ///< the library loops, so we pause inside its polls
+    test,  ///< the program loops, so we pause as the call returns
+};
+
+class Waiter {
+public:
+    bool in_call() const { return call_ != Call::none; }
+
+    template <typename Function>
+    int initialise(Function function) {
+        return inside(Call::initialisation, function);
+    }
+
+    /// Makes a call that starts, or waits for, communication.
+    template <typename Function>
+    int communicate(Function function) {
+        progressed();
+        const Nanos start = saw_poll_ ? 0ns : monotonic_time();
+        const int result = inside(Call::blocking, function);
+        if (!saw_poll_) note_unseen_call(monotonic_time() - start);
+        progressed();
+        return result;
+    }
+
+    /// Makes a call like MPI_Test. Follow it with progressed(), test_failed() or test_told_nothing().
+    template <typename Function>
+    int test(Function function) {
+        if (backoff_.timed()) time_away_ = monotonic_time() - left_test_at_;
+        return inside(Call::test, function);
+    }
+    void test_failed();
+    void test_told_nothing();
+
+    void progressed() {
+        // Our message may be on its way through a tree, in which each sleeper would add a nap.
+        if (backoff_.fast_asleep()) [[unlikely]] {
+            this_rank.wake_neighbours();
+        }
+        backoff_.restart();
+    }
+
+    /// The library polled its network, and may hold a lock.
+    void network_polled(bool found_something) {
+        if (found_something) return progressed();
+        // Where the library yields as well, that is the better place to pause.
+        if (!std::exchange(just_yielded_, false)) poll_failed(true);
+    }
+
+    /// The library called sched_yield, as it does after an empty poll.
+    void library_yielded() {
+        ++yields_;
+        just_yielded_ = true;
+        poll_failed(false);
+        if (this_rank.seat().keeps_yields && !backoff_.drowsy()) give_way();
+    }
+    unsigned yields() const { return yields_; }
+
+private:
+    template <typename Function>
+    int inside(Call call, Function function) {
+        const bool announced = !in_call() && this_rank.threaded();
+        if (announced) this_rank.enter();
+        const Call outer = std::exchange(call_, call);
+        const int result = function();
+        call_ = outer;
+        if (announced) this_rank.leave();
+        return result;
+    }
+
+    bool count_test();
+    /// Finds out whether this is a library whose polls we never see.
+    void note_unseen_call(Nanos length);
+    void poll_failed(bool may_hold_lock);
+    void give_way();
+    void nap(bool may_hold_lock);
+
+    Backoff backoff_;
+    Call call_ = Call::none;
+    bool saw_poll_ = false;
+    bool just_yielded_ = false;
+    unsigned yields_ = 0;
+    Nanos left_test_at_{};
+    Nanos time_away_{};  ///< between the last two tests
+};
+
+inline constinit thread_local Waiter this_waiter;
+
+}  // namespace iolaus::preload
