@@ -75,7 +75,8 @@ Words login_command(const StarterSettings& settings, const Host& host, Duration 
         words = {chosen_program(settings, "rsh")};
         append(words, extra_arguments(settings));
     } else {
-        words = {chosen_program(settings, "ssh"), settings.forward_x11 ? "-X" : "-x"};
+        const bool replaces_tmrsh = settings.program.ends_with("pbs_tmrsh");  // which has failed by now
+        words = {replaces_tmrsh ? "ssh" : chosen_program(settings, "ssh"), settings.forward_x11 ? "-X" : "-x"};
         append(words, extra_arguments(settings));  // before ours, as ssh keeps an option's first value
         append(words, ssh_options(host_timeout, from_root));
     }

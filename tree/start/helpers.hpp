@@ -23,7 +23,7 @@ struct HelperSpec {
     SpawnSpec process;  ///< with no `program`, the first argument is looked up in PATH
     /// How long it may take to exit by itself once its proxies have.
     Duration grace = std::chrono::seconds(1);
-    /// srun keeps a second process, which cancels the step when the first is killed.
+    /// Only the helper itself is killed: srun keeps a second process, which then cancels the step.
     bool spares_group = false;
 };
 
@@ -39,6 +39,8 @@ public:
     std::optional<int> exit_code() const;
     Duration grace() const { return grace_; }
     std::string last_words();
+    /// The same without reading on, for use in `on_line`.
+    std::string words_so_far() const { return tail_.last_lines(); }
     /// Its last words, or else how it ended.
     std::string explain_end();
     /// Ends it with no further callback. A forked proxy is only woken, since it has ranks to end.

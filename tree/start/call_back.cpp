@@ -1,0 +1,123 @@
+// The orders are described in roll_call.hpp.
+#include "tree/start/call_back.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "tree/start/dial.hpp"
+
+namespace iolaus::start {
+namespace {
+
+template <typename Number>
+Number required_number(std::string_view text) {
+    const auto number = parse_number<Number>(text);
+    if (!number) fail("'{}' is not a valid number", text);
+    return *number;
+}
+
+/// Pairs of a name and a value. Unknown names are left for the version greeting to explain.
+class CallOptions {
+public:
+    explicit CallOptions(const std::vector<std::string>& arguments) : arguments_(arguments) {
+        if (arguments.size() % 2 != 0) fail("{} needs a value", arguments.back());
+    }
+
+    std::optional<std::string> get(std::string_view name) const {
+        for (std::size_t i = 0; i < arguments_.size(); i += 2) {
+            if (arguments_[i] == name) return arguments_[i + 1];
+        }
+        return std::nullopt;
+    }
+
+private:
+    const std::vector<std::string>& arguments_;
+};
+
+/// Takes it out of the environment, which ranks inherit.
+std::string take_secret(const Environment& environment, const std::optional<std::string>& file) {
+    if (const auto secret = environment.get(secret_variable)) {
+        unsetenv(secret_variable);  // NOLINT(concurrency-mt-unsafe): there is one thread so far
+        return std::string(trim(*secret));
+    }
+    if (!file) fail("{} did not reach this host", secret_variable);
+    const auto text = read_file(*file);
+    if (!text) fail_errno("{} is not set, and {} cannot be read", secret_variable, *file);
+    return std::string(trim(*text));
+}
+
+Dial call_to_root(const CallOptions& options) {
+    const Environment environment = Environment::of_this_process();
+    const auto id = options.get("--id");
+    // Twice the root's own limit, so that it is the root that names a slow host.
+    const auto seconds =
+        2 * std::int64_t{required_number<std::uint32_t>(options.get("--timeout").value_or("60"))};
+    return {.endpoint = Endpoint::parse(options.get("--call").value_or("")),
+            .credentials = {.secret = take_secret(environment, options.get("--secret-file"))},
+            .identity = id ? "id " + *id
+                           : fmt::format("node {} {}", environment.get("SLURMD_NODENAME").value_or(""),
+                                         this_host_name()),
+            .patience = std::chrono::seconds(seconds),
+            .attempts = std::max(1U, required_number<std::uint32_t>(options.get("--attempts").value_or("10")))};
+}
+
+/// Returns the endpoint.
+std::string obey_listen(const std::vector<std::string_view>& order, Rendezvous& rendezvous) {
+    Listener listener =
+        listen_for_proxies(required_number<std::uint16_t>(order[1]), required_number<std::uint16_t>(order[2]),
+                           std::string(order.size() > 3 ? order[3] : ""));
+    rendezvous.listener = std::move(listener.socket);
+    return listener.endpoint.text();
+}
+
+Channel obey_go(const std::vector<std::string_view>& order, Dial request, const LineSocket& root) {
+    request.identity = fmt::format("id {}", order[1]);
+    request.credentials.listener = required_number<HostId>(order[2]);
+    request.endpoint = Endpoint::parse(order[3]);
+    request.lifeline = root.fd();
+    request.patience /= 4;  // in time to tell the root what went wrong
+    return dial(request).into_channel();
+}
+
+Channel follow_orders(LineSocket& root, const Dial& request, Rendezvous& rendezvous) {
+    while (const auto line = await_line(root, request.patience)) {
+        const auto order = split_words(*line);
+        if (*line == "stay") return root.into_channel();
+        if (order.size() >= 3 && order[0] == "listen") {
+            root.send("at " + obey_listen(order, rendezvous));
+        } else if (order.size() == 4 && order[0] == "go") {
+            Channel parent = obey_go(order, request, root);
+            root.send("joined");
+            return parent;
+        } else {
+            fail("{}", split_first_word(*line).second);
+        }
+    }
+    fail("the job ended before this proxy joined it");
+}
+
+}  // namespace
+
+Arrival call_back(const std::vector<std::string>& arguments) {
+    const CallOptions options(arguments);
+    // PBS gives its tasks a mask of its own, whatever the script chose.
+    if (const auto mask = options.get("--umask"))
+        umask(static_cast<mode_t>(std::strtoul(mask->c_str(), nullptr, 8)));
+    const Dial request = call_to_root(options);
+    LineSocket root = dial(request);
+    auto rendezvous = std::make_shared<Rendezvous>();
+    rendezvous->secret = request.credentials.secret;
+    try {
+        return {.parent = follow_orders(root, request, *rendezvous), .rendezvous = rendezvous};
+    } catch (const Error& error) {
+        root.send(fmt::format("failed {}", error.what()));
+        throw;
+    }
+}
+
+}  // namespace iolaus::start

@@ -1,0 +1,24 @@
+// The calling side of TCP. It blocks, as a proxy has nothing else to do until it has a parent.
+#pragma once
+
+#include "tree/start/handshake.hpp"
+#include "tree/start/sockets.hpp"
+
+namespace iolaus::start {
+
+struct Dial {
+    Endpoint endpoint;
+    Credentials credentials;
+    std::string identity;
+    Duration patience{};
+    std::uint32_t attempts = 1;  ///< at each address
+    int lifeline = -1;  ///< a connection whose end means that the job is over
+};
+
+/// Tries the addresses side by side, and keeps the first at which the listener proves itself. Throws Error.
+LineSocket dial(const Dial& request);
+
+/// Nothing where the connection ends or the time runs out.
+std::optional<std::string> await_line(LineSocket& socket, Duration patience);
+
+}  // namespace iolaus::start

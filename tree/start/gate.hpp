@@ -1,0 +1,62 @@
+// The listening side of TCP: it lets in proxies of this job, and drops everybody else.
+#pragma once
+
+#include <list>
+
+#include "tree/start/handshake.hpp"
+#include "tree/start/sockets.hpp"
+
+namespace iolaus::start {
+
+/// An accepted connection. Its callback may destroy it.
+class Call {
+public:
+    /// Gets each line, and nothing at the end.
+    using OnLine = std::function<void(const std::optional<std::string>&)>;
+
+    Call(EventLoop& loop, Fd socket);
+
+    void listen(OnLine on_line) { on_line_ = std::move(on_line); }
+    void send(std::string_view line) const { socket_.send(line); }
+    Channel into_channel();
+
+private:
+    void read();
+
+    LineSocket socket_;
+    OnLine on_line_;
+    Watch readable_;
+};
+
+class Gate {
+public:
+    /// It may destroy the gate.
+    using OnProxy = std::function<void(std::unique_ptr<Call>, const std::string& identity)>;
+
+    /// `expected` proxies can call at once without crowding each other out.
+    Gate(EventLoop& loop, Fd listener, Credentials credentials, std::size_t expected, OnProxy on_proxy);
+
+private:
+    struct Stranger {
+        std::unique_ptr<Call> call;
+        ListenerHandshake handshake;
+        Clock::time_point deadline;
+    };
+    using Strangers = std::list<Stranger>;
+
+    void accept_one();
+    void hear(Strangers::iterator stranger, const std::optional<std::string>& line);
+    void drop_overdue();
+
+    EventLoop& loop_;
+    Fd listener_;
+    Credentials credentials_;
+    std::size_t most_strangers_;
+    OnProxy on_proxy_;
+    Strangers strangers_;  ///< the oldest first
+    Watch knocking_;
+    Timer overdue_;
+    Timer reopen_;
+};
+
+}  // namespace iolaus::start

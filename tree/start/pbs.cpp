@@ -1,0 +1,113 @@
+// Starting proxies as tasks of a PBS job, so that PBS accounts for them and ends them with the job.
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "tree/start/couriers.hpp"
+#include "tree/start/pbs_site.hpp"
+
+namespace iolaus::start {
+namespace {
+
+constexpr int tmrsh_own_failure = 255;
+/// Tasks outlive their spawner, so word of their end is not worth a long wait.
+constexpr Duration tm_grace = std::chrono::milliseconds(250);
+
+std::string tmrsh_program(const Site& site) {
+    if (!site.settings.program.empty()) return site.settings.program;
+    const std::string path = pbs_setting(site.environment, "PBS_EXEC").value_or("/opt/pbs") + "/bin/pbs_tmrsh";
+    return access(path.c_str(), X_OK) == 0 ? path : "pbs_tmrsh";
+}
+
+/// The attempts to start one roll call's hosts. The helpers' callbacks share it.
+class PbsStart : public std::enable_shared_from_this<PbsStart> {
+public:
+    PbsStart(Site& site, RollCall& roll, Callback fall_back)
+        : site_(site), roll_(roll), fall_back_(std::move(fall_back)) {}
+
+    void begin() {
+        for (const auto& [id, host] : roll_.hosts()) {
+            const auto line = nodes_.find(host.name);
+            if (!line) return give_way(host.name + " is not a node of the job");
+            lines_[id] = *line;
+        }
+        try {
+            if (site_.settings.program.empty()) return use_tm();
+        } catch (const Error& error) {
+            trace("cannot use TM: {}", error.what());
+        }
+        use_tmrsh();
+    }
+
+private:
+    void use_tm() {
+        Words words = {installed_private_file("iolaus-tm"), std::to_string(nodes_.size())};
+        for (const auto& [id, line] : lines_) words.push_back(fmt::format("{}:{}", id, line));
+        words.emplace_back("--");
+        append(words, roll_.proxy_command());
+        Helper& tm = site_.helpers.start({.process = {.arguments = words, .environment = roll_.environment()},
+                                          .grace = tm_grace,
+                                          .spares_group = true});
+        tm.on_line = [self = shared_from_this()](std::string_view line) { self->hear_tm(line); };
+        tm.on_exit = [self = shared_from_this(), &tm] { self->tm_exited(tm); };
+    }
+
+    void hear_tm(std::string_view line) {
+        const auto [id, reason] = split_first_word(line);
+        if (const auto host = parse_number<HostId>(id)) roll_.fail_host(*host, std::string(reason));
+    }
+
+    void tm_exited(Helper& tm) {
+        if (tm.exit_code() == tm_unavailable) return use_tmrsh();
+        roll_.fail_all(tm.explain_end());
+    }
+
+    void use_tmrsh() {
+        try {
+            const std::string program = tmrsh_program(site_);
+            for (const auto& [id, line] : lines_) run_tmrsh(program, id, nodes_.name(line));
+        } catch (const Error& error) {
+            give_way(error.what());
+        }
+    }
+
+    /// pbs_tmrsh takes only the node file's own spelling of a name, and uses no shell.
+    void run_tmrsh(const std::string& program, HostId id, const std::string& node) {
+        Words words = {program, node};
+        append(words, self_contained_command(roll_, id));
+        Helper& tmrsh =
+            site_.helpers.start({.process = {.arguments = words, .environment = site_.environment}});
+        tmrsh.on_exit = [self = shared_from_this(), id, &tmrsh] { self->tmrsh_exited(id, tmrsh); };
+        roll_.entrust(id, tmrsh);
+    }
+
+    void tmrsh_exited(HostId id, Helper& tmrsh) {
+        // Either it cannot reach PBS, or the proxy cannot read the secret for want of a shared folder.
+        const bool is_useless =
+            tmrsh.exit_code() == tmrsh_own_failure || tmrsh.exit_code() == exit_status::refused;
+        if (is_useless && !roll_.anyone_called()) return give_way(tmrsh.explain_end());
+        roll_.fail_host(id, tmrsh.explain_end());
+    }
+
+    void give_way(const std::string& reason) {
+        trace("falling back to ssh: {}", reason);
+        roll_.cancel();
+        fall_back_();
+    }
+
+    Site& site_;
+    RollCall& roll_;
+    Callback fall_back_;
+    PbsNodes nodes_ = PbsNodes::of_this_job(site_.environment);
+    std::map<HostId, std::size_t> lines_;
+};
+
+}  // namespace
+
+void send_by_pbs(Site& site, RollCall& roll, const Callback& fall_back) {
+    std::make_shared<PbsStart>(site, roll, fall_back)->begin();
+}
+
+}  // namespace iolaus::start

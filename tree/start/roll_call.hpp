@@ -1,0 +1,97 @@
+// The root's side of TCP. All proxies call the root, which then sends each to its parent.
+//
+// After the handshake, in which a proxy says `id HOST_ID` or `node NAME...`, the root gives orders:
+//
+//     listen LOW HIGH [IFACE]       to a proxy with children, which answers `at ENDPOINT`
+//     stay                          to its own child: the connection is now their channel
+//     go HOST_ID PARENT ENDPOINT    to any other, which calls there, answers `joined` and hangs up
+//     leave REASON                  to one that is not expected
+//
+// Any answer may be `failed REASON`. Like the handshake, this must not change between versions.
+#pragma once
+
+#include <map>
+
+#include "tree/start/commands.hpp"
+#include "tree/start/gate.hpp"
+#include "tree/start/site.hpp"
+
+namespace iolaus::start {
+
+/// A host's name without its domain, in lower case: what its spellings have in common.
+std::string short_host_name(std::string_view name);
+
+/// The hosts of one call to start(), from when they are sent for until each has its parent.
+class RollCall {
+public:
+    /// Throws Error where it cannot listen.
+    RollCall(Site& site, const std::vector<Subtree>& children);
+    ~RollCall() { remove_secret_file(); }
+
+    const std::map<HostId, Host>& hosts() const { return hosts_; }
+    /// The proxy's command line, to which `--id` may be added.
+    Words proxy_command() const;
+    /// Our environment with the secret.
+    Environment environment() const;
+    /// For a proxy that inherits no environment: a private file that is removed when all have called.
+    const std::string& secret_file();
+    /// The host that goes by this name.
+    std::optional<HostId> find(std::string_view name) const;
+    bool anyone_called() const { return anyone_called_; }
+
+    /// Notes which helper speaks for a host.
+    void entrust(HostId host, Helper& helper) { helpers_[host] = &helper; }
+    Helper* helper_of(HostId host) const;
+    /// Reports the failure, unless the host has its parent already.
+    void fail_host(HostId host, const std::string& reason);
+    void fail_all(const std::string& reason);
+    /// Stops waiting for a host and those below it.
+    void abandon(HostId host);
+    /// Stops waiting for anybody. Unless all had come, no rank runs, so the helpers are ended.
+    void cancel();
+
+private:
+    struct Member {
+        HostId parent = 0;
+        std::vector<HostId> children;
+        std::unique_ptr<Call> call;
+        bool awaits_directions = false;
+    };
+
+    void enrol(const Subtree& subtree, HostId parent);
+    std::optional<HostId> identify(std::string_view identity) const;
+    void greet(std::unique_ptr<Call> call, const std::string& identity);
+    void hear(HostId host, const std::optional<std::string>& line);
+    void direct(HostId host);
+    void strike_off(HostId host);
+    void remove_secret_file();
+
+    Site& site_;
+    std::string secret_ = make_secret();
+    std::string secret_file_;
+    std::map<HostId, Host> hosts_;
+    std::multimap<std::string, HostId> by_short_name_;
+    std::map<HostId, Member> awaited_;
+    std::map<HostId, std::string> endpoints_;  ///< of the root, and of the parents that listen by now
+    std::map<HostId, Helper*> helpers_;
+    bool anyone_called_ = false;
+    bool anyone_missing_ = false;
+    std::optional<Gate> gate_;
+};
+
+/// The same for a proxy below the root, which only has to let its own children in.
+class Reception {
+public:
+    Reception(Site& site, Rendezvous& rendezvous, RangeSet children);
+
+    void stop_awaiting(HostId child);
+
+private:
+    void greet(std::unique_ptr<Call> call, const std::string& identity);
+
+    Site& site_;
+    RangeSet awaited_;
+    std::optional<Gate> gate_;
+};
+
+}  // namespace iolaus::start

@@ -1,0 +1,95 @@
+// Starting all proxies as one step of a Slurm job.
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "tree/start/couriers.hpp"
+
+namespace iolaus::start {
+namespace {
+
+/// srun outlives its tasks while slurmd cleans up, and killing it would mark the step as cancelled.
+constexpr Duration srun_grace = std::chrono::seconds(2);
+
+/// Ranges keep 10,000 hosts within one argument. Slurm before 23.11 allows nothing to follow a range.
+std::string slurm_node_list(const std::vector<std::string>& hosts) {
+    std::vector<std::string> numbered;
+    std::vector<std::string> pieces;
+    for (const std::string& name : hosts) {
+        (std::isdigit(static_cast<unsigned char>(name.back())) != 0 ? numbered : pieces).push_back(name);
+    }
+    if (!numbered.empty()) pieces.push_back(fold_host_names(numbered));
+    return join(pieces, ",");
+}
+
+/// One task on each node, which gets all that the job holds there, even beside other steps.
+Words step_options(const std::vector<std::string>& hosts) {
+    return {fmt::format("--nodes={}", hosts.size()),
+            fmt::format("--ntasks={}", hosts.size()),
+            "--ntasks-per-node=1",
+            "--nodelist=" + slurm_node_list(hosts),
+            "--overlap",
+            "--whole",
+            "--cpu-bind=none",
+            "--mpi=none",
+            "--export=ALL",
+            "--input=none",
+            "--kill-on-bad-exit=0",
+            "--wait=0"};
+}
+
+/// srun goes on when one task fails, but says so: "srun: error: node2: task 1: Exited with exit code 2".
+void notice_failed_task(RollCall& roll, Helper& srun, std::string_view line) {
+    const auto words = split_words(line);
+    if (words.size() < 4 || words[1] != "error:" || !words[2].ends_with(':') || words[3] != "task") return;
+    if (const auto host = roll.find(words[2].substr(0, words[2].size() - 1))) {
+        roll.fail_host(*host, srun.words_so_far());
+    }
+}
+
+}  // namespace
+
+Words srun_command(const StarterSettings& settings, const std::vector<std::string>& hosts, const Words& proxy,
+                   const Environment& environment) {
+    std::map<std::uint32_t, std::vector<std::string>> components;
+    for (const std::string& name : hosts) {
+        const auto entry = settings.slurm_components.find(name);
+        components[entry != settings.slurm_components.end() ? entry->second : 0].push_back(name);
+    }
+    const bool is_heterogeneous = environment.has("SLURM_HET_SIZE") || !settings.slurm_components.empty();
+    Words words = {settings.program.empty() ? "srun" : settings.program};
+    for (const auto& [component, names] : components) {
+        if (words.size() > 1) words.emplace_back(":");
+        if (is_heterogeneous) words.push_back(fmt::format("--het-group={}", component));
+        append(words, step_options(names));
+        append(words, extra_arguments(settings));
+        append(words, proxy);
+    }
+    return words;
+}
+
+Environment srun_environment(const Environment& ours) {
+    Environment kept;
+    for (const auto& [name, value] : ours) {
+        const bool is_slurms = name.starts_with("SLURM_") || name.starts_with("SRUN_");
+        const bool finds_the_job =
+            name == "SLURM_JOB_ID" || name == "SLURM_CONF" || name == "SLURM_CONF_SERVER";
+        if (!is_slurms || finds_the_job) kept.set(name, value);
+    }
+    if (const auto old_spelling = ours.get("SLURM_JOBID")) kept.set_default("SLURM_JOB_ID", *old_spelling);
+    kept.set("SLURM_EXTERNAL_LAUNCHER", "1");  // the option of that name is fatal before 23.11
+    return kept;
+}
+
+void send_by_srun(Site& site, RollCall& roll) {
+    std::vector<std::string> names;
+    for (const auto& [id, host] : roll.hosts()) names.push_back(host.name);
+    Helper& srun = site.helpers.start(
+        {.process = {.arguments = srun_command(site.settings, names, roll.proxy_command(), site.environment),
+                     .environment = srun_environment(roll.environment())},
+         .grace = srun_grace,
+         .spares_group = true});
+    srun.on_line = [&roll, &srun](std::string_view line) { notice_failed_task(roll, srun, line); };
+    srun.on_exit = [&roll, &srun] { roll.fail_all(srun.explain_end()); };
+    for (const auto& [id, host] : roll.hosts()) roll.entrust(id, srun);
+}
+
+}  // namespace iolaus::start

@@ -1,0 +1,1 @@
+iolaus_program(iolaus-tm PRIVATE SOURCES main.cpp library.cpp USES iolaus_tree ${CMAKE_DL_LIBS})
