@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/text.hpp"
+#include "pmi/key_store.hpp"
+
 namespace iolaus::pmi {
 namespace {
 
@@ -46,10 +49,8 @@ private:
     std::string text_ = "(vector";
 };
 
-}  // namespace
-
-std::optional<std::string> process_mapping(const std::vector<MappingBlock>& cycle, std::uint32_t ranks,
-                                           std::size_t limit) {
+std::optional<std::string> spell_out_mapping(const std::vector<MappingBlock>& cycle, std::uint32_t ranks,
+                                             std::size_t limit) {
     if (cycle.empty() || ranks == 0) return std::nullopt;
     MappingWriter writer;
     for (std::size_t turn = 0; ranks > 0 && writer.length() <= limit; ++turn) {
@@ -63,6 +64,30 @@ std::optional<std::string> process_mapping(const std::vector<MappingBlock>& cycl
     std::string text = writer.finish();
     if (text.size() > limit) return std::nullopt;
     return text;
+}
+
+}  // namespace
+
+std::optional<MappingReader> MappingReader::of_library(std::string_view file_name) {
+    if (file_name == "libmpi.so.12.0.0") return MappingReader{.longest = 3688};  // Intel MPI
+    if (file_name.starts_with("libmpich.so.") || file_name == "libmpi.so.0.0.0") {
+        return MappingReader{.repeats = true};  // Debian's MPICH; MVAPICH 4
+    }
+    constexpr std::string_view mpich = "libmpi.so.12.";
+    constexpr int revision_of_mpich_5 = 6;
+    if (!file_name.starts_with(mpich)) return std::nullopt;
+    const int revision = parse_number<int>(split(file_name.substr(mpich.size()), '.').front()).value_or(0);
+    if (revision >= revision_of_mpich_5) return MappingReader{.longest = longest_value - 1, .repeats = true};
+    return MappingReader{.repeats = revision > 0};
+}
+
+std::optional<std::string> process_mapping(const std::vector<MappingBlock>& cycle, std::uint32_t ranks,
+                                           const MappingReader& reader) {
+    if (auto whole = spell_out_mapping(cycle, ranks, reader.longest)) return whole;
+    std::uint64_t one_turn = 0;
+    for (const MappingBlock& block : cycle) one_turn += std::uint64_t{block.count} * block.each;
+    if (!reader.repeats || one_turn >= ranks) return std::nullopt;
+    return spell_out_mapping(cycle, static_cast<std::uint32_t>(one_turn), reader.longest);
 }
 
 }  // namespace iolaus::pmi

@@ -1,6 +1,5 @@
 #include "proxy/pmi/job_host.hpp"
 
-#include "pmi/process_mapping.hpp"
 #include "proxy/placement/topology_file.hpp"
 
 namespace iolaus {
@@ -21,7 +20,7 @@ pmi::WorldFacts PmiJobHost::facts() const {
 }
 
 std::optional<std::string> PmiJobHost::provided_value(RankId asker, const std::string& key) {
-    if (key == "PMI_process_mapping") return mapping();
+    if (key == "PMI_process_mapping") return mapping_.for_rank(local(asker));
     if (key == "PMI_hwloc_xmlfile" && !job_.apps[app_of(asker)].environment.has("HWLOC_XMLFILE")) {
         return topology_file(core_.scratch());
     }
@@ -30,16 +29,6 @@ std::optional<std::string> PmiJobHost::provided_value(RankId asker, const std::s
     const auto initial = job_.plan.initial_keys.find(key);
     if (initial == job_.plan.initial_keys.end()) return std::nullopt;
     return initial->second;
-}
-
-std::optional<std::string> PmiJobHost::mapping() {
-    if (!mapping_) {
-        std::vector<pmi::MappingBlock> cycle;
-        for (const auto& block : job_.plan.layout.cycle())
-            cycle.push_back({block.first_host, block.hosts, block.each});
-        mapping_ = pmi::process_mapping(cycle, job_.plan.size()).value_or("");
-    }
-    return mapping_->empty() ? std::nullopt : mapping_;
 }
 
 void PmiJobHost::fence(const std::string& name, const RangeSet& members, std::string data,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pmi/world.hpp"
+#include "proxy/pmi/job_mapping.hpp"
 #include "proxy/pmi/name_client.hpp"
 
 namespace iolaus {
@@ -30,13 +31,12 @@ public:
 
 private:
     LocalRank& local(RankId rank) { return *job_.find(rank); }
-    std::optional<std::string> mapping();
     RangeSet hosts_of(const RangeSet& ranks) const;
 
     ProxyCore& core_;
     LocalJob& job_;
     NameClient& names_;
-    std::optional<std::string> mapping_;  ///< once it is asked for; empty where there is none
+    JobMapping mapping_;
 };
 
 }  // namespace iolaus
