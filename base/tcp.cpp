@@ -46,7 +46,10 @@ Fd open_tcp_listener(ListenOn addresses, std::uint16_t port) {
 
 TcpListener::TcpListener(EventLoop& loop, ListenOn addresses, std::uint16_t port,
                          std::function<void(Fd)> on_connection)
-    : socket_(open_tcp_listener(addresses, port)),
+    : TcpListener(loop, open_tcp_listener(addresses, port), std::move(on_connection)) {}
+
+TcpListener::TcpListener(EventLoop& loop, Fd socket, std::function<void(Fd)> on_connection)
+    : socket_(std::move(socket)),
       on_connection_(std::move(on_connection)),
       readable_(loop, socket_.get(), Until::readable, [this] { accept_one(); }),
       resume_(loop, [this] { readable_.start(); }) {

@@ -15,6 +15,8 @@ class TcpListener {
 public:
     /// Port 0 is any that is free. Throws Error.
     TcpListener(EventLoop& loop, ListenOn addresses, std::uint16_t port, std::function<void(Fd)> on_connection);
+    /// Takes over a non-blocking socket that listens already.
+    TcpListener(EventLoop& loop, Fd socket, std::function<void(Fd)> on_connection);
 
     std::uint16_t port() const;
 

@@ -1,5 +1,7 @@
 #include "pmi/commands.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <span>
@@ -108,7 +110,8 @@ void serve_barrier_in(const Call& call) {
     if (!tag || !members || !members->contains(call.rank) || members->back() >= call.world.facts().size) {
         return call.reply.fail("bad group", echo);
     }
-    call.world.enter_barrier(call.rank, *members, *tag, [reply = call.reply, echo] { reply.succeed(echo); });
+    const std::string name = fmt::format("{}:{}", parts[0], *tag);
+    call.world.enter_barrier(call.rank, name, *members, [reply = call.reply, echo] { reply.succeed(echo); });
 }
 
 void serve_lookup_name(const Call& call) {
@@ -163,7 +166,8 @@ void serve_getnodeattr(const Call& call) {
 }
 
 void serve_kvs_fence(const Call& call) {
-    call.world.enter_barrier(call.rank, call.world.all_ranks(), 0, [reply = call.reply] { reply.succeed(); });
+    call.world.enter_barrier(call.rank, world_barrier, call.world.all_ranks(),
+                             [reply = call.reply] { reply.succeed(); });
 }
 
 void serve_kvs_get(const Call& call) {

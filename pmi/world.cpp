@@ -6,13 +6,6 @@
 #include <utility>
 
 namespace iolaus::pmi {
-namespace {
-
-std::string name_barrier(const RangeSet& members, std::uint32_t tag) {
-    return fmt::format("{}:{}", members.text(), tag);
-}
-
-}  // namespace
 
 PmiWorld::PmiWorld(WorldFacts facts, WorldHost& host)
     : facts_(std::move(facts)), host_(host), local_survivors_(facts_.local_ranks) {
@@ -76,9 +69,8 @@ void PmiWorld::await_attribute(RankId rank, const std::string& key, WorldHost::F
     awaited_attributes_.emplace(key_for(rank, key, true), std::move(done));
 }
 
-void PmiWorld::enter_barrier(RankId rank, const RangeSet& members, std::uint32_t tag,
+void PmiWorld::enter_barrier(RankId rank, const std::string& name, const RangeSet& members,
                              LocalBarrier::Release release) {
-    const std::string name = name_barrier(members, tag);
     if (!barriers_.contains(name)) {
         barriers_.emplace(name, Barrier{members, LocalBarrier(members.intersection(local_survivors_))});
     }
@@ -122,7 +114,7 @@ void PmiWorld::note_death(RankId rank) {
 // Survivors on other hosts still wait for this one, as in MPI_Finalize, so it stays in the job's barrier.
 void PmiWorld::stand_in_for_the_dead() {
     if (dead_.size() == facts_.size) return;
-    host_.fence(name_barrier(all_ranks(), 0), all_ranks(), store_.take_news(),
+    host_.fence(world_barrier, all_ranks(), store_.take_news(),
                 [this](std::string_view /*news*/) { stand_in_for_the_dead(); });
 }
 

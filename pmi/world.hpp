@@ -9,6 +9,9 @@
 
 namespace iolaus::pmi {
 
+/// The name of the barrier that names no group.
+constexpr const char* world_barrier = "WORLD:0";
+
 struct WorldFacts {
     std::string name;
     std::uint32_t size = 0;
@@ -75,8 +78,9 @@ public:
     std::optional<std::string> get_attribute(RankId rank, const std::string& key) const;
     void await_attribute(RankId rank, const std::string& key, WorldHost::Finding done);
 
-    /// `members`, on any hosts, and `tag` together identify a barrier.
-    void enter_barrier(RankId rank, const RangeSet& members, std::uint32_t tag, LocalBarrier::Release release);
+    /// All of `members`, on any hosts, enter by the same `name`.
+    void enter_barrier(RankId rank, const std::string& name, const RangeSet& members,
+                       LocalBarrier::Release release);
     /// A rank on any host has failed, and the others go on without it.
     void note_death(RankId rank);
 

@@ -140,13 +140,14 @@ TEST_F(PmiSessions, AGroupBarrierSharesItsMembersKeysAndLeavesThemForTheWorld) {
     ask(0, "put key=k value=v");
     EXPECT_EQ(ask(0, "barrier_in group=0,2:7"), "");
     EXPECT_EQ(ask(0, "barrier_in group=0:5"), "cmd=barrier_out rc=0 tag=5\n");
-    EXPECT_EQ(ask(2, "barrier_in group=2,0:7"), "cmd=barrier_out rc=0 tag=7\n");
+    EXPECT_EQ(ask(2, "barrier_in group=0,2:7"), "cmd=barrier_out rc=0 tag=7\n");
     EXPECT_EQ(read(0), "cmd=barrier_out rc=0 tag=7\n");
     EXPECT_THAT(ask(2, "get key=k"), HasSubstr("value=v"));
 
     ask(3, "put key=late value=w");
     ask(2, "barrier_in group=NODE:1");
-    EXPECT_EQ(ask(3, "barrier_in group=NODE:1"), read(2));
+    ask(3, "barrier_in group=NODE:1");
+    EXPECT_EQ(read(2), "cmd=barrier_out rc=0 tag=1\n");
     barrier();
     EXPECT_THAT(ask(0, "get key=late"), HasSubstr("value=w"));
 }
