@@ -118,8 +118,8 @@ Value convert_value(const ValueRule& rule, const std::vector<std::string>& words
         if (const auto word = match_word(value.text, rule.words)) return {.text = *word, .is_word = true};
     }
     switch (rule.kind) {
-    // The value of a switch is its variable's, or else the subject of -h, which starts with a dash.
-    case ValueKind::none: value.on = value.text.starts_with('-') || to_switch(value.text); break;
+    case ValueKind::none: value.on = to_switch(value.text); break;
+    case ValueKind::subject: break;
     case ValueKind::choice:
     case ValueKind::optional_choice: reject(rule, value.text, "");
     case ValueKind::integer:

@@ -8,16 +8,11 @@ namespace {
 
 constexpr std::string_view block_separator = ":";
 
-/// How many words the option takes, as far as the ones it has so far tell.
-std::size_t arity(const GivenOption& given) {
-    switch (given.option->value.kind) {
-    case ValueKind::none:
-    case ValueKind::optional_choice: return 0;
-    case ValueKind::assignment:
-        return !given.values.empty() && given.values.front().find('=') != std::string::npos ? 1 : 2;
-    case ValueKind::singleton: return 4;
-    default: return 1;
-    }
+bool has_its_values(const GivenOption& given) {
+    const ValueRule& rule = given.option->value;
+    if (given.values.size() >= rule.arity()) return true;
+    return rule.kind == ValueKind::assignment && !given.values.empty() &&
+           given.values.front().find('=') != std::string::npos;
 }
 
 class BlockSplitter {
@@ -68,7 +63,7 @@ private:
         } else if (const Option* help = help_that_follows()) {
             return {help, given.spelling, {given.spelling}, source_, place_};
         }
-        while (given.values.size() < arity(given)) {
+        while (!has_its_values(given)) {
             if (rest_.empty()) fail("{}{} needs {} after it", place_, given.spelling, rule.placeholder);
             given.values.push_back(take());
         }

@@ -92,12 +92,6 @@ else
 fi
 )sh";
 
-int words_taken(ValueKind kind) {
-    if (kind == ValueKind::optional_choice) return 0;
-    if (kind == ValueKind::singleton) return 4;
-    return kind == ValueKind::assignment ? 2 : 1;
-}
-
 std::string option_case(const Option& option) {
     const ValueRule& rule = option.value;
     if (option.names.empty() || rule.kind == ValueKind::none) return {};
@@ -106,7 +100,7 @@ std::string option_case(const Option& option) {
         patterns.emplace_back(name.substr(name.find_first_not_of('-')));
     }
     const bool is_path = rule.kind == ValueKind::file || rule.kind == ValueKind::folder;
-    return fmt::format("    {}) wanted={} values='{}' ;;\n", join(patterns, "|"), words_taken(rule.kind),
+    return fmt::format("    {}) wanted={} values='{}' ;;\n", join(patterns, "|"), rule.arity(),
                        is_path ? rule.placeholder : rule.words);
 }
 

@@ -11,8 +11,8 @@ namespace {
 
 /// Beside -n, -N is Open MPI's ranks per host. Alone it is Hydra's -n, which ignores letter case.
 void settle_capital_n(Draft& draft) {
-    const bool hosts_are_counted = draft.hosts.ranks_per_host.has_value();
-    std::optional<std::uint32_t> per_host;
+    std::optional<std::uint32_t>& per_host = draft.hosts.ranks_per_host;
+    const bool hosts_are_counted = per_host.has_value();
     for (BlockDraft& block : draft.block_drafts) {
         if (!block.capital_n) continue;
         if (!block.ranks) {
@@ -23,10 +23,12 @@ void settle_capital_n(Draft& draft) {
         if (*block.capital_n == 0 || *block.capital_n > most_per_host) {
             fail("-N beside -n means ranks per host, from 1 to {}", most_per_host);
         }
-        if (per_host && per_host != block.capital_n) fail("-N must be the same in every block");
+        if (per_host && per_host != block.capital_n) {
+            fail("-N beside -n means {} ranks per host, but another option gives {}", *block.capital_n,
+                 *per_host);
+        }
         per_host = block.capital_n;
     }
-    if (per_host) draft.hosts.ranks_per_host = per_host;
 }
 
 /// A job's only host list covers all its blocks, as in Hydra. Several are each for their own block.
@@ -36,10 +38,14 @@ void settle_host_lists(Draft& draft) {
     for (BlockDraft& block : draft.block_drafts) {
         if (!block.hosts.empty()) with_list.push_back(&block);
     }
-    const bool has_other = !draft.hosts_from_variable && !(hosts.file.empty() && hosts.list.empty());
-    if (with_list.size() == 1 && !has_other) {
+    const bool is_strongest = draft.source_of_block_hosts > draft.source_of_hosts;
+    if (with_list.size() == 1 && is_strongest) {
         hosts.list = std::exchange(with_list.front()->hosts, {});
         hosts.file.clear();
+    }
+    if (with_list.size() == 1 && draft.source_of_block_hosts < draft.source_of_hosts &&
+        draft.block_drafts.size() == 1) {
+        with_list.front()->hosts.clear();
     }
     if (hosts.file.empty() && hosts.list.empty()) hosts.file = draft.default_host_file;
 }

@@ -1,6 +1,7 @@
 // Options while they are being applied, with what only makes sense once all of them are known.
 #pragma once
 
+#include "launcher/options/command_line.hpp"
 #include "launcher/options/options.hpp"
 
 namespace iolaus::options {
@@ -16,9 +17,12 @@ enum class Timestamps : std::uint8_t { none, open_mpi, intel };
 struct Draft : Options {
     const Environment* environment = nullptr;  ///< mpiexec's own
     std::vector<BlockDraft> block_drafts;
-    std::size_t block_index = 0;  ///< where the option being applied stands
+    // Where the option that is being applied stands.
+    std::size_t block_index = 0;
+    Source source = Source::variable;
 
-    bool hosts_from_variable = false;
+    Source source_of_hosts = Source::variable;  ///< of -f or -hosts
+    Source source_of_block_hosts = Source::variable;  ///< of -host
     std::string default_host_file;
     std::string global_directory;
     std::string global_search_path;

@@ -7,23 +7,27 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "launcher/hosts/typed_text.hpp"
 
 namespace iolaus::options {
 namespace {
-
-constexpr std::size_t largest_option_file = std::size_t{64} << 20;
 
 struct OptionLine {
     std::size_t number = 0;
     std::vector<std::string> words;
 };
 
+/// With every line end as a line feed. Other bytes stay, since they may be a program's arguments.
 std::string read_option_text(const std::string& path) {
-    const std::optional<std::string> text = read_file(path, largest_option_file);
-    if (!text && errno == EFBIG) fail("{} is too large for a file of options; the limit is 64 MiB", path);
-    if (!text) fail_errno("cannot read options from {}", path);
-    if (text->find('\0') != std::string::npos) fail("{} is not a text file; save it as UTF-8", path);
-    return *text;
+    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+    const std::string bytes = planning::read_typed_file(path, "option file");
+    if (bytes.find('\0') != std::string::npos) fail("{} is not plain text; save it as UTF-8", path);
+    std::string text;
+    for (std::size_t at = bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0; at < bytes.size();
+         ++at) {
+        if (bytes.compare(at, 2, "\r\n") != 0) text += bytes[at] == '\r' ? '\n' : bytes[at];
+    }
+    return text;
 }
 
 /// Without comments and blank lines, and with continued lines joined.

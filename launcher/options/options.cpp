@@ -64,9 +64,8 @@ std::vector<Setting> choose_settings(const std::vector<GivenBlock>& blocks) {
 void apply(const Setting& setting, Draft& draft) {
     const GivenOption& given = *setting.given;
     draft.block_index = setting.block;
-    if ((given.option->traits.decides & decides::hosts) != 0) {
-        draft.hosts_from_variable = given.source == Source::variable;
-    }
+    draft.source = given.source;
+    if ((given.option->traits.decides & decides::hosts) != 0) draft.source_of_hosts = given.source;
     try {
         given.option->apply(draft, convert_value(given.option->value, given.values));
     } catch (const Error& error) {

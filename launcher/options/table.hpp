@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "launcher/hosts/limits.hpp"
+
 namespace iolaus::options {
 
 struct Draft;
@@ -24,6 +26,7 @@ enum class ValueKind : std::uint8_t {
     seconds,  ///< a decimal number
     ranks,  ///< such as 0-2,5, or one of `words`
     assignment,  ///< NAME VALUE, or NAME=VALUE
+    subject,  ///< of help: the option before it, or what follows `=`
     singleton,  ///< a port and three more words
 };
 
@@ -33,10 +36,22 @@ struct ValueRule {
     std::string_view words;  ///< separated by spaces
     std::int64_t least = 0;
     std::int64_t most = 0;
+
+    /// The most words that it takes after the option.
+    constexpr std::size_t arity() const {
+        switch (kind) {
+        case ValueKind::none:
+        case ValueKind::subject:
+        case ValueKind::optional_choice: return 0;
+        case ValueKind::assignment: return 2;
+        case ValueKind::singleton: return 4;
+        default: return 1;
+        }
+    }
 };
 
-constexpr std::int64_t most_ranks = 1 << 24;
-constexpr std::int64_t most_per_host = 1 << 20;
+constexpr std::int64_t most_ranks = planning::max_job_ranks;
+constexpr std::int64_t most_per_host = planning::max_host_slots;
 constexpr std::int64_t most_seconds = INT32_MAX;
 
 namespace takes {

@@ -1,6 +1,8 @@
 // Which hosts take part, and how proxies get there.
 #include <sys/stat.h>
 
+#include <utility>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "launcher/options/draft.hpp"
@@ -20,6 +22,7 @@ void set_machines(Draft& draft, const Value& value) {
 
 void add_block_hosts(Draft& draft, const Value& value) {
     std::string& hosts = draft.block().hosts;
+    if (std::exchange(draft.source_of_block_hosts, draft.source) < draft.source) hosts.clear();
     hosts += (hosts.empty() ? "" : ",") + value.text;
 }
 

@@ -7,13 +7,17 @@ namespace iolaus::options {
 namespace {
 
 void answer_with_help(Draft& draft, const Value& subject) {
-    draft.answer = subject.text.empty() ? short_help() : describe_option(*find_option(subject.text));
+    const Option* option = find_option(subject.text);
+    draft.answer = option != nullptr ? describe_option(*option) : short_help();
 }
 
 constexpr Traits of_answer{.answers = true};
 
 constexpr Option information_rows[] = {
-    {"-h --help", takes::nothing, "Show the common options; after an option, that one", answer_with_help,
+    {"-h --help",
+     {ValueKind::subject},
+     "Show the common options; after an option, that one",
+     answer_with_help,
      of_answer},
     {"--help-all", takes::nothing, "Show every option", [](Draft& d, const Value&) { d.answer = full_help(); },
      of_answer},
