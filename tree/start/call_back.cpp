@@ -1,8 +1,6 @@
 // The orders are described in roll_call.hpp.
 #include "tree/start/call_back.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cstdlib>
 
@@ -105,9 +103,6 @@ Channel follow_orders(LineSocket& root, const Dial& request, Rendezvous& rendezv
 
 Arrival call_back(const std::vector<std::string>& arguments) {
     const CallOptions options(arguments);
-    // PBS gives its tasks a mask of its own, whatever the script chose.
-    if (const auto mask = options.get("--umask"))
-        umask(static_cast<mode_t>(std::strtoul(mask->c_str(), nullptr, 8)));
     const Dial request = call_to_root(options);
     LineSocket root = dial(request);
     auto rendezvous = std::make_shared<Rendezvous>();

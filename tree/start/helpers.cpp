@@ -76,6 +76,11 @@ std::string Helper::last_words() {
     return tail_.last_lines();
 }
 
+void Helper::forget_words() {
+    drain_stderr();
+    tail_ = {};
+}
+
 std::string Helper::explain_end() {
     if (std::string words = last_words(); !words.empty()) return words;
     return fmt::format("{} {}", name_, runs() ? "closed its output" : describe_wait_status(*wait_status_));

@@ -41,6 +41,8 @@ public:
     std::string last_words();
     /// The same without reading on, for use in `on_line`.
     std::string words_so_far() const { return tail_.last_lines(); }
+    /// What a login printed on the way in does not explain a later loss.
+    void forget_words();
     /// Its last words, or else how it ended.
     std::string explain_end();
     /// Ends it with no further callback. A forked proxy is only woken, since it has ranks to end.

@@ -110,6 +110,7 @@ void Login::connect(std::string already_read) {
     if (write_all(channel_.output.get(), {&parent_marker, 1}) != 0) return;  // its exit will say why
     readable_.reset();
     helper_->on_exit = nullptr;
+    helper_->forget_words();
     channel_.already_read = std::move(already_read);
     site_.reports.connected(id_, std::exchange(channel_, {}));
 }

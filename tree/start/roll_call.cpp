@@ -18,12 +18,6 @@ std::optional<HostId> stated_id(std::string_view identity) {
     return kind == "id" ? parse_number<HostId>(number) : std::nullopt;
 }
 
-mode_t current_umask() {
-    const mode_t mask = umask(S_IRWXG | S_IRWXO);
-    umask(mask);
-    return mask;
-}
-
 }  // namespace
 
 std::string short_host_name(std::string_view name) {
@@ -66,9 +60,7 @@ Words RollCall::proxy_command() const {
             "--timeout",
             std::to_string(std::chrono::ceil<std::chrono::seconds>(site_.host_timeout).count()),
             "--attempts",
-            std::to_string(site_.settings.connect_attempts),
-            "--umask",
-            fmt::format("{:03o}", current_umask())};
+            std::to_string(site_.settings.connect_attempts)};
 }
 
 Environment RollCall::environment() const {

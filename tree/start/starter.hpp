@@ -75,6 +75,7 @@ std::unique_ptr<ProxyStarter> make_starter(const StarterContext& context);
 
 /// What becomes of one of mpiexec's variables on a host whose proxy `kind` started.
 enum class RemoteVariable { sent, sent_if_unset, withheld };
-RemoteVariable treatment_of(std::string_view name, StarterKind kind);
+/// `all` is mpiexec's environment, which tells a value that the scheduler chose from one that the user did.
+RemoteVariable treatment_of(std::string_view name, StarterKind kind, const Environment& all = {});
 
 }  // namespace iolaus

@@ -60,10 +60,29 @@ bool is_listed(std::string_view name, std::string_view list) {
     });
 }
 
+/// PBS makes the job's folder only on hosts where it starts a task, and then sets TMPDIR itself.
+bool is_pbs_job_folder(std::string_view name, const Environment& all) {
+    if (name != "TMPDIR") return false;
+    const auto job = all.get("PBS_JOBID");
+    return job && all.get(name).value_or("").find(*job) != std::string::npos;
+}
+
+/// Whether it still has the value that the scheduler chose for the first host. A single thread
+/// is always taken for the script's wish.
+bool is_first_hosts_share(std::string_view name, StarterKind kind, const Environment& all) {
+    if (kind == StarterKind::pbs && name == "OMP_NUM_THREADS") {
+        return all.get(name) == all.get("NCPUS") && all.get(name) != "1";
+    }
+    return kind == StarterKind::slurm && name.ends_with("_VISIBLE_DEVICES") &&
+           all.get(name) == all.get("SLURM_JOB_GPUS");
+}
+
 }  // namespace
 }  // namespace start
 
-RemoteVariable treatment_of(std::string_view name, StarterKind kind) {
+RemoteVariable treatment_of(std::string_view name, StarterKind kind, const Environment& all) {
+    if (kind != StarterKind::fork && start::is_pbs_job_folder(name, all)) return RemoteVariable::withheld;
+    if (start::is_first_hosts_share(name, kind, all)) return RemoteVariable::sent_if_unset;
     const start::VariableRules rules = start::rules_of(kind);
     if (start::is_listed(name, rules.withheld)) return RemoteVariable::withheld;
     if (start::is_listed(name, rules.sent)) return RemoteVariable::sent;

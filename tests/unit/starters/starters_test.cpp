@@ -125,5 +125,15 @@ TEST(RemoteVariables, DescribeTheHostThatTheyAreOn) {
     EXPECT_EQ(treatment_of("PBS_O_WORKDIR", StarterKind::pbs), RemoteVariable::sent_if_unset);
 }
 
+TEST(RemoteVariables, FollowTheScriptWhereItChangedThem) {
+    Environment all{
+        {"PBS_JOBID", "7.s"}, {"TMPDIR", "/var/tmp/pbs.7.s"}, {"NCPUS", "8"}, {"OMP_NUM_THREADS", "8"}};
+    EXPECT_EQ(treatment_of("TMPDIR", StarterKind::ssh, all), RemoteVariable::withheld);
+    EXPECT_EQ(treatment_of("OMP_NUM_THREADS", StarterKind::pbs, all), RemoteVariable::sent_if_unset);
+    all.merge({{"TMPDIR", "/scratch"}, {"OMP_NUM_THREADS", "2"}});
+    EXPECT_EQ(treatment_of("TMPDIR", StarterKind::pbs, all), RemoteVariable::sent);
+    EXPECT_EQ(treatment_of("OMP_NUM_THREADS", StarterKind::pbs, all), RemoteVariable::sent);
+}
+
 }  // namespace
 }  // namespace iolaus::start
