@@ -1,9 +1,200 @@
+// mpiexec's part in --report, --stacks and the iolaus command.
+
+#include <unistd.h>
+
+#include "base/text.hpp"
+#include "launcher/insight/control_server.hpp"
+#include "launcher/insight/inquiries.hpp"
+#include "launcher/insight/json.hpp"
+#include "launcher/insight/report.hpp"
+#include "launcher/insight/report_file.hpp"
 #include "launcher/services.hpp"
+#include "tree/wait_messages.hpp"
+
+namespace iolaus::insight {
+namespace {
+
+/// A batch system's own limit may follow soon after ours.
+constexpr std::chrono::seconds patience_at_time_limit(10);
+constexpr std::size_t most_inquiries = 64;
+
+std::string command_of(const Options& options) {
+    std::vector<std::string> words;
+    for (const BlockOptions& block : options.blocks) {
+        if (!words.empty()) words.emplace_back(":");
+        for (const std::string& argument : block.app.arguments) words.push_back(shell_quote(argument));
+    }
+    return join(words, " ");
+}
+
+WaitMode parse_live_wait_mode(std::string_view name) {
+    if (name == "spin") return WaitMode::spin;
+    if (name == "yield") return WaitMode::yield;
+    if (name == "sleep") return WaitMode::sleep;
+    if (name == "auto") return WaitMode::automatic;
+    fail("{} is not a wait mode", name);
+}
+
+class JobInsight final : public LauncherService {
+public:
+    explicit JobInsight(LauncherCore& core)
+        : core_(core),
+          inquiries_(core.loop()),
+          control_(core.loop(),
+                   [this](std::string_view request, const auto& respond) { serve(request, respond); }) {
+        if (!core.options().report_json.empty()) check_report_file(core.options().report_json);
+    }
+
+    /// Hosts that have joined since the mode was changed must learn of it.
+    void review(const JobPlan& /*plan*/) override {
+        if (changed_wait_mode_) core_.send(all_hosts, WaitMessage(SetWaitMode{.mode = *changed_wait_mode_}));
+    }
+
+    void time_is_up(const Callback& proceed) override {
+        if (!core_.options().stacks) return proceed();
+        gather_stacks(patience_at_time_limit, [this, proceed](const std::string& text) {
+            core_.write_stderr("mpiexec: stacks at the time limit:\n" + text);
+            proceed();
+        });
+    }
+
+    void host_lost(HostId host) override { inquiries_.host_lost(host); }
+
+    void conclude(int status) override {
+        const Options& options = core_.options();
+        if (options.dry_run || (!options.report && options.report_json.empty())) return;
+        const JobUsage usage = usage_from(std::move(final_usage_));
+        const std::vector<Finding> findings = find_problems(usage);
+        if (options.report) core_.write_stderr(report_text(usage, findings, status, bars_for(STDERR_FILENO)));
+        if (!options.report_json.empty())
+            write_report_file(options.report_json, report_json(usage, findings, status));
+    }
+
+    void receive(const Envelope& envelope) override {
+        if (envelope.topic == Topic::wait) {
+            const auto message = envelope.open<WaitMessage>();
+            if (const auto* set = std::get_if<WaitModeSet>(&message))
+                inquiries_.answered(set->request, envelope.from);
+        } else if (envelope.topic == Topic::insight) {
+            auto message = envelope.open<InsightMessage>();
+            if (auto* usage = std::get_if<HostUsage>(&message)) take_usage(envelope.from, *usage);
+            if (const auto* stacks = std::get_if<HostStacks>(&message)) take_stacks(envelope.from, *stacks);
+        }
+    }
+
+private:
+    using Respond = ControlServer::Respond;
+
+    void serve(std::string_view request, const Respond& respond) {
+        constexpr std::string_view wait = "wait ";
+        if (inquiries_.size() >= most_inquiries) fail("it has too many questions to answer; try again");
+        if (request == "usage") return gather_usage(respond);
+        if (request == "stacks") return gather_stacks(patience_for_stacks, respond);
+        if (request.starts_with(wait))
+            return set_wait_mode(parse_live_wait_mode(request.substr(wait.size())), respond);
+        fail("it does not understand the request");
+    }
+
+    template <typename Messages>
+    void ask_hosts(const Messages& question) {
+        if (!core_.live_hosts().empty()) core_.send(all_hosts, question);
+    }
+
+    void gather_usage(const Respond& respond) {
+        const auto done = [this, respond](Answers& answers) { respond(usage_from(std::move(answers.usage))); };
+        ask_hosts(InsightMessage(AskUsage{inquiries_.open(core_.live_hosts(), patience_for_usage, done)}));
+    }
+
+    void take_usage(HostId host, HostUsage& usage) {
+        if (usage.request == final_usage) {
+            final_usage_[host] = std::move(usage);
+        } else {
+            inquiries_.answered(usage.request, host,
+                                [&](Answers& answers) { answers.usage[host] = std::move(usage); });
+        }
+    }
+
+    JobUsage usage_from(std::map<HostId, HostUsage> answers) const {
+        JobUsage usage{.pid = getpid(),
+                       .command = command_of(core_.options()),
+                       .wall = std::chrono::duration<double>(Clock::now() - began_).count(),
+                       .launcher = OwnUsage::of_this_process()};
+        for (const Host& host : core_.hosts()) usage.host_names.push_back(host.name);
+        usage.gather(core_.plans(), std::move(answers));
+        return usage;
+    }
+
+    void gather_stacks(Duration patience, const std::function<void(const std::string&)>& deliver) {
+        const auto done = [this, deliver](Answers& answers) {
+            add_missing_ranks(answers.stacks);
+            deliver(stacks_text(answers.stacks, [this](JobId job, const RangeSet& ranks) {
+                return name_hosts_of(job, ranks);
+            }));
+        };
+        ask_hosts(InsightMessage(AskStacks{inquiries_.open(core_.live_hosts(), patience, done)}));
+    }
+
+    void take_stacks(HostId host, const HostStacks& stacks) {
+        inquiries_.answered(stacks.request, host, [&](Answers& answers) {
+            for (const auto& [stack, ranks] : stacks.groups) {
+                if (core_.plans().contains(stack.job) && !ranks.empty()) answers.stacks[stack].add(ranks);
+            }
+        });
+    }
+
+    void add_missing_ranks(StackGroups& groups) const {
+        for (const auto& [job, plan] : core_.plans()) {
+            RangeSet missing = RangeSet::counting(0, plan.size());
+            for (const auto& [stack, ranks] : groups) {
+                if (stack.job == job) missing.remove(ranks);
+            }
+            if (!missing.empty()) groups[{.job = job, .frames = {"(no answer from the host)"}}] = missing;
+        }
+    }
+
+    std::string name_hosts_of(JobId job, const RangeSet& ranks) const {
+        RangeSet hosts;
+        if (const auto plan = core_.plans().find(job); plan != core_.plans().end()) {
+            for (const RankId rank : ranks.members()) hosts.add(plan->second.layout.host_of(rank));
+        }
+        return name_hosts(hosts);
+    }
+
+    std::string name_hosts(const RangeSet& hosts) const {
+        std::vector<std::string> names;
+        for (const HostId host : hosts.members()) names.push_back(core_.hosts().at(host).name);
+        return fold_host_names(names);
+    }
+
+    void set_wait_mode(WaitMode mode, const Respond& respond) {
+        const WaitMode original = core_.options().settings.wait;
+        if (original != WaitMode::yield && original != WaitMode::sleep) {
+            fail("its ranks cannot change how they wait: it was not started with --wait=yield or --wait=sleep");
+        }
+        changed_wait_mode_ = mode;
+        const auto done = [this, respond](Answers& answers) {
+            if (answers.awaited.empty()) return respond(std::string());
+            respond(Refusal{name_hosts(answers.awaited) + " did not confirm the new mode"});
+        };
+        const std::uint32_t request = inquiries_.open(core_.live_hosts(), patience_for_wait_mode, done);
+        ask_hosts(WaitMessage(SetWaitMode{.mode = mode, .request = request}));
+    }
+
+    LauncherCore& core_;
+    Clock::time_point began_ = Clock::now();
+    std::map<HostId, HostUsage> final_usage_;
+    std::optional<WaitMode> changed_wait_mode_;
+    Inquiries inquiries_;
+    ControlServer control_;
+};
+
+}  // namespace
+}  // namespace iolaus::insight
 
 namespace iolaus {
 
-std::unique_ptr<LauncherService> make_job_insight(LauncherCore& /*core*/) {
-    return std::make_unique<LauncherService>();
+std::unique_ptr<LauncherService> make_job_insight(LauncherCore& core) {
+    return std::make_unique<insight::JobInsight>(core);
 }
 
 }  // namespace iolaus

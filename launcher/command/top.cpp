@@ -1,0 +1,167 @@
+#include "launcher/command/top.hpp"
+
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "base/error.hpp"
+#include "base/signals.hpp"
+#include "base/text.hpp"
+#include "launcher/command/running_jobs.hpp"
+#include "launcher/command/views.hpp"
+
+namespace iolaus::insight {
+namespace {
+
+/// The terminal's second screen, with keys that arrive one by one, for as long as this lives.
+class FullScreen {
+public:
+    FullScreen() : has_keys_(tcgetattr(STDIN_FILENO, &original_) == 0) {
+        if (has_keys_) {
+            termios keys = original_;
+            keys.c_lflag &= ~static_cast<tcflag_t>(ICANON | ECHO);
+            keys.c_cc[VMIN] = 1;
+            has_keys_ = tcsetattr(STDIN_FILENO, TCSANOW, &keys) == 0;
+        }
+        write_all(STDOUT_FILENO, "\33[?1049h\33[?25l\33[?7l");  // no cursor; long lines are cut
+    }
+    ~FullScreen() {
+        write_all(STDOUT_FILENO, "\33[?7h\33[?25h\33[?1049l");
+        if (has_keys_) tcsetattr(STDIN_FILENO, TCSANOW, &original_);
+    }
+    FullScreen(const FullScreen&) = delete;
+    FullScreen& operator=(const FullScreen&) = delete;
+
+    bool has_keys() const { return has_keys_; }
+
+    static std::size_t height() {
+        winsize size{};
+        return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 ? size.ws_row : 24;
+    }
+
+private:
+    termios original_{};
+    bool has_keys_;
+};
+
+class Top {
+public:
+    Top(ControlAddress job, const TopSettings& settings) : job_(std::move(job)), settings_(settings) {}
+
+    int run() {
+        if (isatty(STDOUT_FILENO) != 0 && !settings_.count) screen_.emplace();
+        if (screen_ && screen_->has_keys()) keys_.start();
+        refresh_.start(Duration());
+        loop_.run();
+        screen_.reset();
+        if (has_ended_) print(fmt::format("job {} has ended\n", job_.pid));
+        return status_;
+    }
+
+private:
+    void refresh() {
+        auto usage = Question(job_, "usage", patience_for_usage).usage();
+        has_ended_ = !usage;
+        if (has_ended_) return loop_.stop();
+        before_ = std::exchange(now_, std::move(*usage));
+        refresh_.start(settings_.interval);
+        if (screen_) return draw();
+        if (before_.pid == 0) return;  // a view that stays should show rates, and they need two readings
+        print((printed_ > 0 ? "\n" : "") + top_view(now_, before_, order_, bars_));
+        if (++printed_ >= settings_.count.value_or(1)) loop_.stop();
+    }
+
+    void draw() {
+        if (!screen_ || now_.pid == 0) return;
+        const std::string view = top_view(now_, before_, order_, bars_);
+        const auto lines = split(view, '\n');
+        const std::size_t ranks = now_.ranks.size();
+        page_ = std::max(FullScreen::height(), top_heading_lines + 2) - top_heading_lines - 1;
+        first_ = std::min(first_, ranks - std::min(ranks, page_));
+        const std::size_t end = std::min(ranks, first_ + page_);
+
+        std::string frame =
+            fmt::format("\33[H\33[K{}\n\33[K{}\n\33[K\33[1m{}\33[m\n", lines[0], lines[1], lines[2]);
+        for (std::size_t row = first_; row < end; ++row)
+            frame += fmt::format("\33[K{}\n", lines[top_heading_lines + row]);
+        print(frame + fmt::format("\33[J\33[2m{}-{} of {}   sort: r rank, c CPU, w wait, m memory   "
+                                  "scroll: j k, space b   q quit\33[m",
+                                  first_ + 1, end, ranks));
+    }
+
+    void read_keys() {
+        std::array<char, 64> block;
+        const ssize_t count = read(STDIN_FILENO, block.data(), block.size());
+        if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) keys_.stop();
+        for (ssize_t index = 0; index < count; ++index) press(block[static_cast<std::size_t>(index)]);
+        draw();
+    }
+
+    /// The capitals and digits are from the sequences of the arrow and page keys.
+    void press(char key) {
+        switch (key) {
+        case 'q': loop_.stop(); break;
+        case 'r': order_ = TopOrder::rank; break;
+        case 'c': order_ = TopOrder::cpu; break;
+        case 'w': order_ = TopOrder::cpu_wait; break;
+        case 'm': order_ = TopOrder::memory; break;
+        case 'j':
+        case 'B': ++first_; break;
+        case 'k':
+        case 'A': first_ -= std::min<std::size_t>(first_, 1); break;
+        case ' ':
+        case '6': first_ += page_; break;
+        case 'b':
+        case '5': first_ -= std::min(first_, page_); break;
+        default: break;
+        }
+    }
+
+    void on_signal(int number) {
+        if (number == SIGTSTP) {
+            suspend();
+        } else if (number != SIGWINCH) {
+            status_ = exit_status::of_signal(number);
+            loop_.stop();
+        }
+        draw();
+    }
+
+    void suspend() {
+        const bool had_screen = screen_.has_value();
+        screen_.reset();
+        kill(getpid(), SIGSTOP);
+        if (had_screen) screen_.emplace();
+    }
+
+    ControlAddress job_;
+    TopSettings settings_;
+    Bars bars_ = bars_for(STDOUT_FILENO);
+    JobUsage now_;
+    JobUsage before_;
+    TopOrder order_ = TopOrder::rank;
+    std::size_t first_ = 0;  ///< the row at the top of the screen
+    std::size_t page_ = 1;
+    std::uint32_t printed_ = 0;
+    bool has_ended_ = false;
+    int status_ = 0;
+
+    EventLoop loop_;
+    SignalWatch signals_{loop_, stop_requests | signal_set(SIGWINCH, SIGTSTP),
+                         [this](int number) { on_signal(number); }};
+    Timer refresh_{loop_, [this] { refresh(); }};
+    Watch keys_{loop_, STDIN_FILENO, Until::readable, [this] { read_keys(); }};
+    std::optional<FullScreen> screen_;
+};
+
+}  // namespace
+
+int run_top(const ControlAddress& job, const TopSettings& settings) {
+    return Top(job, settings).run();
+}
+
+}  // namespace iolaus::insight

@@ -1,0 +1,32 @@
+#include "launcher/insight/inquiries.hpp"
+
+namespace iolaus::insight {
+
+std::uint32_t Inquiries::open(const RangeSet& hosts, Duration patience, Done done) {
+    const std::uint32_t request = ++last_request_;
+    auto end = std::make_unique<Timer>(loop_, [this, request] {
+        auto entry = open_.extract(request);
+        entry.mapped().done(entry.mapped().answers);
+    });
+    end->start(hosts.empty() ? Duration() : patience);
+    open_[request] = {.answers = {.awaited = hosts}, .done = std::move(done), .end = std::move(end)};
+    return request;
+}
+
+void Inquiries::answered(std::uint32_t request, HostId host, const std::function<void(Answers&)>& add) {
+    const auto found = open_.find(request);
+    if (found == open_.end()) return;
+    if (add) add(found->second.answers);
+    stop_awaiting(found->second, host);
+}
+
+void Inquiries::host_lost(HostId host) {
+    for (auto& [request, inquiry] : open_) stop_awaiting(inquiry, host);
+}
+
+void Inquiries::stop_awaiting(Inquiry& inquiry, HostId host) {
+    inquiry.answers.awaited.remove({host});
+    if (inquiry.answers.awaited.empty()) inquiry.end->start(Duration());
+}
+
+}  // namespace iolaus::insight

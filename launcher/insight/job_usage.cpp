@@ -1,0 +1,64 @@
+#include "launcher/insight/job_usage.hpp"
+
+#include <sys/wait.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace iolaus::insight {
+
+void JobUsage::gather(const std::map<JobId, JobPlan>& plans, std::map<HostId, HostUsage> answers) {
+    hosts = std::move(answers);
+    std::map<JobId, std::size_t> first_of_job;
+    for (const auto& [job, plan] : plans) {
+        first_of_job[job] = ranks.size();
+        for (RankId rank = 0; rank < plan.size(); ++rank) {
+            ranks.push_back({.job = job, .rank = rank, .host = plan.layout.host_of(rank)});
+        }
+    }
+    for (auto& [id, host] : hosts) {
+        for (RankUsage& rank : std::exchange(host.ranks, {})) {
+            const auto plan = plans.find(rank.job);
+            if (plan == plans.end() || rank.rank >= plan->second.size()) continue;  // a spawn that was refused
+            rank.host = id;
+            ranks[first_of_job[rank.job] + rank.rank] = std::move(rank);
+        }
+    }
+}
+
+std::string JobUsage::name_hosts(const RangeSet& ids) const {
+    std::vector<std::string> names;
+    for (const HostId id : ids.members()) names.push_back(host_names.at(id));
+    return fold_host_names(names);
+}
+
+std::string JobUsage::describe_size() const {
+    RangeSet used;
+    for (const RankUsage& rank : ranks) used.add(rank.host);
+    return counted(ranks.size(), "rank") + " on " + counted(used.size(), "host");
+}
+
+std::string rank_label(const RankUsage& rank) {
+    return rank.job == 0 ? std::to_string(rank.rank) : fmt::format("{}.{}", rank.job, rank.rank);
+}
+
+std::string name_job_ranks(JobId job, const RangeSet& ranks) {
+    return name_ranks(ranks) + (job == 0 ? "" : fmt::format(" of spawned job {}", job));
+}
+
+std::string_view state_name(RankState state) {
+    switch (state) {
+    case RankState::not_initialised: return "not yet initialised";
+    case RankState::running: return "running";
+    case RankState::in_fence: return "in a fence";
+    case RankState::finalized: return "finalized";
+    case RankState::exited: return "exited";
+    default: return "unknown";
+    }
+}
+
+int shell_status(int wait_status) {
+    return WIFSIGNALED(wait_status) ? exit_status::of_signal(WTERMSIG(wait_status)) : WEXITSTATUS(wait_status);
+}
+
+}  // namespace iolaus::insight

@@ -1,0 +1,99 @@
+#include "proxy/insight/cgroup_events.hpp"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "proxy/insight/proc_files.hpp"
+#include "proxy/placement/cgroup.hpp"
+
+namespace iolaus::insight {
+namespace {
+
+std::optional<std::uint64_t> read_kill_count(const std::string& file) {
+    return keyed_number(read_file(file).value_or(""), "oom_kill");
+}
+
+/// A script gives 137 when its program was killed.
+bool suggests_sigkill(int wait_status) {
+    return WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) == SIGKILL
+                                    : WEXITSTATUS(wait_status) == exit_status::of_signal(SIGKILL);
+}
+
+Throttling read_throttling(const std::string& folder, double quota_cpus) {
+    const std::string stat = read_file(folder + "/cpu.stat").value_or("");
+    const auto number = [&](std::string_view key) { return keyed_number(stat, key).value_or(0); };
+    const std::uint64_t microseconds = number("throttled_usec") + number("throttled_time") / 1000;  // v2, v1
+    return {.quota_cpus = quota_cpus,
+            .periods = number("nr_periods"),
+            .throttled_periods = number("nr_throttled"),
+            .seconds = static_cast<double>(microseconds) / 1e6};
+}
+
+}  // namespace
+
+MemoryKills::MemoryKills(const std::string& root) : folders_(cgroup_folders("memory", root)) {
+    const auto counts = [this](std::string file) {
+        const auto kills = read_kill_count(file);
+        counter_ = std::move(file);
+        accounted_ = kills.value_or(0);
+        return kills.has_value();
+    };
+    for (const std::string& folder : folders_) {
+        if (counts(folder + "/memory.events") || counts(folder + "/memory.oom_control")) return;
+    }
+    counts_whole_host_ = true;
+    counts(root + "/proc/vmstat");
+}
+
+std::uint64_t MemoryKills::count() const {
+    return std::max(accounted_, read_kill_count(counter_).value_or(0));
+}
+
+bool MemoryKills::claim(int wait_status) {
+    if (!suggests_sigkill(wait_status) || count() == accounted_) return false;
+    ++accounted_;
+    return true;
+}
+
+std::uint64_t MemoryKills::unclaimed() const {
+    return counts_whole_host_ ? 0 : count() - accounted_;
+}
+
+Figure MemoryKills::limit() const {
+    std::uint64_t tightest = std::uint64_t{1} << 62;  // v1 writes "no limit" as a number above this
+    Figure limit;
+    for (const std::string& folder : folders_) {
+        for (const char* name : {"/memory.max", "/memory.limit_in_bytes"}) {
+            const auto bytes = parse_number<std::uint64_t>(trim(read_file(folder + name).value_or("")));
+            if (bytes && *bytes < tightest) limit = static_cast<double>(tightest = *bytes);
+        }
+    }
+    return limit;
+}
+
+CpuThrottle::CpuThrottle(const std::string& root) {
+    for (const std::string& folder : cgroup_folders("cpu", root)) {
+        if (const auto quota = cpu_quota_of(folder))
+            at_start_.emplace_back(folder, read_throttling(folder, *quota));
+    }
+}
+
+std::optional<Throttling> CpuThrottle::so_far() const {
+    std::optional<Throttling> worst;
+    for (const auto& [folder, before] : at_start_) {
+        Throttling since = read_throttling(folder, before.quota_cpus);
+        if (since.periods < before.periods || since.throttled_periods < before.throttled_periods) continue;
+        since.periods -= before.periods;
+        since.throttled_periods -= before.throttled_periods;
+        since.seconds -= before.seconds;
+        if (!worst || since.seconds > worst->seconds) worst = since;
+    }
+    return worst;
+}
+
+}  // namespace iolaus::insight

@@ -1,0 +1,45 @@
+// What the job's cgroups, v1 or v2, have done to it since these objects were made.
+// `root` goes before every path, so that tests can build a tree.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tree/insight_messages.hpp"
+
+namespace iolaus::insight {
+
+/// Processes that the kernel killed for memory. It counts them but does not name them, so a
+/// rank that dies of SIGKILL while a kill is unaccounted for is taken to be the victim.
+class MemoryKills {
+public:
+    explicit MemoryKills(const std::string& root = "");
+
+    /// Whether a rank that has just ended in this way was such a victim.
+    bool claim(int wait_status);
+    /// Those of other processes; none unless the count is that of a cgroup.
+    std::uint64_t unclaimed() const;
+    /// The tightest limit, in bytes.
+    Figure limit() const;
+
+private:
+    std::uint64_t count() const;
+
+    std::vector<std::string> folders_;
+    std::string counter_;  ///< the file with the count
+    bool counts_whole_host_ = false;
+    std::uint64_t accounted_ = 0;
+};
+
+class CpuThrottle {
+public:
+    explicit CpuThrottle(const std::string& root = "");
+
+    /// For the quota that held the job back longest; nothing where none is set.
+    std::optional<Throttling> so_far() const;
+
+private:
+    std::vector<std::pair<std::string, Throttling>> at_start_;  ///< by folder
+};
+
+}  // namespace iolaus::insight

@@ -1,0 +1,56 @@
+#include "proxy/insight/frames.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+namespace iolaus::insight {
+namespace {
+
+/// PMPI_Send and MPI_Send are one function, and either name may be the one that is found.
+std::string_view without_profiling_prefix(std::string_view function) {
+    return function.substr(function.starts_with("PMPI") || function.starts_with("pmpi") ? 1 : 0);
+}
+
+std::string describe_caller(const Frame& frame) {
+    if (frame.function.empty()) return fmt::format("?? ({}+{:#x})", frame.module, frame.offset);
+    return fmt::format("{} ({})", frame.function, frame.source.empty() ? frame.module : frame.source);
+}
+
+std::string describe_innermost(const Frame& frame) {
+    if (frame.function.empty()) return fmt::format("?? ({})", frame.module);
+    if (is_mpi_call(frame)) return std::string(without_profiling_prefix(frame.function));
+    return fmt::format("{} ({})", frame.function, frame.module);
+}
+
+}  // namespace
+
+bool is_mpi_library(std::string_view file_name) {
+    const auto begins = [&](std::string_view prefix) { return file_name.starts_with(prefix); };
+    return begins("libmpi.") || begins("libmpi_") || begins("libmpich") || begins("libmpifort") ||
+           begins("libmpicxx");
+}
+
+/// By name, for static programs and profilers; by library, for Fortran and for calls that left no frame.
+bool is_mpi_call(const Frame& frame) {
+    const std::string_view name = without_profiling_prefix(frame.function);
+    const auto is_named = [&](std::string_view prefix) {
+        return name.starts_with(prefix) && name.size() > prefix.size() &&
+               std::isupper(static_cast<unsigned char>(name[prefix.size()])) != 0;
+    };
+    return is_named("MPI_") || is_named("MPIX_") || frame.function.starts_with("pmpi_") ||
+           is_mpi_library(frame.module) || frame.module == "libiolaus-wait.so";
+}
+
+std::vector<std::string> describe_frames(const std::vector<Frame>& innermost_first) {
+    if (innermost_first.empty()) return {};
+    const auto call = std::find_if(innermost_first.rbegin(), innermost_first.rend(), is_mpi_call);
+    auto frame = call == innermost_first.rend() ? innermost_first.begin() : std::prev(call.base());
+    std::vector<std::string> lines = {describe_innermost(*frame)};
+    while (frame->function != "main" && ++frame != innermost_first.end())
+        lines.push_back(describe_caller(*frame));
+    return lines;
+}
+
+}  // namespace iolaus::insight

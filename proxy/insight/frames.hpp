@@ -1,0 +1,23 @@
+// What a stack looks like to its reader, and so which stacks count as the same.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace iolaus::insight {
+
+struct Frame {
+    std::string module;  ///< the file's name, without its folder
+    std::uint64_t offset = 0;
+    std::string function;  ///< empty where the module has no symbol for it
+    std::string source;  ///< "file:line"; empty without debugging information
+};
+
+bool is_mpi_library(std::string_view file_name);
+bool is_mpi_call(const Frame& frame);
+
+/// One line for each frame, from the outermost MPI call, or else the innermost frame, out to main().
+/// What differs between ranks that are busy at the same thing is left out.
+std::vector<std::string> describe_frames(const std::vector<Frame>& innermost_first);
+
+}  // namespace iolaus::insight

@@ -1,0 +1,206 @@
+#include "proxy/insight/proc_files.hpp"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/process_table.hpp"
+#include "base/text.hpp"
+
+namespace iolaus::insight {
+namespace {
+
+constexpr std::array every_total = {&Totals::cpu, &Totals::read, &Totals::written, &Totals::storage_read,
+                                    &Totals::storage_written};
+
+double number_or_zero(std::string_view word) {
+    return static_cast<double>(parse_number<std::uint64_t>(word).value_or(0));
+}
+
+/// A stat file reads "PID (NAME) STATE ...", and NAME may hold anything.
+class StatFile {
+public:
+    /// Numbered as in proc(5).
+    enum Field {
+        state = 3,
+        parent,
+        group,
+        user = 14,
+        system,
+        child_user,
+        child_system,
+        threads = 20,
+        rss = 24,
+        disk = 42
+    };
+
+    explicit StatFile(const std::string& folder) : text_(read_file(folder + "/stat").value_or("")) {
+        if (const std::size_t end = text_.rfind(") "); end != std::string::npos) {
+            name_ = std::string_view(text_).substr(0, end).substr(text_.find('(') + 1);
+            fields_ = split(std::string_view(text_).substr(end + 2), ' ');
+        }
+    }
+    StatFile(const StatFile&) = delete;
+    StatFile& operator=(const StatFile&) = delete;
+
+    explicit operator bool() const { return fields_.size() > disk - state && !fields_[0].empty(); }
+    std::string_view name() const { return name_; }
+    char state_letter() const { return fields_[0][0]; }
+    double number(Field field) const { return number_or_zero(fields_[field - state]); }
+    double seconds(Field field) const { return number(field) / static_cast<double>(sysconf(_SC_CLK_TCK)); }
+
+private:
+    std::string text_;
+    std::string_view name_;
+    std::vector<std::string_view> fields_;
+};
+
+Totals read_io(const std::string& folder) {
+    const std::string text = read_file(folder + "/io").value_or("");
+    const auto bytes = [&](const char* key) {
+        return static_cast<double>(keyed_number(text, key).value_or(0));
+    };
+    return {.read = bytes("rchar:"),
+            .written = bytes("wchar:"),
+            .storage_read = bytes("read_bytes:"),
+            .storage_written = bytes("write_bytes:")};
+}
+
+ThreadReading read_thread(pid_t id, const std::string& folder, const StatFile& stat) {
+    ThreadReading thread{.id = id, .state = stat.state_letter(), .cpus = read_affinity(id)};
+    thread.times.disk = stat.seconds(StatFile::disk);
+    const std::string text = read_file(folder + "/schedstat").value_or("");
+    if (const auto nanoseconds = split(text, ' '); nanoseconds.size() >= 2) {
+        thread.times.run = number_or_zero(nanoseconds[0]) / 1e9;
+        thread.times.wait = number_or_zero(nanoseconds[1]) / 1e9;
+    }
+    return thread;
+}
+
+/// The kernel lists children by the thread that started them, if it is built to list them at all.
+std::vector<pid_t> read_children(pid_t pid, const std::vector<ThreadReading>& threads) {
+    static const bool listed = access("/proc/thread-self/children", R_OK) == 0;
+    std::vector<pid_t> children;
+    if (!listed) {
+        const auto is_further_down = [&](const Process& process) { return process.parent != pid; };
+        for (const Process& child : ProcessTable::read().descendants(pid, is_further_down)) {
+            children.push_back(child.pid);
+        }
+        return children;
+    }
+    for (const ThreadReading& thread : threads) {
+        const std::string text =
+            read_file(fmt::format("/proc/{}/task/{}/children", pid, thread.id)).value_or("");
+        for (const std::string_view word : split(text, ' ')) {
+            if (const auto child = parse_number<pid_t>(word)) children.push_back(*child);
+        }
+    }
+    return children;
+}
+
+}  // namespace
+
+void Totals::add(const Totals& other, double factor) {
+    for (const auto total : every_total) this->*total += factor * other.*total;
+}
+
+void Totals::raise_to(const Totals& other) {
+    for (const auto total : every_total) this->*total = std::max(this->*total, other.*total);
+}
+
+KernelCounters KernelCounters::detect() {
+    return {.scheduling = read_file("/proc/self/schedstat").value_or("0 0 0\n") != "0 0 0\n",
+            .io = read_file("/proc/self/io").has_value(),
+            .disk_delay = read_file("/proc/sys/kernel/task_delayacct") == "1\n"};
+}
+
+std::optional<ProcessReading> read_process(pid_t pid) {
+    const std::string folder = fmt::format("/proc/{}", pid);
+    const StatFile stat(folder);
+    if (!stat) return std::nullopt;
+    ProcessReading process{.pid = pid,
+                           .parent = static_cast<pid_t>(stat.number(StatFile::parent)),
+                           .group = static_cast<pid_t>(stat.number(StatFile::group)),
+                           .name = std::string(stat.name()),
+                           .rss = stat.number(StatFile::rss) * getpagesize(),
+                           .totals = read_io(folder)};
+    for (const auto field : {StatFile::user, StatFile::system, StatFile::child_user, StatFile::child_system}) {
+        process.totals.cpu += stat.seconds(field);
+    }
+    process.threads.push_back(read_thread(pid, folder, stat));
+    if (stat.number(StatFile::threads) <= 1) return process;
+    for (const std::string& name : list_folder(folder + "/task")) {
+        const pid_t id = parse_number<pid_t>(name).value_or(pid);
+        if (id == pid) continue;
+        const std::string task = fmt::format("{}/task/{}", folder, id);
+        if (const StatFile task_stat(task); task_stat)
+            process.threads.push_back(read_thread(id, task, task_stat));
+    }
+    return process;
+}
+
+std::vector<ProcessReading> read_family(pid_t child) {
+    std::vector<ProcessReading> family;
+    // The check keeps out strangers: a number used again, or the /proc of another PID namespace.
+    const auto add = [&](pid_t pid, pid_t parent) {
+        auto process = read_process(pid);
+        if (process && process->parent == parent) family.push_back(std::move(*process));
+    };
+    add(child, getpid());
+    // NOLINTNEXTLINE(modernize-loop-convert): `family` grows meanwhile
+    for (std::size_t next = 0; next < family.size(); ++next) {
+        const pid_t parent = family[next].pid;
+        for (const pid_t pid : read_children(parent, family[next].threads)) add(pid, parent);
+    }
+    return family;
+}
+
+std::vector<pid_t> read_own_children() {
+    return read_children(getpid(), {{.id = getpid()}});
+}
+
+Totals read_reaped_totals() {
+    Totals totals = read_io("/proc/self");
+    totals.add(read_io("/proc/thread-self"), -1);
+    if (rusage usage{}; getrusage(RUSAGE_CHILDREN, &usage) == 0) totals.cpu = cpu_seconds(usage);
+    return totals;
+}
+
+char read_thread_state(pid_t thread) {
+    const StatFile stat(fmt::format("/proc/{0}/task/{0}", thread));
+    return stat ? stat.state_letter() : '?';
+}
+
+RangeSet read_affinity(pid_t thread) {
+    constexpr std::uint32_t word_bits = 64;
+    std::array<std::uint64_t, 8192 / word_bits> mask;  // the most CPUs that Linux can be built for
+    const long bytes = syscall(SYS_sched_getaffinity, thread, sizeof mask, mask.data());
+    RangeSet cpus;
+    for (std::uint32_t word = 0; word < bytes / 8; ++word) {
+        for (std::uint64_t bits = mask[word]; bits != 0; bits &= bits - 1) {
+            cpus.add(word * word_bits + static_cast<std::uint32_t>(std::countr_zero(bits)));
+        }
+    }
+    return cpus;
+}
+
+double cpu_seconds(const rusage& usage) {
+    return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+           static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
+
+std::optional<std::uint64_t> keyed_number(std::string_view text, std::string_view key) {
+    for (const std::string_view line : split(text, '\n')) {
+        if (line.starts_with(key) && line.substr(key.size()).starts_with(' ')) {
+            return parse_number<std::uint64_t>(line.substr(key.size() + 1));
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace iolaus::insight

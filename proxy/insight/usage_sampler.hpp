@@ -1,0 +1,49 @@
+// Measures the ranks of this host: when asked, when they end and, for a report, as they run.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "proxy/insight/rank_meter.hpp"
+#include "proxy/service.hpp"
+
+namespace iolaus::insight {
+
+class UsageSampler {
+public:
+    explicit UsageSampler(ProxyCore& core);
+
+    /// From now on, samples within a fixed share of one core, however many ranks and threads there are.
+    void sample_continually();
+    void sample_all();
+    void before_reaping(pid_t pid);
+    RankUsage usage_of(const LocalRank& rank);
+
+private:
+    struct Subject {
+        const LocalRank& rank;
+        RankMeter meter;
+        std::vector<pid_t> roots;  ///< our children that belong to it: itself, and its orphans
+        Figure wall;  ///< set at its exit
+    };
+
+    void follow_new_ranks();
+    void sample_some();
+    static void sample(Subject& subject);
+    void adopt_orphans();
+    Subject* owner_of(pid_t child);
+    void credit_reaped();
+
+    ProxyCore& core_;
+    KernelCounters kept_ = KernelCounters::detect();
+    std::deque<Subject> subjects_;
+    std::unordered_map<const LocalRank*, Subject*> by_rank_;
+    std::unordered_map<pid_t, Subject*> by_child_;  ///< null for a child that is no rank's, such as ssh
+    std::size_t next_ = 0;
+    Duration shortest_pause_{};
+    Timer timer_;
+    Subject* being_reaped_ = nullptr;
+    Totals before_reaping_;
+};
+
+}  // namespace iolaus::insight

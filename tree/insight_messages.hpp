@@ -1,0 +1,115 @@
+// What hosts tell mpiexec about their ranks: what they use, and where they are.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tree/envelope.hpp"
+
+namespace iolaus {
+
+enum class RankState : std::uint8_t { unknown, not_initialised, running, in_fence, finalized, exited };
+
+/// Seconds, bytes or a count. Empty where the kernel does not offer it, or the host did not tell.
+using Figure = std::optional<double>;
+
+/// A rank together with its descendants.
+struct RankUsage {
+    JobId job = 0;
+    RankId rank = 0;
+    HostId host = 0;
+    int pid = 0;
+    RankState state = RankState::unknown;
+    std::optional<int> wait_status;
+    bool uses_mpi = false;
+    bool out_of_memory = false;
+    RangeSet cpus;  ///< where it was allowed to do its work, whoever bound it
+
+    Figure wall;
+    Figure cpu;
+    Figure cpu_wait;  ///< runnable but not running, summed over threads
+    Figure max_threads;
+    Figure rss;
+    Figure max_rss;
+    Figure read;
+    Figure written;
+    Figure storage_read;
+    Figure storage_written;
+    Figure disk_wait;  ///< by the kernel's delay accounting, which is usually off
+    Figure blocked;  ///< in uninterruptible sleep, as far as samples show
+    Figure output;
+    Figure paused;
+
+    IOLAUS_FIELDS(job, rank, host, pid, state, wait_status, uses_mpi, out_of_memory, cpus, wall, cpu, cpu_wait,
+                  max_threads, rss, max_rss, read, written, storage_read, storage_written, disk_wait, blocked,
+                  output, paused)
+};
+
+/// What a process of Iolaus itself has used.
+struct OwnUsage {
+    Figure cpu;
+    Figure max_rss;
+
+    static OwnUsage of_this_process();
+    IOLAUS_FIELDS(cpu, max_rss)
+};
+
+/// What a cgroup's CPU quota has done since the job began.
+struct Throttling {
+    double quota_cpus = 0;
+    std::uint64_t periods = 0;
+    std::uint64_t throttled_periods = 0;
+    double seconds = 0;  ///< summed over CPUs
+    IOLAUS_FIELDS(quota_cpus, periods, throttled_periods, seconds)
+};
+
+struct AskUsage {
+    std::uint32_t request = 0;
+    IOLAUS_FIELDS(request)
+};
+
+/// The `request` of the figures that a host sends unasked, when all is over.
+constexpr std::uint32_t final_usage = 0;
+
+struct HostUsage {
+    std::uint32_t request = final_usage;
+    std::vector<RankUsage> ranks;
+    RangeSet cpus;  ///< all that the job may use here
+    OwnUsage proxy;
+    std::optional<Throttling> throttling;
+    Figure memory_limit;
+    std::uint64_t other_memory_kills = 0;  ///< in the job's cgroup, of processes that were not ranks
+    IOLAUS_FIELDS(request, ranks, cpus, proxy, throttling, memory_limit, other_memory_kills)
+};
+
+struct AskStacks {
+    std::uint32_t request = 0;
+    IOLAUS_FIELDS(request)
+};
+
+struct Stack {
+    JobId job = 0;
+    bool side_thread = false;  ///< not the first thread of its process
+    std::string program;
+    std::vector<std::string> frames;  ///< innermost first; or one line that says why there are none
+
+    IOLAUS_FIELDS(job, side_thread, program, frames)
+    bool operator<(const Stack& other) const { return fields() < other.fields(); }
+};
+
+/// Each distinct stack once, with the ranks that have it.
+using StackGroups = std::map<Stack, RangeSet>;
+
+struct HostStacks {
+    std::uint32_t request = 0;
+    StackGroups groups;
+    IOLAUS_FIELDS(request, groups)
+};
+
+using InsightMessage = std::variant<AskUsage, HostUsage, AskStacks, HostStacks>;
+template <>
+inline constexpr std::optional<Topic> topic_of<InsightMessage> = Topic::insight;
+
+}  // namespace iolaus
