@@ -55,6 +55,10 @@ void HostDirectory::remove_launch_host(HostList& list) {
 
 Slots HostDirectory::enter(const HostList& list) {
     launch_host_.survey(list);
+    if (index_by_key_.empty()) {  // the first list is usually the only one, and may be long
+        index_by_key_.reserve(list.entries.size());
+        named_.reserve(list.entries.size() + 1);
+    }
     Slots slots;
     slots.listed.reserve(list.entries.size());
     for (const HostEntry& entry : list.entries) {

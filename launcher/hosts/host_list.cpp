@@ -1,5 +1,7 @@
 #include "launcher/hosts/host_list.hpp"
 
+#include <strings.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -19,6 +21,16 @@ bool has_ranges(const HostEntry& entry) {
     return entry.name.find('[') != std::string::npos;
 }
 
+std::string_view without_final_dot(std::string_view name) {
+    return name.substr(0, name.size() - (name.ends_with('.') ? 1 : 0));
+}
+
+bool is_same_name(std::string_view one, std::string_view other) {
+    one = without_final_dot(one);
+    other = without_final_dot(other);
+    return one.size() == other.size() && strncasecmp(one.data(), other.data(), one.size()) == 0;
+}
+
 /// Adds `next` to the last entry, if they name one host and agree about it.
 bool merge_into_last(std::vector<HostEntry>& entries, const HostEntry& next) {
     if (entries.empty() || has_ranges(next)) return false;
@@ -26,7 +38,7 @@ bool merge_into_last(std::vector<HostEntry>& entries, const HostEntry& next) {
     const auto agree = [](const std::string& one, const std::string& other) {
         return one.empty() || other.empty() || one == other;
     };
-    if (host_key(last.name) != host_key(next.name)) return false;
+    if (!is_same_name(last.name, next.name)) return false;
     if (!agree(last.user, next.user) || !agree(last.binding, next.binding)) return false;
     if (last.slots + next.slots > max_host_slots) {
         fail("{} has more than the limit of {} slots", last.name, max_host_slots);
@@ -80,8 +92,7 @@ HostList HostListBuilder::finish() {
 }
 
 std::string host_key(std::string_view name) {
-    if (name.ends_with('.')) name.remove_suffix(1);
-    return lower_case(name);
+    return lower_case(without_final_dot(name));
 }
 
 std::uint32_t parse_slots(std::string_view text) {

@@ -53,6 +53,7 @@ LaunchHost::LaunchHost(std::string name, const std::vector<std::string>& aliases
 
 void LaunchHost::survey(const HostList& list) {
     for (const HostEntry& entry : list.entries) {
+        if (entry.name.find('.') == std::string::npos) continue;
         const std::string key = host_key(entry.name);
         if (!is_long_form(key)) continue;
         if (long_form_.empty()) long_form_ = key;

@@ -115,9 +115,13 @@ std::optional<Allocation> read_slurm_step(const SlurmVariables& variables) {
     if (!hosts) return std::nullopt;
     const auto counts = variables.tasks_per_node();
     if (!counts) return std::nullopt;
-    if (counts->value.size() != hosts->value.size() &&
-        counts->value.size() == variables.job_hosts().value.size()) {
+    std::vector<std::string> of_job = variables.job_hosts().value;
+    if (counts->value.size() != hosts->value.size() && counts->value.size() == of_job.size())
         return std::nullopt;
+    // A job that was submitted from inside a step inherits that step's list.
+    std::sort(of_job.begin(), of_job.end());
+    for (const std::string& name : hosts->value) {
+        if (!std::binary_search(of_job.begin(), of_job.end(), name)) return std::nullopt;
     }
     return allocate_tasks(variables, std::move(*hosts), *counts);
 }
@@ -177,8 +181,13 @@ Allocation read_slurm(const Environment& environment) {
     // In a rank of another mpiexec, the step is that launcher's: its tasks are proxies, not slots.
     const bool in_step_of_proxies =
         environment.has("SLURM_EXTERNAL_LAUNCHER") && environment.has("SLURM_STEP_NODELIST");
-    if (auto step = in_step_of_proxies ? std::nullopt : read_slurm_step(variables)) return std::move(*step);
-    if (components > 1) return read_heterogeneous_job(environment, components);
+    auto step = in_step_of_proxies ? std::nullopt : read_slurm_step(variables);
+    if (components > 1) {
+        Allocation whole = read_heterogeneous_job(environment, components);
+        if (!step) return whole;
+        step->components = std::move(whole.components);
+    }
+    if (step) return std::move(*step);
     return in_step_of_proxies ? read_slurm_job_by_cpus(variables) : read_slurm_job(variables);
 }
 

@@ -321,6 +321,8 @@ TEST_F(Planning, SlurmStep) {
     EXPECT_EQ(order(job({}), slurm), "n2 n2 n3");
     slurm.set("SLURM_TASKS_PER_NODE", "1(x3)");  // an interactive step keeps the job's counts
     EXPECT_EQ(order(job({}), slurm), "n1 n2 n3");
+    slurm.set("SLURM_STEP_NODELIST", "old[1-3]");
+    EXPECT_EQ(order(job({}), slurm), "n1 n2 n3");
     slurm.set("SLURM_EXTERNAL_LAUNCHER", "1");
     EXPECT_EQ(order(job({}), slurm), "n1 n1 n2 n2 n3 n3");
 }
