@@ -1,9 +1,94 @@
+// PMIx for every job, at the price of a listening socket and a few variables until a rank calls.
+#include "base/log.hpp"
+#include "proxy/pmix/host_session.hpp"
+#include "proxy/pmix/rank_variables.hpp"
 #include "proxy/services.hpp"
 
 namespace iolaus {
+namespace pmix {
+namespace {
 
-std::unique_ptr<ProxyService> make_pmix_service(ProxyCore& /*core*/) {
-    return std::make_unique<ProxyService>();
+class PmixService : public ProxyService {
+public:
+    explicit PmixService(ProxyCore& core) : core_(core) {}
+
+    void prepare(LocalJob& /*job*/) override {
+        if (session_) session_->ask_for_jobs();
+    }
+
+    void equip(LocalRank& rank, RankLaunch& launch) override {
+        if (!facts_) open_doorway();
+        add_rank_variables(rank, *facts_, launch.spec.environment);
+    }
+
+    void exited(LocalRank& /*rank*/) override {
+        if (session_) session_->read_pending();
+    }
+
+    void peer_died(LocalJob& job, RankId rank) override {
+        std::string news = wire::encode(ToServer(PeerDied{{job.plan.id, rank}}));
+        if (session_) return session_->deliver(std::move(news));
+        earlier_deaths_.push_back(std::move(news));
+    }
+
+    void finish() override {
+        session_.reset();
+        doorway_.reset();
+    }
+
+    void receive(const Envelope& envelope) override {
+        if (session_) session_->receive(envelope);
+        if (envelope.topic != Topic::pmix || !doorway_) return;
+        auto message = envelope.open<PmixMessage>();
+        if (auto* mail = std::get_if<ServerMail>(&message); mail != nullptr && !is_own_broadcast(envelope)) {
+            require_session();
+            if (session_) session_->deliver(std::move(mail->message));
+        }
+        const auto* directory = std::get_if<JobDirectory>(&message);
+        if (directory != nullptr && session_) session_->learn(*directory);
+    }
+
+private:
+    bool is_own_broadcast(const Envelope& envelope) const {
+        return envelope.from == core_.host_id() && envelope.to == all_hosts;
+    }
+
+    /// Without a loopback interface, ranks get a port that refuses: Open MPI then fails, and others run.
+    void open_doorway() {
+        try {
+            doorway_.emplace(core_, [this] { require_session(); });
+        } catch (const Error& error) {
+            trace("no PMIx: {}", error.what());
+        }
+        facts_ = {doorway_ ? doorway_->port() : std::uint16_t{0}, short_host_name(this_host_name()),
+                  core_.scratch().location(), core_.settings().wait};
+    }
+
+    void require_session() {
+        if (session_) return session_->check_alive();
+        if (std::exchange(has_tried_, true)) return;
+        try {
+            session_.emplace(core_, *doorway_, core_.jobs().begin()->second.plan.inherited);
+            for (std::string& news : earlier_deaths_) session_->deliver(std::move(news));
+        } catch (const Error& error) {
+            core_.fail(
+                Error(fmt::format("no PMIx server for the ranks on {}: {}", core_.host().name, error.what())));
+        }
+    }
+
+    ProxyCore& core_;
+    std::optional<HostFacts> facts_;
+    std::optional<Doorway> doorway_;
+    std::optional<HostSession> session_;
+    bool has_tried_ = false;
+    std::vector<std::string> earlier_deaths_;
+};
+
+}  // namespace
+}  // namespace pmix
+
+std::unique_ptr<ProxyService> make_pmix_service(ProxyCore& core) {
+    return std::make_unique<pmix::PmixService>(core);
 }
 
 }  // namespace iolaus

@@ -1,0 +1,142 @@
+// Moving ranks' data between hosts: fences, connect and disconnect, and direct modex.
+#include <memory>
+
+#include "base/error.hpp"
+#include "pmi/pmix/server.hpp"
+
+namespace iolaus::pmix {
+namespace {
+
+Members dead_ranks;
+std::map<RequestId, Gather> open_gathers;
+
+/// A host whose members have all died would never enter the fence.
+RangeSet hosts_of_living(const Members& members) {
+    RangeSet hosts;
+    for (const auto& [job, ranks] : members) {
+        RangeSet living = ranks;
+        living.remove(dead_ranks[job]);
+        for (const auto& [host, node] : Server::instance().jobs.at(job).nodes) {
+            if (!node.ranks.intersection(living).empty()) hosts.add(host);
+        }
+    }
+    return hosts;
+}
+
+void hand_over_modex(Reply& reply, pmix_modex_cbfunc_t callback, void* context) {
+    auto* kept = new std::string(std::move(reply.data));
+    const auto release = [](void* released) { delete static_cast<std::string*>(released); };
+    callback(status_of(reply.outcome, PMIX_ERR_NOT_FOUND), kept->empty() ? nullptr : kept->data(), kept->size(),
+             context, release, kept);
+}
+
+pmix_status_t on_fence(const pmix_proc_t* procs, std::size_t count, const pmix_info_t* /*info*/,
+                       std::size_t /*info_count*/, char* data, std::size_t size, pmix_modex_cbfunc_t callback,
+                       void* context) {
+    const auto members = members_of({procs, count});
+    if (!members) return PMIX_ERR_BAD_PARAM;
+    gather("fence", *members, size == 0 ? "" : std::string(data, size),
+           [=](Reply& reply) { hand_over_modex(reply, callback, context); });
+    return PMIX_SUCCESS;
+}
+
+/// Every host knows every job already, so connecting and disconnecting are just barriers.
+pmix_status_t on_connect_or_disconnect(const pmix_proc_t* procs, std::size_t count, const pmix_info_t* /*info*/,
+                                       std::size_t /*info_count*/, pmix_op_cbfunc_t callback, void* context) {
+    const auto members = members_of({procs, count});
+    if (!members) return PMIX_ERR_BAD_PARAM;
+    gather("connect", *members, "", [=](const Reply& reply) { callback(status_of(reply.outcome), context); });
+    return PMIX_SUCCESS;
+}
+
+std::optional<HostId> host_of(Process process) {
+    for (const auto& [host, node] : Server::instance().jobs.at(process.job).nodes) {
+        if (node.ranks.contains(process.rank)) return host;
+    }
+    return std::nullopt;
+}
+
+pmix_status_t on_direct_modex(const pmix_proc_t* proc, const pmix_info_t* info, std::size_t info_count,
+                              pmix_modex_cbfunc_t callback, void* context) {
+    Server& server = Server::instance();
+    const RequestId request =
+        server.expect_reply([=](Reply& reply) { hand_over_modex(reply, callback, context); });
+    const auto owner = server.process_of(*proc);
+    if (!owner || dead_ranks[owner->job].contains(owner->rank)) {
+        // Returning an error would leave the rank waiting.
+        run_on_library_thread(
+            [refusal = Reply{request, Outcome::failed, ""}]() mutable { Server::instance().receive(refusal); });
+        return PMIX_SUCCESS;
+    }
+    server.mail(host_of(*owner), Fetch{server.start.host, request, *owner});
+    if (const std::uint32_t seconds = number_of(find({info, info_count}, PMIX_TIMEOUT)).value_or(0);
+        seconds > 0) {
+        server.send(Request{request, Alarm{std::chrono::seconds(seconds)}});
+    }
+    return PMIX_SUCCESS;
+}
+
+}  // namespace
+
+void offer_collectives(pmix_server_module_t& upcalls) {
+    upcalls.fence_nb = on_fence;
+    upcalls.connect = on_connect_or_disconnect;
+    upcalls.disconnect = on_connect_or_disconnect;
+    upcalls.direct_modex = on_direct_modex;
+}
+
+std::optional<Members> members_of(std::span<const pmix_proc_t> procs) {
+    const Server& server = Server::instance();
+    Members members;
+    for (const pmix_proc_t& proc : procs) {
+        const Job* job = server.find_job(proc.nspace);
+        if (job == nullptr) return std::nullopt;
+        const bool means_peers = proc.rank == PMIX_RANK_LOCAL_PEERS || proc.rank == PMIX_RANK_LOCAL_NODE;
+        if (proc.rank < job->size) {
+            members[job->id].add(proc.rank);
+        } else if (proc.rank == PMIX_RANK_WILDCARD) {
+            members[job->id].add(0, job->size - 1);
+        } else if (means_peers && job->nodes.contains(server.start.host)) {
+            members[job->id].add(job->nodes.at(server.start.host).ranks);
+        } else {
+            return std::nullopt;
+        }
+    }
+    return members;
+}
+
+void gather(const std::string& kind, const Members& members, std::string data, Server::OnReply done) {
+    Gather request{kind, members, hosts_of_living(members), std::move(data)};
+    for (const auto& [job, ranks] : members) request.name += fmt::format(" {}:{}", job, ranks.text());
+    const RequestId id = Server::instance().ask(request, [done = std::move(done)](Reply& reply) {
+        open_gathers.erase(reply.request);
+        done(reply);
+    });
+    open_gathers.emplace(id, std::move(request));
+}
+
+/// Every host hears of the death, and enters the same smaller fence.
+void stop_waiting_for(Process dead) {
+    dead_ranks[dead.job].add(dead.rank);
+    for (auto& [id, request] : open_gathers) {
+        const RangeSet hosts = hosts_of_living(request.members);
+        if (std::exchange(request.hosts, hosts) != hosts) Server::instance().send(Request{id, request});
+    }
+}
+
+/// The library answers once the rank has committed its data.
+void serve_fetch(const Fetch& fetch) {
+    const pmix_dmodex_response_fn_t answer = [](pmix_status_t status, char* data, std::size_t size,
+                                                void* context) {
+        const std::unique_ptr<Fetch> served(static_cast<Fetch*>(context));
+        const Outcome outcome = status == PMIX_SUCCESS ? Outcome::done : Outcome::failed;
+        Server::instance().mail(served->asker,
+                                Reply{served->request, outcome, size == 0 ? "" : std::string(data, size)});
+    };
+    const pmix_proc_t owner = Server::instance().proc_of(fetch.owner);
+    auto* context = new Fetch(fetch);
+    const pmix_status_t status = PMIx_server_dmodex_request(&owner, answer, context);
+    if (status != PMIX_SUCCESS) answer(status, nullptr, 0, context);
+}
+
+}  // namespace iolaus::pmix

@@ -1,0 +1,119 @@
+// iolaus-pmix: libpmix's server, in a process of its own so that a stall or crash in it spares the proxy.
+// The main thread only reads the channel, and so sees its end whatever state the library is in.
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "base/fd.hpp"
+#include "base/text.hpp"
+#include "pmi/pmix/server.hpp"
+
+namespace iolaus::pmix {
+namespace {
+
+/// A newer library than our headers reads a longer table.
+struct UpcallTable {
+    pmix_server_module_t known{};
+    std::array<void*, 32> later{};
+};
+
+void initialise_library(const Start& start) {
+    static UpcallTable upcalls;
+    for (const auto offer :
+         {offer_collectives, offer_groups, offer_events, offer_names, offer_spawn, offer_queries}) {
+        offer(upcalls.known);
+    }
+    if (!start.topology_file.empty()) {
+        setenv("HWLOC_XMLFILE", start.topology_file.c_str(), 1);
+        setenv("HWLOC_THISSYSTEM", "1", 1);
+    }
+    InfoList settings;
+    settings.add_text(PMIX_SERVER_NSPACE, server_namespace);
+    settings.add_rank(PMIX_SERVER_RANK, 0);
+    settings.add_text(PMIX_HOSTNAME, start.host_name);
+    settings.add_text(PMIX_SERVER_TMPDIR, start.folder);
+    settings.add_text(PMIX_SYSTEM_TMPDIR, start.folder);
+    settings.add_flag(PMIX_SERVER_SHARE_TOPOLOGY);
+    const pmix_status_t status = PMIx_server_init(&upcalls.known, settings.data(), settings.size());
+    if (status != PMIX_SUCCESS) fail("libpmix did not start: {}", PMIx_Error_string(status));
+}
+
+/// The library names its port only among the variables that it would give a client.
+std::uint16_t port_of_library() {
+    const pmix_proc_t anyone = make_proc(server_namespace, 0);
+    char** variables = nullptr;
+    PMIx_server_setup_fork(&anyone, &variables);
+    const std::vector<std::string> settings = strings_of(variables);
+    PMIX_ARGV_FREE(variables);
+    for (const std::string& setting : settings) {
+        const auto port = parse_number<std::uint16_t>(split(setting, ':').back());
+        if (port && setting.starts_with("PMIX_SERVER_URI")) return *port;
+    }
+    fail("libpmix has no port on the loopback interface");
+}
+
+/// The number in "OpenPMIx 4.2.2 (PMIx Standard: 4.2, ...)".
+std::string version_of_library() {
+    const auto words = split_words(PMIx_Get_version());
+    return words.size() > 1 ? std::string(words[1]) : "";
+}
+
+void dispatch(ToServer& message) {
+    const Overloaded handlers{
+        [](const Start& /*start*/) {},
+        [](Job& job) { register_job(std::move(job)); },
+        [](Reply& reply) { Server::instance().receive(reply); },
+        [](const Fetch& fetch) { serve_fetch(fetch); },
+        [](const Event& event) { deliver_event(event); },
+        [](const PeerDied& death) {
+            stop_waiting_for(death.peer);
+            announce_death(death.peer);
+        },
+    };
+    std::visit(handlers, message);
+}
+
+void accept_message(ToServer message) {
+    const auto* start = std::get_if<Start>(&message);
+    if (start == nullptr)
+        return run_on_library_thread([kept = std::move(message)]() mutable { dispatch(kept); });
+    Server::instance().start = *start;
+    initialise_library(*start);
+    Server::instance().send(Listening{port_of_library(), version_of_library()});
+}
+
+void serve(int channel) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // for when we are stopped, and cannot see the channel close
+    if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);  // failing that, fewer ranks fit
+    }
+    Server::instance().channel = channel;
+    std::string input;
+    std::array<char, 65536> block;
+    while (true) {
+        const ssize_t count = uninterrupted([&] { return read(channel, block.data(), block.size()); });
+        if (count <= 0) return;
+        input.append(block.data(), static_cast<std::size_t>(count));
+        take_frames<ToServer>(input, accept_message);
+    }
+}
+
+}  // namespace
+}  // namespace iolaus::pmix
+
+int main(int argc, char** argv) {
+    try {
+        const auto channel = argc == 2 ? iolaus::parse_number<int>(argv[1]) : std::nullopt;
+        if (!channel) iolaus::fail("this program is started by iolaus-proxy");
+        iolaus::pmix::serve(*channel);
+    } catch (const std::exception& error) {
+        iolaus::pmix::give_up(error.what());
+    }
+    _exit(0);  // finalizing the library can hang, and its files go with the scratch folder
+}

@@ -1,0 +1,223 @@
+// What a proxy and its PMIx server say to each other. The server translates between libpmix and these
+// messages; whatever needs a clock, another host or a decision about the job is the proxy's to do.
+#pragma once
+
+#include <cstring>
+#include <map>
+#include <vector>
+
+#include "base/environment.hpp"
+#include "base/ranges.hpp"
+
+namespace iolaus::pmix {
+
+constexpr const char* server_namespace = "iolaus";
+
+struct Process {
+    JobId job = 0;
+    RankId rank = 0;
+    IOLAUS_FIELDS(job, rank)
+};
+
+using Members = std::map<JobId, RangeSet>;
+using RequestId = std::uint64_t;
+using Strings = std::map<std::string, std::string>;
+
+// To the server.
+
+/// The first message.
+struct Start {
+    HostId host = 0;
+    std::string host_name;
+    std::string folder;  ///< for the library's files and the ranks' session folders
+    std::string topology_file;  ///< empty: the library probes the machine
+    IOLAUS_FIELDS(host, host_name, folder, topology_file)
+};
+
+/// A job as the receiving host sees it.
+struct Job {
+    struct App {
+        std::string command_line;
+        std::string directory;
+        std::uint32_t ranks = 0;
+        IOLAUS_FIELDS(command_line, directory, ranks)
+    };
+    struct Node {
+        std::string name;
+        RangeSet ranks;
+        IOLAUS_FIELDS(name, ranks)
+    };
+    struct Binding {
+        RangeSet cpus;
+        std::string locality;
+        IOLAUS_FIELDS(cpus, locality)
+    };
+
+    JobId id = 0;
+    std::string name;  ///< its namespace
+    std::uint32_t size = 0;
+    std::uint32_t universe_size = 0;
+    std::optional<Process> parent;
+    std::vector<App> apps;
+    std::map<HostId, Node> nodes;
+    std::map<RankId, Binding> bindings;  ///< of the bound ranks on this host
+    bool oversubscribed = false;
+    IOLAUS_FIELDS(id, name, size, universe_size, parent, apps, nodes, bindings, oversubscribed)
+};
+
+enum class Outcome : std::uint8_t { done, failed, timed_out };
+
+/// The first one for a request counts, and any others are dropped.
+struct Reply {
+    RequestId request = 0;
+    Outcome outcome = Outcome::done;
+    std::string data;
+    IOLAUS_FIELDS(request, outcome, data)
+};
+
+/// Direct modex: another server wants what a rank here has committed.
+struct Fetch {
+    HostId asker = 0;
+    RequestId request = 0;
+    Process owner;
+    IOLAUS_FIELDS(asker, request, owner)
+};
+
+/// From a rank on another host.
+struct Event {
+    int code = 0;
+    Process source;
+    std::uint8_t range = 0;
+    std::string packed_info;
+    IOLAUS_FIELDS(code, source, range, packed_info)
+};
+
+struct PeerDied {
+    Process peer;
+    IOLAUS_FIELDS(peer)
+};
+
+using ToServer = std::variant<Start, Job, Reply, Fetch, Event, PeerDied>;
+
+// Requests to the proxy, each of which gets a Reply.
+
+struct Finalize {
+    Process rank;
+    IOLAUS_FIELDS(rank)
+};
+
+struct Abort {
+    Process rank;
+    int code = 0;
+    IOLAUS_FIELDS(rank, code)
+};
+
+/// A fence among hosts. The reply holds the data of them all.
+struct Gather {
+    std::string name;
+    Members members;
+    RangeSet hosts;
+    std::string data;
+    IOLAUS_FIELDS(name, members, hosts, data)
+};
+
+/// Its reply is that the time is up.
+struct Alarm {
+    std::chrono::seconds delay{};
+    IOLAUS_FIELDS(delay)
+};
+
+struct Publish {
+    std::string name;
+    std::string value;
+    bool read_once = false;
+    IOLAUS_FIELDS(name, value, read_once)
+};
+
+struct Lookup {
+    std::string name;
+    std::chrono::seconds patience{};
+    IOLAUS_FIELDS(name, patience)
+};
+
+struct Unpublish {
+    std::string name;
+    IOLAUS_FIELDS(name)
+};
+
+/// The reply holds the new namespace.
+struct Spawn {
+    struct Command {
+        std::vector<std::string> arguments;
+        std::uint32_t ranks = 0;
+        Environment variables;
+        Strings info;  ///< under the keys of MPI_Comm_spawn
+        IOLAUS_FIELDS(arguments, ranks, variables, info)
+    };
+    Process parent;
+    std::vector<Command> commands;
+    IOLAUS_FIELDS(parent, commands)
+};
+
+/// The reply is a failure where a member here needs a newer server to form a group.
+struct CheckGroup {
+    Members members;
+    IOLAUS_FIELDS(members)
+};
+
+struct Request {
+    using Body = std::variant<Finalize, Abort, Gather, Alarm, Publish, Lookup, Unpublish, Spawn, CheckGroup>;
+    RequestId id = 0;
+    Body body;
+    IOLAUS_FIELDS(id, body)
+};
+
+// The rest of what the server says.
+
+struct Listening {
+    std::uint16_t port = 0;
+    std::string version;  ///< the library's, such as "4.2.2"
+    IOLAUS_FIELDS(port, version)
+};
+
+/// The job's ranks may connect.
+struct Registered {
+    JobId job = 0;
+    IOLAUS_FIELDS(job)
+};
+
+/// An encoded ToServer for the server of another host, or of every other.
+struct Mail {
+    std::optional<HostId> to;
+    std::string message;
+    IOLAUS_FIELDS(to, message)
+};
+
+struct Log {
+    Process rank;
+    std::string text;
+    std::string subject;  ///< unless it is empty, only the first text on a subject is shown
+    IOLAUS_FIELDS(rank, text, subject)
+};
+
+using FromServer = std::variant<Listening, Registered, Request, Mail, Log>;
+
+/// Both ends are on one host, so the length in front is in its byte order.
+inline std::string frame(std::string_view message) {
+    const std::size_t length = message.size();
+    return std::string(reinterpret_cast<const char*>(&length), sizeof length).append(message);
+}
+
+/// Hands each whole message at the front of `input` to `handle`, and removes it.
+template <typename Message, typename Handler>
+void take_frames(std::string& input, Handler handle) {
+    std::string_view rest = input;
+    for (std::size_t length = 0; rest.size() >= sizeof length; rest.remove_prefix(sizeof length + length)) {
+        std::memcpy(&length, rest.data(), sizeof length);
+        if (rest.size() - sizeof length < length) break;
+        handle(wire::decode<Message>(rest.substr(sizeof length, length)));
+    }
+    input.erase(0, input.size() - rest.size());
+}
+
+}  // namespace iolaus::pmix

@@ -1,0 +1,82 @@
+// What the upcalls of libpmix share. It is used on the library's thread only, and so needs no lock.
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "pmi/pmix/info.hpp"
+#include "pmi/pmix/protocol.hpp"
+
+namespace iolaus::pmix {
+
+class Server {
+public:
+    using OnReply = std::function<void(Reply&)>;
+
+    /// There is one, as upcalls carry no pointer of ours.
+    static Server& instance();
+
+    int channel = -1;
+    Start start;
+    std::map<JobId, Job> jobs;
+
+    /// Waits while the proxy does not read, and ends the process where it is gone.
+    void send(const FromServer& message) const;
+    void mail(std::optional<HostId> to, const ToServer& message) const;
+    RequestId expect_reply(OnReply on_reply);
+    RequestId ask(Request::Body request, OnReply on_reply);
+    void receive(Reply& reply);
+
+    const Job* find_job(std::string_view name) const;
+    /// Nothing for a wildcard, or for a rank of no job of ours.
+    std::optional<Process> process_of(const pmix_proc_t& proc) const;
+    pmix_proc_t proc_of(Process process) const;
+
+private:
+    RequestId last_request_ = 0;
+    std::unordered_map<RequestId, OnReply> awaited_;
+};
+
+/// Ends the process. The proxy shows the reason, as the last line of our stderr.
+[[noreturn]] void give_up(const std::string& reason);
+
+pmix_status_t status_of(Outcome outcome, pmix_status_t failure = PMIX_ERROR);
+
+/// Makes one of the library's non-blocking calls, to which `call` passes the two arguments that it gets.
+/// `done` is called once with the result, and holds whatever must live until then.
+void call_library(const std::function<pmix_status_t(pmix_op_cbfunc_t, void*)>& call,
+                  std::function<void(pmix_status_t)> done);
+
+/// Runs the task there soon, after all that was asked of the library before. Any thread may call this.
+void run_on_library_thread(std::function<void()> task);
+
+// Each of these files serves some upcalls, and the messages that belong with them.
+
+// registration.cpp
+void register_job(Job job);
+
+// collectives.cpp
+void offer_collectives(pmix_server_module_t& upcalls);
+void serve_fetch(const Fetch& fetch);
+void stop_waiting_for(Process dead);
+/// Nothing where one of them is of no job of ours.
+std::optional<Members> members_of(std::span<const pmix_proc_t> procs);
+/// A fence of the hosts that run the members. The reply holds the data of them all.
+void gather(const std::string& kind, const Members& members, std::string data, Server::OnReply done);
+
+// groups.cpp
+void offer_groups(pmix_server_module_t& upcalls);
+/// The groups that have a member here.
+const std::map<std::string, std::vector<pmix_proc_t>>& known_groups();
+
+// events.cpp
+void offer_events(pmix_server_module_t& upcalls);
+void deliver_event(const Event& event);
+void announce_death(Process dead);
+
+// names.cpp, spawn.cpp, queries.cpp
+void offer_names(pmix_server_module_t& upcalls);
+void offer_spawn(pmix_server_module_t& upcalls);
+void offer_queries(pmix_server_module_t& upcalls);
+
+}  // namespace iolaus::pmix

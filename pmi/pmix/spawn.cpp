@@ -1,0 +1,71 @@
+// PMIx_Spawn, put back into the terms of MPI_Comm_spawn.
+#include <array>
+
+#include "pmi/pmix/server.hpp"
+
+namespace iolaus::pmix {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, const char*>, 6> mpi_info_keys = {{
+    {PMIX_WDIR, "wdir"},
+    {PMIX_PREFIX, "path"},
+    {PMIX_HOST, "hosts"},
+    {PMIX_ADD_HOST, "hosts"},
+    {PMIX_HOSTFILE, "hostfile"},
+    {PMIX_ADD_HOSTFILE, "hostfile"},
+}};
+
+void apply_directives(InfoView directives, Spawn::Command& command) {
+    for (const pmix_info_t& directive : directives) {
+        for (const auto& [pmix_key, mpi_key] : mpi_info_keys) {
+            if (has_key(directive, pmix_key)) command.info[mpi_key] = text_of(&directive).value_or("");
+        }
+        if (has_key(directive, PMIX_SET_ENVAR) && directive.value.type == PMIX_ENVAR) {
+            const pmix_envar_t& variable = directive.value.data.envar;
+            if (variable.envar != nullptr && variable.value != nullptr) {
+                command.variables.set(variable.envar, variable.value);
+            }
+        }
+    }
+}
+
+Spawn::Command command_of(const pmix_app_t& app, InfoView job_directives) {
+    Spawn::Command command{.arguments = strings_of(app.argv),
+                           .ranks = static_cast<std::uint32_t>(app.maxprocs)};
+    if (command.arguments.empty()) command.arguments.emplace_back();
+    if (app.cmd != nullptr) command.arguments.front() = app.cmd;
+    if (app.cwd != nullptr) command.info["wdir"] = app.cwd;
+    apply_directives(job_directives, command);
+    apply_directives({app.info, app.ninfo}, command);
+    for (const std::string& setting : strings_of(app.env)) {
+        const std::size_t equals = setting.find('=');
+        if (equals != std::string::npos)
+            command.variables.set(setting.substr(0, equals), setting.substr(equals + 1));
+    }
+    return command;
+}
+
+pmix_status_t on_spawn(const pmix_proc_t* proc, const pmix_info_t* info, std::size_t info_count,
+                       const pmix_app_t* apps, std::size_t app_count, pmix_spawn_cbfunc_t callback,
+                       void* context) {
+    const auto parent = Server::instance().process_of(*proc);
+    if (!parent || app_count == 0) return PMIX_ERR_BAD_PARAM;
+    Spawn request{*parent, {}};
+    for (const pmix_app_t& app : std::span(apps, app_count)) {
+        if (app.maxprocs < 0) return PMIX_ERR_BAD_PARAM;
+        request.commands.push_back(command_of(app, {info, info_count}));
+    }
+    Server::instance().ask(std::move(request), [=](const Reply& reply) {
+        pmix_proc_t world = make_proc(reply.data, PMIX_RANK_WILDCARD);
+        callback(status_of(reply.outcome, PMIX_ERR_JOB_FAILED_TO_LAUNCH), world.nspace, context);
+    });
+    return PMIX_SUCCESS;
+}
+
+}  // namespace
+
+void offer_spawn(pmix_server_module_t& upcalls) {
+    upcalls.spawn = on_spawn;
+}
+
+}  // namespace iolaus::pmix

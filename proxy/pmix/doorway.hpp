@@ -1,0 +1,57 @@
+// The port that ranks are told of. It learns who is calling, and lets each through to the library in time.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "base/tcp.hpp"
+#include "pmi/pmix/protocol.hpp"
+#include "proxy/pmix/relay.hpp"
+#include "proxy/service.hpp"
+
+namespace iolaus::pmix {
+
+class Doorway {
+public:
+    /// `on_caller` is called for each rank that asks for the server. Throws Error where it cannot listen.
+    Doorway(ProxyCore& core, Callback on_caller);
+
+    std::uint16_t port() const { return listener_.port(); }
+    /// The library, on that port, is ready for the job's ranks.
+    void open(JobId job, std::uint16_t library_port);
+    /// Whether any rank is connected or waiting.
+    bool in_use() const { return !callers_.empty(); }
+    /// The version of a connected member's library, where it is of a newer series than `version`.
+    std::optional<std::string> newer_client(const Members& members, std::string_view version) const;
+
+private:
+    using Ticket = std::uint64_t;
+
+    struct Caller {
+        std::unique_ptr<Relay> relay;
+        LocalRank* rank = nullptr;
+        std::string version;
+        std::uint32_t earlier_programs = 0;
+        bool began = false;
+    };
+
+    void accept(Fd socket);
+    void identify(Ticket ticket, const Greeting& greeting);
+    void begin(Ticket ticket);
+    void remove(Ticket ticket, Relay::Side ended_by);
+    bool follows_connected_program(const Caller& next) const;
+    void admit_waiting(bool overdue);
+
+    ProxyCore& core_;
+    Callback on_caller_;
+    std::map<JobId, std::uint16_t> open_jobs_;
+    Ticket last_ticket_ = 0;
+    std::map<Ticket, std::unique_ptr<Relay>> strangers_;  ///< they have not greeted yet
+    std::map<Ticket, Caller> callers_;
+    std::set<Ticket> waiting_;
+    Timer patience_;
+    TcpListener listener_;
+};
+
+}  // namespace iolaus::pmix

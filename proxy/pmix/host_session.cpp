@@ -1,0 +1,103 @@
+#include "proxy/pmix/host_session.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "proxy/placement/topology_file.hpp"
+
+namespace iolaus::pmix {
+
+HostSession::HostSession(ProxyCore& core, Doorway& doorway, const Environment& users_variables)
+    : core_(core),
+      doorway_(doorway),
+      node_names_(core.host_id(), this_host_name()),
+      requests_(
+          core, [this](Reply reply) { server_.send(std::move(reply)); },
+          [this](const Members& members) { return can_form_group(members); }),
+      server_(core, users_variables.get("IOLAUS_PMIX_LIBRARY"),
+              {.message = [this](FromServer message) { handle(std::move(message)); },
+               .ended = [this](const std::string& cause) { mourn(cause); }}) {
+    ask_for_jobs();
+    const std::string folder = core.scratch().path() + "/pmix";
+    if (const int error = make_folders(folder); error != 0)
+        fail("cannot make {}: {}", folder, error_text(error));
+    server_.send(Start{core.host_id(), short_host_name(this_host_name()), folder,
+                       topology_file(core.scratch()).value_or("")});
+}
+
+void HostSession::ask_for_jobs() {
+    core_.send(the_launcher, PmixMessage(AskForJobs{known_jobs_, node_names_.count()}));
+}
+
+void HostSession::learn(const JobDirectory& directory) {
+    HostId host = directory.first_host;
+    for (const std::string& name : directory.host_names) node_names_.learn(host++, name);
+    for (const JobPlan& plan : directory.plans) {
+        if (known_jobs_.contains(plan.id)) continue;
+        Job job = describe_job(plan, node_names_);
+        if (const auto local = core_.jobs().find(plan.id); local != core_.jobs().end()) {
+            add_local_facts(local->second, core_.settings().wait, job);
+        } else if (job.nodes.contains(core_.host_id())) {
+            continue;  // we will ask again when it is prepared
+        }
+        known_jobs_.add(plan.id);
+        server_.send(std::move(job));
+    }
+    for (const std::string& message : std::exchange(early_mail_, {})) server_.send_encoded(message);
+}
+
+void HostSession::deliver(std::string message) {
+    if (known_jobs_.empty()) return early_mail_.push_back(std::move(message));
+    server_.send_encoded(message);
+}
+
+void HostSession::check_alive() {
+    if (obituary_) core_.fail(Error(*obituary_));
+}
+
+void HostSession::mourn(const std::string& cause) {
+    obituary_ = fmt::format("the PMIx server on {} {}", core_.host().name, cause);
+    const auto is_in_mpi = [](const LocalRank& rank) {
+        return rank.running() && rank.phase == MpiPhase::initialised;
+    };
+    bool is_needed = doorway_.in_use();
+    for (const auto& [id, job] : core_.jobs())
+        is_needed |= std::any_of(job.ranks.begin(), job.ranks.end(), is_in_mpi);
+    if (is_needed) check_alive();
+}
+
+void HostSession::handle(FromServer message) {
+    const Overloaded handlers{
+        [&](const Listening& library) {
+            trace("PMIx {} is serving", library.version);
+            library_ = library;
+        },
+        [&](const Registered& registered) { doorway_.open(registered.job, library_.port); },
+        [&](Request& request) { requests_.handle(std::move(request)); },
+        [&](Mail& mail) {
+            core_.send(mail.to.value_or(all_hosts), PmixMessage(ServerMail{std::move(mail.message)}));
+        },
+        [&](const Log& log) { show(log); },
+    };
+    std::visit(handlers, message);
+}
+
+void HostSession::show(const Log& log) {
+    if (!log.subject.empty()) return core_.send(the_launcher, PmixMessage(HelpText{log.subject, log.text}));
+    if (LocalRank* rank = find_local_rank(core_, log.rank)) core_.write_stderr(*rank, log.text);
+}
+
+/// Each series of the library has its own reply to a group's construction, which later clients cannot read.
+bool HostSession::can_form_group(const Members& members) {
+    const auto client = doorway_.newer_client(members, library_.version);
+    if (client) {
+        core_.say(
+            fmt::format("the PMIx {} server is too old for groups (MPI Sessions) of PMIx {} clients; set "
+                        "IOLAUS_PMIX_LIBRARY to the path of their libpmix.so",
+                        library_.version, *client));
+    }
+    return !client;
+}
+
+}  // namespace iolaus::pmix

@@ -1,0 +1,44 @@
+// PMIx on this host from the moment that it is needed: the server, and all that passes to and from it.
+#pragma once
+
+#include "proxy/pmix/doorway.hpp"
+#include "proxy/pmix/job_description.hpp"
+#include "proxy/pmix/requests.hpp"
+#include "proxy/pmix/server_process.hpp"
+#include "tree/pmix_messages.hpp"
+
+namespace iolaus::pmix {
+
+class HostSession {
+public:
+    /// Starts the server. Throws Error where that fails.
+    HostSession(ProxyCore& core, Doorway& doorway, const Environment& users_variables);
+
+    /// The server must learn of every job, also of one with no rank here, or connecting to it hangs.
+    void ask_for_jobs();
+    void learn(const JobDirectory& directory);
+    /// An encoded ToServer. It is kept until the server knows the jobs that it may name.
+    void deliver(std::string message);
+    void receive(const Envelope& envelope) { requests_.receive(envelope); }
+    void read_pending() { server_.read_pending(); }
+    /// Fails the job where a rank needs a server that has died.
+    void check_alive();
+
+private:
+    void mourn(const std::string& cause);
+    void handle(FromServer message);
+    void show(const Log& log);
+    bool can_form_group(const Members& members);
+
+    ProxyCore& core_;
+    Doorway& doorway_;
+    NodeNames node_names_;
+    RangeSet known_jobs_;
+    std::vector<std::string> early_mail_;
+    Listening library_;
+    std::optional<std::string> obituary_;
+    RequestHandler requests_;
+    ServerProcess server_;
+};
+
+}  // namespace iolaus::pmix

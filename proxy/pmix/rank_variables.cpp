@@ -1,0 +1,65 @@
+#include "proxy/pmix/rank_variables.hpp"
+
+#include "base/error.hpp"
+#include "proxy/pmix/job_description.hpp"
+
+namespace iolaus::pmix {
+namespace {
+
+constexpr const char* oversubscribed_variable = "OMPI_MCA_mpi_oversubscribe";
+constexpr const char* yield_variable = "OMPI_MCA_mpi_yield_when_idle";
+
+void add_server_address(const LocalRank& rank, const HostFacts& host, Environment& variables) {
+    variables.set("PMIX_NAMESPACE", namespace_of(rank.job.plan));
+    variables.set("PMIX_RANK", std::to_string(rank.id));
+    variables.set("PMIX_HOSTNAME", host.host_name);
+    variables.set("PMIX_GDS_MODULE", "hash");
+    variables.set("PMIX_SECURITY_MODE", "native");
+    const std::string address = fmt::format("{}.0;tcp4://127.0.0.1:{}", server_namespace, host.port);
+    for (const char* name : {"PMIX_SERVER_URI41", "PMIX_SERVER_URI4", "PMIX_SERVER_URI3"}) {
+        variables.set(name, address);
+    }
+}
+
+/// Left in /dev/shm, Open MPI's segments would outlive ranks that are killed.
+void move_shared_memory(const std::string& folder, Environment& variables) {
+    for (const char* component : {"btl_vader", "osc_sm", "osc_rdma"}) {
+        const std::string name = fmt::format("OMPI_MCA_{}_backing_directory", component);
+        // That of an enclosing mpiexec exists on one host only.
+        if (variables.get(name).value_or("").find("/iolaus.") != std::string::npos) variables.unset(name);
+        variables.set_default(name, folder);
+    }
+    if (const auto chosen = variables.get("OMPI_MCA_btl_sm_backing_directory")) {
+        variables.set("OMPI_MCA_btl_vader_backing_directory", *chosen);  // one setting, in Open MPI 5
+    }
+}
+
+}  // namespace
+
+void add_rank_variables(const LocalRank& rank, const HostFacts& host, Environment& variables) {
+    add_server_address(rank, host, variables);
+    move_shared_memory(host.scratch_folder, variables);
+    variables.set_default("MPIR_CVAR_PMI_VERSION", "1");  // offered both PMI and PMIx, MPICH 5 aborts
+    variables.set_default("OMPI_MCA_schizo", "ompi");  // else each rank of Open MPI 4 runs alone
+    variables.set_default("OMPI_MCA_orte_bound_at_launch", "1");  // bound or not, it must not bind itself
+    if (is_told_of_oversubscription(rank, host.wait)) variables.set_default(oversubscribed_variable, "1");
+}
+
+bool is_told_of_oversubscription(const LocalRank& rank, WaitMode wait) {
+    const Environment& users = rank.job.apps[rank.app].environment;
+    return rank.job.oversubscribed && wait != WaitMode::spin && !users.has(yield_variable) &&
+           users.get(oversubscribed_variable).value_or("1") == "1";
+}
+
+Environment without_launcher_settings(const Environment& handed_on, const LocalRank& parent) {
+    const Environment& users = parent.job.apps[parent.app].environment;
+    Environment kept;
+    for (const auto& [name, value] : handed_on) {
+        const bool is_about_parent = name.starts_with("PMIX_") || name.starts_with("OMPI_COMM_WORLD_") ||
+                                     name == oversubscribed_variable || name == yield_variable;
+        if (!is_about_parent || users.get(name) == value) kept.set(name, value);
+    }
+    return kept;
+}
+
+}  // namespace iolaus::pmix

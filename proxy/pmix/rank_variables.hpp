@@ -1,0 +1,24 @@
+// The variables by which a rank finds the PMIx server, and those that Open MPI expects of a launcher.
+#pragma once
+
+#include "proxy/local_job.hpp"
+
+namespace iolaus::pmix {
+
+/// What is the same for every rank of a host.
+struct HostFacts {
+    std::uint16_t port = 0;
+    std::string host_name;
+    std::string scratch_folder;
+    WaitMode wait = WaitMode::automatic;
+};
+
+void add_rank_variables(const LocalRank& rank, const HostFacts& host, Environment& variables);
+
+/// Open MPI yields once it is told, so it is not told where the user has decided how ranks wait.
+bool is_told_of_oversubscription(const LocalRank& rank, WaitMode wait);
+
+/// A client that spawns may hand on its own variables. This leaves those that are its user's, or new.
+Environment without_launcher_settings(const Environment& handed_on, const LocalRank& parent);
+
+}  // namespace iolaus::pmix

@@ -1,0 +1,91 @@
+#include "proxy/pmix/requests.hpp"
+
+#include "proxy/pmix/job_description.hpp"
+#include "proxy/pmix/rank_variables.hpp"
+
+namespace iolaus::pmix {
+
+LocalRank* find_local_rank(ProxyCore& core, Process process) {
+    const auto job = core.jobs().find(process.job);
+    return job == core.jobs().end() ? nullptr : job->second.find(process.rank);
+}
+
+void RequestHandler::handle(Request request) {
+    std::visit([&](auto& body) { serve(request.id, body); }, request.body);
+}
+
+void RequestHandler::serve(RequestId id, const Finalize& finalize) {
+    if (LocalRank* rank = find_local_rank(core_, finalize.rank)) core_.rank_finalized(*rank);
+    reply(id, true);
+}
+
+void RequestHandler::serve(RequestId id, const Abort& abort) {
+    if (LocalRank* rank = find_local_rank(core_, abort.rank)) core_.rank_aborted(*rank, abort.code);
+    reply(id, true);
+}
+
+void RequestHandler::serve(RequestId id, Gather& gather) {
+    mark_in_fence(gather.members, true);
+    core_.fence(fmt::format("pmix {} on {}", gather.name, gather.hosts.text()), gather.hosts,
+                std::move(gather.data), [this, id, members = gather.members](std::string_view data) {
+                    mark_in_fence(members, false);
+                    reply(id, true, std::string(data));
+                });
+}
+
+void RequestHandler::serve(RequestId id, const Alarm& alarm) {
+    const auto ring = [this, id] {
+        alarms_.erase(id);
+        send_reply_({id, Outcome::timed_out, ""});
+    };
+    alarms_.try_emplace(id, core_.loop(), ring).first->second.start(alarm.delay);
+}
+
+void RequestHandler::serve(RequestId id, const Publish& publish) {
+    names_.publish(publish.name, publish.value, publish.read_once, [this, id](bool done) { reply(id, done); });
+}
+
+void RequestHandler::serve(RequestId id, const Lookup& lookup) {
+    const Outcome if_missing = lookup.patience.count() > 0 ? Outcome::timed_out : Outcome::failed;
+    names_.lookup(lookup.name, lookup.patience,
+                  [this, id, if_missing](const std::optional<std::string>& value) {
+                      send_reply_({id, value ? Outcome::done : if_missing, value.value_or("")});
+                  });
+}
+
+void RequestHandler::serve(RequestId id, const Unpublish& unpublish) {
+    names_.unpublish(unpublish.name, [this, id](bool done) { reply(id, done); });
+}
+
+void RequestHandler::serve(RequestId id, const Spawn& spawn) {
+    const LocalRank* parent = find_local_rank(core_, spawn.parent);
+    if (parent == nullptr) return reply(id, false);
+    SpawnRequest request{.parent = {spawn.parent.job, spawn.parent.rank}};
+    for (const Spawn::Command& command : spawn.commands) {
+        request.commands.push_back({command.arguments, command.ranks,
+                                    without_launcher_settings(command.variables, *parent), command.info});
+    }
+    core_.spawn(request, [this, id](const SpawnResult& result) {
+        reply(id, result.error.empty(), namespace_of({.id = result.job, .name = result.job_name}));
+    });
+}
+
+void RequestHandler::serve(RequestId id, const CheckGroup& check) {
+    reply(id, can_form_group_(check.members));
+}
+
+void RequestHandler::reply(RequestId id, bool succeeded, std::string data) {
+    send_reply_({id, succeeded ? Outcome::done : Outcome::failed, std::move(data)});
+}
+
+void RequestHandler::mark_in_fence(const Members& members, bool in_fence) {
+    for (const auto& [id, ranks] : members) {
+        const auto job = core_.jobs().find(id);
+        if (job == core_.jobs().end()) continue;
+        for (LocalRank& rank : job->second.ranks) {
+            if (ranks.contains(rank.id)) rank.in_fence = in_fence;
+        }
+    }
+}
+
+}  // namespace iolaus::pmix

@@ -1,0 +1,45 @@
+// Doing for the PMIx server what it cannot do on its own.
+#pragma once
+
+#include <map>
+
+#include "pmi/pmix/protocol.hpp"
+#include "proxy/pmi/name_client.hpp"
+
+namespace iolaus::pmix {
+
+LocalRank* find_local_rank(ProxyCore& core, Process process);
+
+class RequestHandler {
+public:
+    RequestHandler(ProxyCore& core, std::function<void(Reply)> send_reply,
+                   std::function<bool(const Members&)> can_form_group)
+        : core_(core),
+          send_reply_(std::move(send_reply)),
+          can_form_group_(std::move(can_form_group)),
+          names_(core) {}
+
+    void handle(Request request);
+    void receive(const Envelope& envelope) { names_.receive(envelope); }
+
+private:
+    void serve(RequestId id, const Finalize& finalize);
+    void serve(RequestId id, const Abort& abort);
+    void serve(RequestId id, Gather& gather);
+    void serve(RequestId id, const Alarm& alarm);
+    void serve(RequestId id, const Publish& publish);
+    void serve(RequestId id, const Lookup& lookup);
+    void serve(RequestId id, const Unpublish& unpublish);
+    void serve(RequestId id, const Spawn& spawn);
+    void serve(RequestId id, const CheckGroup& check);
+    void reply(RequestId id, bool succeeded, std::string data = "");
+    void mark_in_fence(const Members& members, bool in_fence);
+
+    ProxyCore& core_;
+    std::function<void(Reply)> send_reply_;
+    std::function<bool(const Members&)> can_form_group_;
+    NameClient names_;
+    std::map<RequestId, Timer> alarms_;
+};
+
+}  // namespace iolaus::pmix

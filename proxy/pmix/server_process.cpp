@@ -1,0 +1,91 @@
+#include "proxy/pmix/server_process.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+
+namespace iolaus::pmix {
+namespace {
+
+constexpr std::size_t complaints_kept = 1024;
+constexpr std::size_t most_unread_by_server = std::size_t{1} << 30;
+
+Environment server_environment(const std::optional<std::string>& library) {
+    Environment variables;
+    for (const auto& [name, value] : Environment::of_this_process()) {
+        // These are meant for the ranks' own libpmix, or come from a launcher above us.
+        if (!name.starts_with("PMIX_") && !name.starts_with("OMPI_")) variables.set(name, value);
+    }
+    variables.set("PMIX_MCA_gds", "hash");  // the others need clients of the server's own version
+    variables.set("PMIX_MCA_psec", "native");
+    variables.set("HWLOC_PLUGINS_PATH", "");  // they cost milliseconds, and one looks for X displays
+    if (library) variables.set("LD_PRELOAD", *library);
+    return variables;
+}
+
+SpawnSpec server_spec(const std::optional<std::string>& library, int channel_number) {
+    const std::string program = installed_private_file("iolaus-pmix");
+    if (access(program.c_str(), F_OK) != 0) {
+        fail("{} is missing; build Iolaus where OpenPMIx 4.2 or later is installed", program);
+    }
+    if (library && access(library->c_str(), R_OK) != 0)
+        fail_errno("cannot read IOLAUS_PMIX_LIBRARY, {}", *library);
+    return {.role = ChildRole::helper,
+            .program = program,
+            .arguments = {program, std::to_string(channel_number)},
+            .environment = server_environment(library),
+            .ignored_signals = passed_signals | signal_set(SIGPIPE)};
+}
+
+}  // namespace
+
+ServerProcess::ServerProcess(ProxyCore& core, const std::optional<std::string>& library, Events events)
+    : core_(core), events_(std::move(events)) {
+    SpawnSpec spec = server_spec(library, core.children().channel_number());
+    auto [channel, its_channel] = make_socket_pair();
+    auto [errors, its_errors] = make_socket_pair();
+    spec.channel = its_channel.get();
+    spec.stdio = {-1, its_errors.get(), its_errors.get()};
+    const auto take_input = [this](std::string_view bytes) {
+        take_frames<FromServer>(input_ += bytes, events_.message);
+    };
+    channel_.emplace(core.loop(), std::move(channel), take_input, [] {});
+    stderr_.emplace(
+        core.loop(), std::move(errors), [this](std::string_view text) { note_complaints(text); }, [] {});
+    pid_ = core.children().spawn(spec, [this](const ChildExit& exit) { report_end(exit.wait_status); });
+}
+
+ServerProcess::~ServerProcess() {
+    if (pid_ == 0) return;
+    core_.children().forget(pid_);
+    kill(pid_, SIGKILL);
+}
+
+void ServerProcess::send_encoded(std::string_view message) {
+    if (channel_->unsent() <= most_unread_by_server) return channel_->send(frame(message));
+    channel_->close();
+    events_.ended("has stopped reading");
+}
+
+void ServerProcess::note_complaints(std::string_view text) {
+    trace("PMIx server: {}", trim(text));
+    complaints_ += text;
+    if (complaints_.size() > complaints_kept) complaints_.erase(0, complaints_.size() - complaints_kept);
+}
+
+void ServerProcess::report_end(int wait_status) {
+    pid_ = 0;
+    channel_->read_pending();
+    stderr_->read_pending();
+    std::string cause = describe_wait_status(wait_status);
+    const std::string_view last_line = split(trim(complaints_), '\n').back();
+    if (WIFEXITED(wait_status) && !last_line.empty()) cause += fmt::format(": {}", last_line);
+    const bool loader_failed = WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == exit_status::not_found;
+    events_.ended(loader_failed ? cause + "; install OpenPMIx 4.2 or later there" : cause);
+}
+
+}  // namespace iolaus::pmix

@@ -1,0 +1,149 @@
+"""Open MPI 4 and 5 and mpi4py, which start through PMIx."""
+
+import os
+import re
+import shutil
+import signal
+import tempfile
+from pathlib import Path
+
+import pytest
+from support import (
+    PEERS,
+    PREFIX,
+    await_true,
+    collect,
+    descendants,
+    mpi_probe,
+    named,
+    need,
+    on_cluster,
+    read_until,
+    run,
+    start_piped,
+)
+
+L = "$L --oversubscribe"
+both = pytest.mark.parametrize("library", ["ompi4", "ompi5"])
+
+
+@pytest.fixture(autouse=True)
+def plain_transports(monkeypatch):
+    need((PREFIX / "lib/iolaus/iolaus-pmix").exists(), "built without OpenPMIx")
+    monkeypatch.setenv("OMPI_MCA_pml", "ob1")  # looking for network cards would take most of the time
+    monkeypatch.setenv("OMPI_MCA_btl", "self,vader,tcp")
+
+
+def special_probe(library):
+    return mpi_probe(library, "open_mpi_probe.c")
+
+
+@both
+def test_two_programs_in_turn(library):
+    result = run(f"{L} -n 4 sh -c '{mpi_probe(library)} ring && {mpi_probe(library)} ring'")
+    assert (result.status, result.out, result.err) == (0, "size 4\nsum 6\nhosts 1\n" * 2, "")
+
+
+@both
+def test_application_numbers_and_universe(library):
+    facts = f"{special_probe(library)} facts"
+    result = run(f"{L} -usize 7 -n 1 {facts} : -n 2 {facts}")
+    assert result.sorted_lines() == ["0/3 app=0 universe=7", "1/3 app=1 universe=7", "2/3 app=1 universe=7"]
+
+
+@both
+def test_abort(library):
+    result = run(f"{L} -n 2 {mpi_probe(library)} abort 42")
+    assert result.status == 42 and "mpiexec: rank 1" in result.err
+    assert result.err.count("MPI_ABORT was invoked") == 1
+
+
+@both
+def test_a_missing_finalize(library):
+    result = run(f"{L} -n 2 {mpi_probe(library)} quit 0")
+    assert result.status == 1 and "MPI_Finalize" in result.err
+
+
+@both
+def test_a_failed_spawn_reaches_the_parent(library):
+    assert "failed 1" in run(f"{L} -n 1 {special_probe(library)} spawn-nothing").out
+
+
+@both
+def test_across_hosts(library):
+    common, special = mpi_probe(library), special_probe(library)
+    result = on_cluster(
+        "--nodes 3",
+        f"""set -e
+        {L} -hosts node1:2,node2 -n 5 {common} ring
+        OMPI_MCA_pmix_base_async_modex=1 OMPI_MCA_pmix_base_collect_data=0 {L} -hosts node1,node2 {common} ring
+        {L} -hosts head,node1 {common} publish
+        {L} -hosts node1,node2 -n 3 {special} connect
+        {L} -hosts node1,node2 -n 2 {special} spawn node3 | sort""",
+    )
+    assert result.status == 0, result
+    assert result.out.splitlines() == [
+        *("size 5", "sum 10", "hosts 2"),
+        *("size 2", "sum 1", "hosts 2"),
+        "found 1",
+        *("size 3", "connected 1"),
+        "child 0/2 app=0 'a' parents=2",
+        "child 1/2 app=1 'b c' parents=2 in node3:/usr",
+        "children 2",
+    ]
+
+
+def test_mpi4py():
+    need(run("/usr/bin/python3 -c 'import mpi4py'").status == 0, "mpi4py is not installed")
+    Path("gather.py").write_text(
+        "from mpi4py import MPI\n"
+        "hosts = MPI.COMM_WORLD.gather(MPI.Get_processor_name())\n"
+        "if hosts: print(MPI.COMM_WORLD.size, *hosts)\n"
+    )
+    assert run(f"{L} -n 2 /usr/bin/python3 gather.py").out.startswith("2 ")
+    result = on_cluster("--nodes 2", f"{L} -hosts node1:2,node2 /usr/bin/python3 gather.py")
+    assert (result.status, result.out) == (0, "3 node1 node1 node2\n")
+
+
+def test_sessions_with_a_server_as_new_as_the_client():
+    session = f"{special_probe('ompi5')} session"
+    result = on_cluster(
+        "--nodes 2", f"IOLAUS_PMIX_LIBRARY={PEERS}/ompi5/lib/libpmix.so {L} -hosts node1:2,node2 {session}"
+    )
+    assert (result.status, result.out) == (0, "size 3\n" * 3), result
+
+
+def test_sessions_with_an_older_server_are_one_line():
+    result = run(f"{L} -n 2 {special_probe('ompi5')} session")
+    if run("pkg-config --atleast-version=5 pmix").status == 0:
+        assert result.out == "size 2\n" * 2
+    else:
+        assert result.status != 0
+        assert len(re.findall(r"mpiexec: the PMIx 4\S+ server is too old .*IOLAUS_PMIX_LIBRARY", result.err)) == 1
+
+
+def test_an_ordinary_user():
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        for part in ("bin", "lib"):
+            shutil.copytree(PREFIX / part, f"{folder}/{part}", symlinks=True)
+        shutil.copy(mpi_probe("ompi4"), f"{folder}/probe")
+        nobody = "setpriv --reuid 65534 --regid 65534 --clear-groups" if os.geteuid() == 0 else ""
+        result = run(f"HOME={folder} {nobody} bin/mpiexec --oversubscribe -n 2 ./probe ring", cwd=folder)
+    assert (result.figure("size"), result.err) == (2, "")
+
+
+@both
+@pytest.mark.parametrize("victim", ["mpiexec.iolaus", "iolaus-proxy", "rank"])
+def test_no_file_is_left_after_sigkill(library, victim, tmp_path):
+    probe = special_probe(library)
+    job = start_piped(f"TMPDIR={tmp_path} {L} -n 2 {probe} stay")
+    read_until(job.stdout, "ready 2", 2)
+    maps = Path(f"/proc/{named(Path(probe).name)[0]}/maps").read_text()
+    segments = set(re.findall(r"/\S+(?:vader|sm)_segment\S+", maps))
+    [scratch] = {Path(segment).parent for segment in segments}
+    assert len(segments) == 2 and scratch.name.startswith("iolaus.")
+    os.kill(named(Path(probe).name if victim == "rank" else victim)[0], signal.SIGKILL)
+    collect(job)
+    await_true(lambda: not descendants())
+    assert not scratch.exists() and not list(tmp_path.iterdir())

@@ -1,0 +1,109 @@
+/* What Open MPI does through PMIx, chosen by the first argument. */
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define WORLD MPI_COMM_WORLD
+static int rank, size;
+
+static int attribute(int key) {
+    int *value, found;
+    MPI_Comm_get_attr(WORLD, key, &value, &found);
+    return found ? *value : -1;
+}
+
+static int count_members(MPI_Comm comm) {
+    int one = 1, count;
+    MPI_Allreduce(&one, &count, 1, MPI_INT, MPI_SUM, comm);
+    return count;
+}
+
+static void spawn_two_programs(char* self, char* host) {
+    char *commands[] = {self, self}, *first[] = {"child", "a", NULL}, *second[] = {"child", "b c", NULL};
+    char** arguments[] = {first, second};
+    MPI_Info infos[2] = {MPI_INFO_NULL};
+    MPI_Comm children;
+    MPI_Info_create(&infos[1]);
+    MPI_Info_set(infos[1], "wdir", "/usr");
+    MPI_Info_set(infos[1], "host", host);
+    MPI_Comm_spawn_multiple(2, commands, arguments, (int[]){1, 1}, infos, 0, WORLD, &children,
+                            MPI_ERRCODES_IGNORE);
+    int count = count_members(children);
+    if (!rank) printf("children %d\n", count);
+    MPI_Comm_disconnect(&children);
+}
+
+static void be_child(char* word) {
+    char folder[4096], host[256];
+    MPI_Comm parents;
+    MPI_Comm_get_parent(&parents);
+    gethostname(host, sizeof host);
+    printf("child %d/%d app=%d '%s' parents=%d", rank, size, attribute(MPI_APPNUM), word,
+           count_members(parents));
+    if (rank) printf(" in %s:%s", host, getcwd(folder, sizeof folder));
+    puts("");
+    MPI_Comm_disconnect(&parents);
+}
+
+static void spawn_nothing(void) {
+    MPI_Comm children;
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    int error = MPI_Comm_spawn("/no/such/program", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, WORLD, &children,
+                               MPI_ERRCODES_IGNORE);
+    printf("failed %d\n", error != MPI_SUCCESS);
+}
+
+/* The odd ranks connect to the even ones. */
+static void connect_halves(void) {
+    char port[MPI_MAX_PORT_NAME];
+    MPI_Comm half, other;
+    MPI_Comm_split(WORLD, rank % 2, 0, &half);
+    if (!rank) MPI_Open_port(MPI_INFO_NULL, port);
+    MPI_Bcast(port, sizeof port, MPI_CHAR, 0, WORLD);
+    (rank % 2 ? MPI_Comm_connect : MPI_Comm_accept)(port, MPI_INFO_NULL, 0, half, &other);
+    int count = count_members(other);
+    if (!rank) printf("size %d\nconnected %d\n", size, count);
+    MPI_Comm_disconnect(&other);
+}
+
+static int use_session(void) {
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Comm comm;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+    if (MPI_Comm_create_from_group(group, "probe", MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm)) return 3;
+    printf("size %d\n", count_members(comm));
+    MPI_Comm_free(&comm);
+    MPI_Group_free(&group);
+    return MPI_Session_finalize(&session);
+#else
+    return 2;
+#endif
+}
+
+int main(int argc, char** argv) {
+    if (!strcmp(argv[1], "session")) return use_session();
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Comm_size(WORLD, &size);
+    if (!strcmp(argv[1], "facts"))
+        printf("%d/%d app=%d universe=%d\n", rank, size, attribute(MPI_APPNUM), attribute(MPI_UNIVERSE_SIZE));
+    else if (!strcmp(argv[1], "spawn"))
+        spawn_two_programs(argv[0], argv[2]);
+    else if (!strcmp(argv[1], "child"))
+        be_child(argv[2]);
+    else if (!strcmp(argv[1], "spawn-nothing"))
+        spawn_nothing();
+    else if (!strcmp(argv[1], "connect"))
+        connect_halves();
+    else if (!strcmp(argv[1], "stay"))
+        for (printf("ready %d\n", count_members(WORLD)), fflush(stdout);;) pause();
+    else
+        return 2;
+    fflush(stdout);
+    return MPI_Finalize();
+}
