@@ -1,0 +1,185 @@
+#include "launcher/placement/core_chart.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "base/text.hpp"
+
+namespace iolaus::placement {
+namespace {
+
+struct Look {
+    std::string_view mark;
+    std::string_view colour;  ///< an SGR parameter
+    std::string_view sample;
+    std::string_view meaning;
+};
+
+/// In the order of CoreUse.
+constexpr std::array<Look, 6> looks = {{
+    {".", "2", ".", "idle"},
+    {"x", "2", "x", "not allowed"},
+    {"#", "35", "#", "another job's"},
+    {"", "32", "[N]", "cores of rank N"},
+    {"*", "33", "*", "shared"},
+    {"!", "1;31", "!", "more threads than CPUs"},
+}};
+
+/// Longer lists of ranks widen no cell; they give way to a count.
+constexpr std::size_t widest_cell = 12;
+
+const Look& look_of(CoreUse use) {
+    return looks.at(static_cast<std::size_t>(use));
+}
+
+std::string paint(std::string_view text, std::string_view colour, const ChartStyle& style) {
+    return style.colour ? fmt::format("\033[{}m{}\033[0m", colour, text) : std::string(text);
+}
+
+std::size_t cores_in(const MapSection& section) {
+    std::size_t cores = 0;
+    for (const CoreRun& run : section.runs) cores += run.cores;
+    return cores;
+}
+
+struct ChartRow {
+    std::string place;  ///< "package 0 numa 1", on a section's first row
+    std::uint32_t first_core = 0;
+    std::uint32_t last_core = 0;
+    std::vector<CoreRun> runs;
+};
+
+/// Cuts the sections into rows of equal lengths, with at most `most_cores` each.
+std::vector<ChartRow> cut_into_rows(const std::vector<MapSection>& sections, std::size_t most_cores) {
+    std::vector<ChartRow> rows;
+    for (const MapSection& section : sections) {
+        const std::size_t row_count = (cores_in(section) + most_cores - 1) / most_cores;
+        std::string place = fmt::format("package {}", section.package);
+        if (section.numa) place += fmt::format(" numa {}", *section.numa);
+        std::uint32_t core = section.first_core;
+        std::size_t room = 0;
+        for (const CoreRun& run : section.runs) {
+            for (std::uint32_t left = run.cores; left > 0;) {
+                if (room == 0) {
+                    rows.push_back({.place = std::exchange(place, ""), .first_core = core});
+                    room = (cores_in(section) + row_count - 1) / row_count;
+                }
+                const auto cores = static_cast<std::uint32_t>(std::min<std::size_t>(left, room));
+                rows.back().runs.push_back({cores, run.use, run.local_ranks});
+                left -= cores;
+                room -= cores;
+                core += cores;
+                rows.back().last_core = core - 1;
+            }
+        }
+    }
+    return rows;
+}
+
+class CoreChart {
+public:
+    CoreChart(const std::vector<MapSection>& sections, const std::vector<RankId>& ranks,
+              const ChartStyle& style)
+        : ranks_(ranks), style_(style) {
+        do {
+            ++cell_;
+            rows_ = cut_into_rows(sections, cores_per_row(sections));
+        } while (cell_ < widest_cell && !labels_fit());
+    }
+
+    std::string draw() const {
+        std::size_t place_width = 0;
+        std::size_t range_width = 0;
+        for (const ChartRow& row : rows_) {
+            place_width = std::max(place_width, row.place.size());
+            range_width = std::max(range_width, core_range(row).size());
+        }
+        std::string text;
+        for (const ChartRow& row : rows_) {
+            text += fmt::format("  {:{}}  {:{}}  ", row.place, place_width, core_range(row), range_width);
+            for (const CoreRun& run : row.runs) text += draw_run(run, &run == &row.runs.back());
+            text += '\n';
+        }
+        return text;
+    }
+
+private:
+    static std::string core_range(const ChartRow& row) {
+        if (row.first_core == row.last_core) return fmt::format("core {}", row.first_core);
+        return fmt::format("cores {}-{}", row.first_core, row.last_core);
+    }
+
+    /// A whole section where it fits, else a power of two, which boxes are least likely to straddle.
+    std::size_t cores_per_row(const std::vector<MapSection>& sections) const {
+        const std::size_t margin = sections.front().numa ? 37 : 29;
+        const std::size_t most =
+            std::max<std::size_t>(1, (style_.columns - std::min(style_.columns, margin)) / cell_);
+        const auto fits = [&](const MapSection& section) { return cores_in(section) <= most; };
+        return std::all_of(sections.begin(), sections.end(), fits) ? most : std::bit_floor(most);
+    }
+
+    std::string label_of(const CoreRun& run) const {
+        std::string label = job_ranks(run.local_ranks, ranks_) + std::string(look_of(run.use).mark);
+        if (label.size() + 2 <= std::max<std::size_t>(widest_cell, run.cores * cell_)) return label;
+        return counted(run.local_ranks.size(), "rank") + std::string(look_of(run.use).mark);
+    }
+
+    bool labels_fit() const {
+        const auto fits = [&](const CoreRun& run) {
+            return run.local_ranks.empty() || label_of(run).size() + 2 <= run.cores * cell_;
+        };
+        return std::all_of(rows_.begin(), rows_.end(), [&](const ChartRow& row) {
+            return std::all_of(row.runs.begin(), row.runs.end(), fits);
+        });
+    }
+
+    std::string draw_run(const CoreRun& run, bool is_last) const {
+        const Look& look = look_of(run.use);
+        if (!run.local_ranks.empty()) {
+            return paint(fmt::format("[{:=<{}}]", label_of(run), run.cores * cell_ - 2), look.colour, style_);
+        }
+        std::string cells;
+        for (std::uint32_t core = 0; core < run.cores; ++core)
+            cells += fmt::format(" {:{}}", look.mark, cell_ - 1);
+        if (is_last) cells.erase(cells.find_last_not_of(' ') + 1);
+        return paint(cells, look.colour, style_);
+    }
+
+    const std::vector<RankId>& ranks_;
+    const ChartStyle& style_;
+    std::size_t cell_ = 1;  ///< columns for each core
+    std::vector<ChartRow> rows_;
+};
+
+}  // namespace
+
+std::string job_ranks(const RangeSet& local_ranks, const std::vector<RankId>& ranks) {
+    RangeSet ids;
+    for (const std::uint32_t local : local_ranks.members()) ids.add(ranks.at(local));
+    return ids.text();
+}
+
+std::string draw_cores(const std::vector<MapSection>& sections, const std::vector<RankId>& ranks,
+                       const ChartStyle& style) {
+    return sections.empty() ? "" : CoreChart(sections, ranks, style).draw();
+}
+
+std::string draw_legend(const std::vector<CoreUse>& uses, const ChartStyle& style) {
+    std::vector<std::string> entries;
+    for (const CoreUse use : {CoreUse::used, CoreUse::shared, CoreUse::overloaded, CoreUse::idle,
+                              CoreUse::other_job, CoreUse::forbidden}) {
+        if (use != CoreUse::used && std::find(uses.begin(), uses.end(), use) == uses.end()) continue;
+        const Look& look = look_of(use);
+        entries.push_back(fmt::format("{} {}", paint(look.sample, look.colour, style), look.meaning));
+    }
+    return join(entries, "   ") + "\n";
+}
+
+std::string emphasise(const std::string& text, const ChartStyle& style) {
+    return paint(text, "1", style);
+}
+
+}  // namespace iolaus::placement

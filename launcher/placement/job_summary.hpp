@@ -1,0 +1,49 @@
+// The hosts' reports on one job, folded as they arrive, so that memory does not grow with the hosts.
+#pragma once
+
+#include <map>
+
+#include "tree/placement_messages.hpp"
+#include "tree/plan.hpp"
+
+namespace iolaus::placement {
+
+std::string name_hosts(const RangeSet& ids, const std::vector<Host>& hosts);
+
+struct AlikeHosts {
+    HostMap map;
+    RangeSet hosts;
+};
+
+class JobSummary {
+public:
+    void add(HostId host, const PlacementReport& report);
+
+    /// Two lines: the hosts with the arithmetic, and the remedy. Nothing where the job fits.
+    std::optional<std::string> oversubscription(const std::vector<Host>& hosts, bool is_refused) const;
+    std::vector<std::string> notices(const std::vector<Host>& hosts) const;
+    /// In the order of their first hosts.
+    std::vector<AlikeHosts> maps() const;
+    /// Hosts whose maps were dropped, because there were too many kinds.
+    const RangeSet& hosts_without_map() const { return hosts_without_map_; }
+
+private:
+    struct WorstShortage {
+        std::optional<Shortage> worst;
+        RangeSet hosts;  ///< that have it
+        RangeSet milder_hosts;
+
+        void add(HostId host, const Shortage& shortage);
+        std::string text(const std::vector<Host>& all) const;
+    };
+
+    void add_map(HostId host, const HostMap& map);
+
+    WorstShortage cpus_;
+    WorstShortage gpus_;
+    std::map<std::string, RangeSet> notices_;
+    std::map<std::string, RangeSet> maps_;  ///< by their encoding
+    RangeSet hosts_without_map_;
+};
+
+}  // namespace iolaus::placement

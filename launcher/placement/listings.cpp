@@ -1,0 +1,109 @@
+#include "launcher/placement/listings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace iolaus::placement {
+namespace {
+
+/// "0-7", or "0,4,...,28" for ranks that are dealt round the hosts.
+std::string abridge_ranks(const std::vector<RankId>& ranks) {
+    RangeSet set;
+    for (const RankId rank : ranks) set.add(rank);
+    if (set.ranges().size() <= 3) return set.text();
+    const auto text_of = [](const RangeSet::Range& range) {
+        return RangeSet::counting(range.first, range.last - range.first + 1).text();
+    };
+    return fmt::format("{},{},...,{}", text_of(set.ranges()[0]), text_of(set.ranges()[1]),
+                       text_of(set.ranges().back()));
+}
+
+std::string list_alike_hosts(const RangeSet& alike, const RankLayout& layout, const std::vector<Host>& hosts) {
+    const std::vector<HostId> ids = alike.members();
+    const auto ranks_on = [&](HostId id) {
+        return abridge_ranks(layout.ranks_on(id)) + " on " + hosts.at(id).name;
+    };
+    std::string text = fmt::format("  ranks {} (shown), {}", ranks_on(ids[0]), ranks_on(ids[1]));
+    if (ids.size() > 2) text += (ids.size() > 3 ? ", ..., " : ", ") + ranks_on(ids.back());
+    return text + "\n";
+}
+
+std::string list_gpus(const std::vector<std::string>& gpus, const std::vector<RankId>& ranks,
+                      std::size_t columns) {
+    std::string text;
+    std::string line = "  GPUs";
+    for (std::size_t local = 0; local < gpus.size(); ++local) {
+        const std::string entry =
+            fmt::format("  [{}] {}", ranks.at(local), gpus[local].empty() ? "none" : gpus[local]);
+        if (local > 0 && line.size() + entry.size() > columns) text += std::exchange(line, "      ") + "\n";
+        line += entry;
+    }
+    return gpus.empty() ? "" : text + line + "\n";
+}
+
+std::string draw_alike_hosts(const AlikeHosts& alike, const RankLayout& layout, const std::vector<Host>& hosts,
+                             const ChartStyle& style) {
+    const std::vector<RankId> ranks = layout.ranks_on(alike.hosts.front());
+    const bool is_folded = alike.hosts.size() > 1;
+    return fmt::format("{}{}: {}\n", emphasise(name_hosts(alike.hosts, hosts), style),
+                       is_folded ? ", each" : "", alike.map.summary) +
+           (is_folded ? list_alike_hosts(alike.hosts, layout, hosts) : "") +
+           draw_cores(alike.map.sections, ranks, style) + list_gpus(alike.map.gpus, ranks, style.columns);
+}
+
+std::string name_numbered(std::string_view noun, const RangeSet& numbers) {
+    return fmt::format("{}{} {}", noun, numbers.size() == 1 ? "" : "s", numbers.text());
+}
+
+std::string describe_binding(const RankBinding& binding) {
+    if (binding.cpus.empty()) return "none";
+    return fmt::format("{} ({}{})", name_numbered("CPU", binding.cpus),
+                       binding.packages.empty() ? "" : name_numbered("package", binding.packages) + ", ",
+                       name_numbered("core", binding.cores));
+}
+
+}  // namespace
+
+std::string draw_job_map(const JobSummary& summary, const RankLayout& layout, const std::vector<Host>& hosts,
+                         const ChartStyle& style) {
+    std::string text;
+    std::vector<CoreUse> uses;
+    for (const AlikeHosts& alike : summary.maps()) {
+        text += draw_alike_hosts(alike, layout, hosts, style) + "\n";
+        for (const MapSection& section : alike.map.sections) {
+            for (const CoreRun& run : section.runs) uses.push_back(run.use);
+        }
+    }
+    if (!summary.hosts_without_map().empty()) {
+        text +=
+            fmt::format("{}: not shown\n\n", emphasise(name_hosts(summary.hosts_without_map(), hosts), style));
+    }
+    return text.empty() ? "" : text + draw_legend(uses, style);
+}
+
+std::string list_masks(const PlacementReport& report) {
+    std::string text;
+    for (std::size_t local = 0; local < report.bindings.size(); ++local) {
+        const RangeSet& cpus = report.bindings[local].cpus;
+        if (cpus.empty()) continue;
+        text += fmt::format("process {} binding: ", local);
+        for (std::uint32_t cpu = 0; cpu < report.mask_width; ++cpu) text += cpus.contains(cpu) ? '1' : '0';
+        text += '\n';
+    }
+    return text;
+}
+
+std::string list_bindings(const PlacementReport& report, const std::string& host) {
+    const std::string job = report.job == 0 ? "" : fmt::format(" of spawned job {}", report.job);
+    std::string text;
+    for (const RankBinding& binding : report.bindings) {
+        text += fmt::format("mpiexec: rank {}{} on {}, binding: {}{}\n", binding.rank, job, host,
+                            describe_binding(binding), binding.gpus.empty() ? "" : ", GPU " + binding.gpus);
+    }
+    return text;
+}
+
+}  // namespace iolaus::placement

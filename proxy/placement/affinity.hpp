@@ -1,0 +1,14 @@
+// The CPUs that this process may run on.
+#pragma once
+
+#include "base/ranges.hpp"
+
+namespace iolaus::placement {
+
+/// The kernel has already cut it down to the cpuset and to the CPUs that are online. Throws Error.
+RangeSet inherited_mask();
+
+/// "affinity mask" or "cpuset", whichever left only these CPUs; empty where they are all that the host has.
+std::string source_of_mask(const RangeSet& mask);
+
+}  // namespace iolaus::placement

@@ -1,0 +1,76 @@
+#include "proxy/placement/elf_file.hpp"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/fd.hpp"
+
+namespace iolaus::placement {
+namespace {
+
+/// Up to `count` items; fewer where the file ends or cannot be read.
+template <typename Item>
+std::vector<Item> read_elf_items(const Fd& file, std::uint64_t offset, std::size_t count) {
+    constexpr std::size_t most_items = 4096;
+    std::vector<Item> items(std::min(count, most_items));
+    const ssize_t bytes = uninterrupted([&] {
+        return pread(file.get(), items.data(), items.size() * sizeof(Item), static_cast<off_t>(offset));
+    });
+    items.resize(static_cast<std::size_t>(std::max<ssize_t>(bytes, 0)) / sizeof(Item));
+    return items;
+}
+
+std::string read_elf_text(const Fd& file, std::uint64_t offset) {
+    const std::vector<char> bytes = read_elf_items<char>(file, offset, SIZE_MAX);
+    return {bytes.begin(), std::find(bytes.begin(), bytes.end(), '\0')};
+}
+
+std::vector<Elf64_Phdr> read_segments(const Fd& file) {
+    const auto header = read_elf_items<Elf64_Ehdr>(file, 0, 1);
+    if (header.empty() || std::memcmp(header[0].e_ident, ELFMAG, SELFMAG) != 0) return {};
+    if (header[0].e_ident[EI_CLASS] != ELFCLASS64) return {};
+    return read_elf_items<Elf64_Phdr>(file, header[0].e_phoff, header[0].e_phnum);
+}
+
+std::optional<std::uint64_t> offset_of_names(const std::vector<Elf64_Phdr>& segments,
+                                             const std::vector<Elf64_Dyn>& entries) {
+    const auto table = std::find_if(entries.begin(), entries.end(),
+                                    [](const Elf64_Dyn& entry) { return entry.d_tag == DT_STRTAB; });
+    if (table == entries.end()) return std::nullopt;
+    for (const Elf64_Phdr& segment : segments) {
+        const std::uint64_t inside = table->d_un.d_ptr - segment.p_vaddr;
+        if (segment.p_type == PT_LOAD && inside < segment.p_filesz) return segment.p_offset + inside;
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<ElfNeeds> read_elf_needs(const std::string& path) {
+    const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
+    if (!file) return std::nullopt;
+    const std::vector<Elf64_Phdr> segments = read_segments(file);
+    const auto dynamic = std::find_if(segments.begin(), segments.end(),
+                                      [](const Elf64_Phdr& segment) { return segment.p_type == PT_DYNAMIC; });
+    if (dynamic == segments.end()) return std::nullopt;
+    const auto entries =
+        read_elf_items<Elf64_Dyn>(file, dynamic->p_offset, dynamic->p_filesz / sizeof(Elf64_Dyn));
+    const std::optional<std::uint64_t> names = offset_of_names(segments, entries);
+    if (!names) return std::nullopt;
+
+    ElfNeeds needs;
+    for (const Elf64_Dyn& entry : entries) {
+        if (entry.d_tag == DT_NULL) break;
+        const std::uint64_t text = *names + entry.d_un.d_val;
+        if (entry.d_tag == DT_NEEDED) needs.libraries.push_back(read_elf_text(file, text));
+        if (entry.d_tag == DT_RPATH) needs.rpath = read_elf_text(file, text);
+        if (entry.d_tag == DT_RUNPATH) needs.runpath = read_elf_text(file, text);
+    }
+    return needs;
+}
+
+}  // namespace iolaus::placement

@@ -1,0 +1,226 @@
+#include "proxy/placement/job_placer.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "proxy/placement/affinity.hpp"
+#include "proxy/placement/cgroup.hpp"
+#include "proxy/placement/discovery.hpp"
+#include "proxy/placement/host_map.hpp"
+#include "proxy/placement/memory_binding.hpp"
+#include "proxy/placement/openmp_probe.hpp"
+
+namespace iolaus::placement {
+namespace {
+
+std::optional<GpuRequest> gpu_request_of(const PlacementRequest& request) {
+    if (request.gpu_subdevices_per_rank) return GpuRequest{*request.gpu_subdevices_per_rank, true};
+    if (request.gpus_per_rank) return GpuRequest{*request.gpus_per_rank, false};
+    return std::nullopt;
+}
+
+class JobPlacer {
+public:
+    JobPlacer(LocalJob& job, const Host& host, const Holdings& holdings)
+        : job_(job),
+          request_(job.plan.placement),
+          rule_(parse_binding(host.binding.empty() ? request_.bind_to : host.binding, request_.map_by)),
+          placed_(job.ranks.size()),
+          report_{.job = job.plan.id} {
+        for (const auto& [rank, holding] : holdings) {
+            demand_.earlier.push_back(holding.load);
+            gpus_in_use_.insert(gpus_in_use_.end(), holding.gpus.devices.begin(), holding.gpus.devices.end());
+        }
+    }
+
+    PlacementReport place(Holdings& holdings) {
+        survey_host();
+        count_threads();
+        if (binds()) bind();
+        check_cpus();
+        if (const auto gpus = gpu_request_of(request_)) share_out(*gpus);
+        if (request_.print_masks || request_.report_bindings) list_bindings();
+        if (request_.show_map) draw_map();
+        for (const LocalRank& rank : job_.ranks) {
+            placed_[rank.local_index].load = demand_.ranks[rank.local_index];
+            holdings[&rank] = std::move(placed_[rank.local_index]);
+        }
+        return std::move(report_);
+    }
+
+private:
+    bool binds() const {
+        return !std::holds_alternative<NoBinding>(rule_) || !request_.cpu_set.empty() ||
+               !request_.rank_slots.empty();
+    }
+
+    const Environment& environment_of(const LocalRank& rank) const { return job_.apps[rank.app].environment; }
+
+    /// Nothing where the job can do without the topology.
+    std::optional<Detail> needed_detail() const {
+        if (const auto gpus = gpu_request_of(request_); gpus && gpus->per_rank > 0) {
+            const auto has_list = [&](const LocalRank& rank) {
+                return lists_visible_gpus(environment_of(rank));
+            };
+            const bool all_listed = std::all_of(job_.ranks.begin(), job_.ranks.end(), has_list);
+            if (!all_listed || gpus->counts_tiles || binds()) return Detail::gpus;
+        }
+        if (const auto* objects = std::get_if<ObjectBinding>(&rule_); objects && objects->bind.is_device()) {
+            const DeviceKind kind = std::get<DeviceKind>(objects->bind.kind);
+            return kind == DeviceKind::gpu || kind == DeviceKind::gpu_tile ? Detail::gpus : Detail::devices;
+        }
+        if (binds() || request_.show_map || topology_is_overridden()) return Detail::cpus;
+        return std::nullopt;
+    }
+
+    void survey_host() {
+        const std::optional<Detail> detail = needed_detail();
+        if (detail) host_ = discover_host(*detail).topology();
+        supply_ = host_.is_this_machine ? Supply{inherited_mask(), cpu_quota()} : Supply{host_.cpus};
+        if (detail) supply_.cpus = usable_cpus(host_, supply_.cpus, request_);
+    }
+
+    bool app_links_openmp(std::uint32_t app) {
+        const auto [entry, is_new] = links_openmp_.try_emplace(job_.apps[app].program);
+        if (is_new) entry->second = links_openmp(job_.apps[app].program, job_.apps[app].environment);
+        return entry->second;
+    }
+
+    Threads threads_of_app(std::uint32_t app) {
+        std::optional<std::uint32_t> asked = openmp_threads(job_.apps[app].environment);
+        const bool is_schedulers =
+            request_.scheduler_set_threads && !job_.plan.apps[app].variables.has("OMP_NUM_THREADS");
+        if (asked && is_schedulers && !app_links_openmp(app)) asked.reset();
+        return threads_per_rank(request_, asked);
+    }
+
+    void count_threads() {
+        for (const LocalRank& rank : job_.ranks) {
+            const bool is_like_last = rank.local_index > 0 && job_.ranks[rank.local_index - 1].app == rank.app;
+            demand_.ranks.push_back(
+                {.threads = is_like_last ? demand_.ranks.back().threads : threads_of_app(rank.app)});
+        }
+    }
+
+    BindingTask binding_task() const {
+        BindingTask task{.rule = rule_,
+                         .is_spawned = job_.plan.parent.has_value(),
+                         .usable = supply_.cpus,
+                         .claimed = claimed_};
+        for (const LocalRank& rank : job_.ranks) task.ranks.push_back(rank.id);
+        for (const Load& rank : demand_.ranks) task.threads.push_back(rank.threads.if_known());
+        for (const Load& rank : demand_.earlier) task.busy.add(rank.cpus);
+        return task;
+    }
+
+    void bind() {
+        const Claims claims = Claims::of_this_user();
+        Fd turn;
+        if (host_.is_this_machine && std::holds_alternative<AutoBinding>(rule_)) {
+            turn = claims.take_turn();
+            claimed_ = claims.claimed_among(host_.cpus);
+        }
+        Topology visible = host_;
+        visible.gpus = visible_gpus(host_.gpus, environment_of(job_.ranks.front()));
+        Bindings bindings = bind_ranks(visible, request_, binding_task());
+        const MemoryBinding memory(host_, request_.membind);
+        demand_.sharing = bindings.sharing;
+        report_.notices = std::move(bindings.notices);
+        if (memory.notice()) report_.notices.push_back(*memory.notice());
+
+        RangeSet ours;
+        for (LocalRank& rank : job_.ranks) {
+            const RangeSet& cpus = demand_.ranks[rank.local_index].cpus = bindings.cpus[rank.local_index];
+            if (!host_.is_this_machine) continue;
+            rank.cpus = cpus;
+            rank.memory_policy = memory.policy_for(cpus);
+            if (bindings.sharing != Sharing::any)
+                placed_[rank.local_index].claims = claims.claim(without(cpus, ours));
+            ours.add(cpus);
+        }
+    }
+
+    /// The demand, if the programs that pass `is_openmp` start a thread for each CPU unless told otherwise.
+    template <typename Test>
+    Demand with_openmp_default(Test is_openmp) const {
+        Demand demand = demand_;
+        for (const LocalRank& rank : job_.ranks) {
+            Load& load = demand.ranks[rank.local_index];
+            const std::size_t cpus = (load.cpus.empty() ? supply_.cpus : load.cpus).size();
+            const Threads threads = default_openmp_threads(environment_of(rank), cpus);
+            if (threads.count > load.threads.count && !openmp_threads(environment_of(rank)) &&
+                is_openmp(rank.app)) {
+                load.threads = threads;
+            }
+        }
+        return demand;
+    }
+
+    Wording wording() const {
+        Wording words{.ranks_option = job_.ranks.size() == job_.plan.size() ? "-n" : "-ppn"};
+        if (job_.plan.parent) words.ranks_option.clear();
+        if (host_.is_this_machine) words.mask_source = source_of_mask(supply_.cpus);
+        if (!request_.cpu_set.empty()) words.mask_source = "--cpu-set";
+        return words;
+    }
+
+    void check_cpus() {
+        // Programs' files are read only where the worst that they could say would matter.
+        if (!find_excess(with_openmp_default([](std::uint32_t /*app*/) { return true; }), supply_)) return;
+        demand_ = with_openmp_default([&](std::uint32_t app) { return app_links_openmp(app); });
+        const std::optional<Excess> excess = find_excess(demand_, supply_);
+        if (!excess) return;
+        job_.oversubscribed = true;
+        if (request_.oversubscribe != Oversubscribe::allow) report_.cpu_shortage = describe(*excess, wording());
+    }
+
+    void share_out(const GpuRequest& gpus) {
+        std::vector<GpuTaker> takers;
+        for (const LocalRank& rank : job_.ranks)
+            takers.push_back({&environment_of(rank), demand_.ranks[rank.local_index].cpus});
+        GpuShares shares = share_gpus(gpus, takers, host_.gpus, gpus_in_use_);
+        for (std::size_t index = 0; index < placed_.size(); ++index)
+            placed_[index].gpus = std::move(shares.ranks[index]);
+        if (request_.oversubscribe != Oversubscribe::allow) report_.gpu_shortage = shares.shortage;
+    }
+
+    void list_bindings() {
+        report_.mask_width = host_.cpus.empty() ? 0 : host_.cpus.back() + 1;
+        for (const LocalRank& rank : job_.ranks) {
+            const RangeSet& cpus = demand_.ranks[rank.local_index].cpus;
+            report_.bindings.push_back({rank.id, cpus, host_.numbers_of(Level::package, cpus),
+                                        host_.numbers_of(Level::core, cpus),
+                                        join(placed_[rank.local_index].gpus.devices, ",")});
+        }
+    }
+
+    void draw_map() {
+        HostMap map = map_host(host_, demand_, supply_.cpus, claimed_);
+        if (gpu_request_of(request_).value_or(GpuRequest()).per_rank > 0) {
+            for (const Holding& rank : placed_) map.gpus.push_back(join(rank.gpus.devices, ","));
+        }
+        report_.map = std::move(map);
+    }
+
+    LocalJob& job_;
+    const PlacementRequest& request_;
+    BindingRule rule_;
+    std::vector<std::string> gpus_in_use_;
+
+    Topology host_{.is_this_machine = true};  ///< blank unless the job needs it
+    Supply supply_;
+    RangeSet claimed_;
+    std::map<std::string, bool> links_openmp_;
+
+    Demand demand_;
+    std::vector<Holding> placed_;
+    PlacementReport report_;
+};
+
+}  // namespace
+
+PlacementReport place_job(LocalJob& job, const Host& host, Holdings& holdings) {
+    return JobPlacer(job, host, holdings).place(holdings);
+}
+
+}  // namespace iolaus::placement

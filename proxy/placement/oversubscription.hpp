@@ -1,0 +1,52 @@
+// Whether every thread on a host can have a CPU.
+#pragma once
+
+#include "proxy/placement/binding.hpp"
+#include "proxy/placement/threads.hpp"
+#include "tree/placement_messages.hpp"
+
+namespace iolaus::placement {
+
+/// One rank.
+struct Load {
+    RangeSet cpus;  ///< empty: unbound
+    Threads threads;
+};
+
+struct Demand {
+    std::vector<Load> ranks;
+    std::vector<Load> earlier;  ///< the ranks of earlier jobs that still run
+    Sharing sharing = Sharing::any;
+};
+
+struct Supply {
+    RangeSet cpus;
+    std::optional<double> quota;
+};
+
+struct Excess {
+    enum class Limit : std::uint8_t { cpus, quota, binding, overlap };
+    Limit limit = Limit::cpus;
+    double supply = 0;
+    RangeSet cpus;  ///< where it is, for a binding or an overlap
+    std::map<Threads, std::size_t> ranks;  ///< how many of each kind
+    std::size_t earlier_ranks = 0;
+    std::uint64_t earlier_threads = 0;
+};
+
+std::optional<Excess> find_excess(const Demand& demand, const Supply& supply);
+
+/// The CPUs on which threads must take turns, however the kernel arranges them.
+RangeSet crowded_cpus(const Demand& demand, const RangeSet& usable);
+
+struct Wording {
+    std::string mask_source;  ///< what made the CPUs fewer than the host has, if anything did
+    std::string ranks_option;  ///< "-n" or "-ppn"; empty for a spawned job
+};
+
+Shortage describe(const Excess& excess, const Wording& wording);
+
+/// "16 ranks x 4 threads (OMP_NUM_THREADS) + 1 rank".
+std::string describe_ranks(const std::map<Threads, std::size_t>& ranks);
+
+}  // namespace iolaus::placement
