@@ -36,6 +36,8 @@ public:
         if (!request_.file.empty()) {
             file_ = request_.file == "HYDRA_USE_LOCALHOST" ? this_host_alone() : read_host_file(request_.file);
         }
+        const bool has_other_hosts = file_ || scheduler != nullptr;
+        if (request_.ppr_is_implied && has_other_hosts) request_.ppr_object.clear();
         HostList all_of_blocks;
         for (const BlockOptions& block : options_.blocks) {
             std::optional<Slots>& slots = supply_.of_blocks.emplace_back();
@@ -138,7 +140,7 @@ private:
     }
 
     const Options& options_;
-    const HostRequest& request_;
+    HostRequest request_;
     const Environment& environment_;
     HostDirectory& directory_;
     std::optional<HostList> file_;

@@ -25,6 +25,7 @@ struct HostRequest {
     RankNumbering numbering = RankNumbering::as_mapped;
     /// ppr:N:OBJ, for an object within a host: N is PlacementRequest::ranks_per_object.
     std::string ppr_object;
+    bool ppr_is_implied = false;  ///< by --use-hwthread-cpus: any list or allocation overrules it
     bool skip_launch_host = false;
     bool fork_locally = true;  ///< HYDRA_LAUNCHER_AUTOFORK
     bool hybrid_hosts = false;

@@ -175,6 +175,8 @@ TEST_F(Planning, CountsObjectsForPpr) {
     EXPECT_EQ(order(options), "a a a a b b b b");
     options.hosts = {.ppr_object = "hwthread"};
     EXPECT_EQ(Planner(options, {}).plan_first_job().size(), 24);
+    options.hosts.ppr_is_implied = true;
+    EXPECT_EQ(order(options, {{"LSB_MCPU_HOSTS", "a 2"}}), "a a");
     options.hosts.ppr_object = "l3cache";
     EXPECT_EQ(order(options), "ppr finds no l3cache on this host; use another object, or -ppn");
     unsetenv("HWLOC_SYNTHETIC");
