@@ -7,7 +7,10 @@
 namespace iolaus {
 
 Guardian::Guardian(EventLoop& loop, Children& children, const GuardianTimes& times)
-    : children_(children), times_(times), processes_(loop), stopped_too_long_(loop, [this] { wake(); }) {}
+    : children_(children),
+      times_(times),
+      processes_(loop, children),
+      stopped_too_long_(loop, [this] { signal_proxy(SIGCONT); }) {}
 
 void Guardian::guard(pid_t proxy, std::function<void(int)> done) {
     proxy_ = proxy;
@@ -20,8 +23,8 @@ void Guardian::guard(pid_t proxy, std::function<void(int)> done) {
     processes_.on_unkillable = [this](const std::vector<Process>& /*left*/) { check(); };
 }
 
-void Guardian::wake() const {
-    if (proxy_ != 0 && !wait_status_) kill(proxy_, SIGCONT);
+void Guardian::signal_proxy(int number) const {
+    if (proxy_ != 0 && !wait_status_) kill(proxy_, number);
 }
 
 void Guardian::check() {

@@ -13,13 +13,14 @@ struct GuardianTimes {
 
 class Guardian {
 public:
-    /// `times` may change later. Make the Guardian before the proxy is started.
+    /// `times` may change later.
     Guardian(EventLoop& loop, Children& children, const GuardianTimes& times);
 
+    void spare_present_children() { processes_.spare_present_children(); }
     /// `done` is called when the proxy has exited and, unless it did so with status 0, the ranks are gone.
     void guard(pid_t proxy, std::function<void(int wait_status)> done);
-    /// Continues the proxy, in case somebody has stopped it.
-    void wake() const;
+    /// Does nothing once the proxy has exited.
+    void signal_proxy(int number) const;
 
 private:
     void check();

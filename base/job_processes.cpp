@@ -7,13 +7,19 @@
 #include <csignal>
 
 #include "base/error.hpp"
-#include "base/spawn.hpp"
 
 namespace iolaus {
 namespace {
 
 /// Freeing a rank's memory or writing its core can take many seconds.
 constexpr Duration patience_after_sigkill = std::chrono::seconds(30);
+
+constexpr Duration time_before_search = std::chrono::milliseconds(50);
+
+/// A failure means that the process has just ended, or is beyond our reach.
+void deliver_signal(pid_t target, int number) {
+    if (kill(target, number) == 0 && number != SIGKILL) kill(target, SIGCONT);  // if stopped, it could not act
+}
 
 /// Saves reading /proc in the usual case.
 bool has_children() {
@@ -23,14 +29,23 @@ bool has_children() {
 
 }  // namespace
 
-JobProcesses::JobProcesses(EventLoop& loop) : escalation_(loop, [this] { escalate(); }) {
+void become_subreaper() {
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) fail_errno("cannot become a subreaper");
-    // As the tee of `mpiexec ... > >(tee log)` is.
-    for (const Process& child : children()) spare(child.pid);
+}
+
+JobProcesses::JobProcesses(EventLoop& loop, const Children& children)
+    : children_(children),
+      stray_search_(loop, [this] { signal_strays(SIGTERM, terminated_groups_); }),
+      escalation_(loop, [this] { escalate(); }) {
+    become_subreaper();
+}
+
+void JobProcesses::spare_present_children() {
+    for (const Process& child : children()) spared_.insert(child.pid);
 }
 
 bool JobProcesses::is_spared(const Process& process) const {
-    return spared_.contains(process.pid) || is_helper(process.pid);
+    return spared_.contains(process.pid) || children_.is_proxy(process.pid) || is_helper(process.pid);
 }
 
 std::vector<Process> JobProcesses::list() const {
@@ -49,8 +64,10 @@ std::vector<Process> JobProcesses::children() const {
 void JobProcesses::end(Duration grace, const std::set<pid_t>& groups) {
     if (stage_ == Stage::running) {
         stage_ = Stage::terminated;
-        groups_ = groups;
-        if (grace > Duration::zero()) signal_all(SIGTERM);
+        terminated_groups_ = groups_ = groups;
+        if (grace > Duration::zero()) signal_groups(SIGTERM);
+        // Most jobs are gone in a moment, and then /proc need not be searched at all.
+        stray_search_.start(groups.empty() ? Duration::zero() : time_before_search);
         escalation_.start(grace);
     }
     if (stage_ == Stage::terminated && grace == Duration::zero()) escalate();
@@ -60,31 +77,31 @@ bool JobProcesses::all_gone() {
     if (stage_ == Stage::given_up) return true;
     if (!groups_.empty()) return false;
     if (children().empty()) return true;
-    if (stage_ == Stage::killed) signal_all(SIGKILL);  // for whatever was forked during the last round
+    if (stage_ == Stage::killed) signal_strays(SIGKILL, {});  // whatever was forked during the last round
     return false;
 }
 
-void JobProcesses::signal_all(int number) {
-    // A failure means that the process has just ended, or is beyond our reach.
-    const auto send = [number](pid_t target) {
-        kill(target, number);
-        if (number != SIGKILL) kill(target, SIGCONT);  // a stopped process cannot act on it
-    };
+void JobProcesses::signal_groups(int number) {
+    for (const pid_t group : groups_) deliver_signal(-group, number);
+}
+
+void JobProcesses::signal_strays(int number, const std::set<pid_t>& reached) {
     for (const Process& process : list()) {
-        if (!groups_.contains(process.group)) send(process.pid);
+        if (!reached.contains(process.group)) deliver_signal(process.pid, number);
     }
-    for (const pid_t group : groups_) send(-group);
 }
 
 void JobProcesses::escalate() {
     if (stage_ == Stage::terminated) {
         stage_ = Stage::killed;
-        signal_all(SIGKILL);
+        stray_search_.stop();
+        signal_groups(SIGKILL);
+        signal_strays(SIGKILL, groups_);
         escalation_.start(patience_after_sigkill);
         return;
     }
     stage_ = Stage::given_up;
-    if (const auto left = list(); !left.empty() && on_unkillable) on_unkillable(left);
+    if (on_unkillable) on_unkillable(list());
 }
 
 }  // namespace iolaus

@@ -4,21 +4,23 @@
 
 #include <set>
 
-#include "base/event_loop.hpp"
+#include "base/children.hpp"
 #include "base/process_table.hpp"
 
 namespace iolaus {
 
 constexpr Duration default_kill_after = std::chrono::seconds(3);
 
-/// All the descendants of this process, but for helpers and for children that it had before.
+void become_subreaper();
+
+/// All the descendants of this process, but for helpers and proxies.
 class JobProcesses {
 public:
     /// Makes this process a subreaper.
-    explicit JobProcesses(EventLoop& loop);
+    JobProcesses(EventLoop& loop, const Children& children);
 
-    /// A child that is not the job's to end, with all below it.
-    void spare(pid_t child) { spared_.insert(child); }
+    /// They are the caller's, as the tee of `mpiexec ... > >(tee log)` is.
+    void spare_present_children();
     std::vector<Process> list() const;
     /// Those whose exits we will be told of.
     std::vector<Process> children() const;
@@ -38,12 +40,16 @@ private:
     enum class Stage { running, terminated, killed, given_up };
 
     bool is_spared(const Process& process) const;
-    void signal_all(int number);
+    void signal_strays(int number, const std::set<pid_t>& reached);
+    void signal_groups(int number);
     void escalate();
 
+    const Children& children_;
     std::set<pid_t> spared_;
     std::set<pid_t> groups_;
+    std::set<pid_t> terminated_groups_;
     Stage stage_ = Stage::running;
+    Timer stray_search_;
     Timer escalation_;
 };
 

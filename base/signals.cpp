@@ -72,6 +72,17 @@ void block_signals(SignalSet blocked) {
     pthread_sigmask(SIG_BLOCK, &set, nullptr);
 }
 
+void unblock_signals(SignalSet unblocked) {
+    const sigset_t set = to_sigset(unblocked);
+    pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
+}
+
+void take_default_action(int number) {
+    if (raise(number) != 0) fail_errno("cannot raise {}", signal_name(number));
+    unblock_signals(signal_set(number));
+    block_signals(signal_set(number));
+}
+
 std::string signal_name(int number) {
     // x86-64 and AArch64 number them alike; glibc has its own table only since 2.32.
     static constexpr std::array<const char*, last_standard_signal> names = {

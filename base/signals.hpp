@@ -28,6 +28,9 @@ SignalSet reset_signals();
 /// Ignores exactly these signals, here and in children.
 void ignore_only(SignalSet ignored);
 void block_signals(SignalSet blocked);
+void unblock_signals(SignalSet unblocked);
+/// Lets a blocked signal end or stop this process.
+void take_default_action(int number);
 
 /// "SIGSEGV", or "signal 40".
 std::string signal_name(int number);

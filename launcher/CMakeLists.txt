@@ -1,1 +1,7 @@
 iolaus_library(launcher iolaus_iofwd iolaus_pmi iolaus_tree CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+iolaus_program(mpiexec.iolaus SOURCES main.cpp USES iolaus_launcher)
+# Debuggers look these up, also in a stripped program.
+target_link_options(mpiexec.iolaus PRIVATE LINKER:--export-dynamic-symbol=MPIR_*)
+iolaus_program_link(mpiexec.iolaus mpiexec)
+iolaus_program_link(mpiexec.iolaus mpirun)

@@ -23,6 +23,8 @@ public:
 
     /// A message on stderr. Each of its lines follows "mpiexec: ". A repeated message is dropped.
     virtual void say(const std::string& text) = 0;
+    /// Ends every job, with this as the verdict unless there is an earlier one.
+    virtual void fail(const Error& error) = 0;
     // Text as it is.
     virtual void write_stdout(const std::string& text) = 0;
     virtual void write_stderr(const std::string& text) = 0;

@@ -9,6 +9,7 @@ namespace iolaus {
 
 std::unique_ptr<LauncherService> make_placement_review(LauncherCore& core);
 std::unique_ptr<LauncherService> make_name_service(LauncherCore& core);
+std::unique_ptr<LauncherService> make_pmi_call_count(LauncherCore& core);
 std::unique_ptr<LauncherService> make_pmix_directory(LauncherCore& core);
 std::unique_ptr<LauncherService> make_wait_notices(LauncherCore& core);
 std::unique_ptr<LauncherService> make_job_insight(LauncherCore& core);

@@ -70,6 +70,8 @@ public:
     /// Throwing Error fails the job.
     virtual void equip(LocalRank& /*rank*/, RankLaunch& /*launch*/) {}
     virtual void started(LocalJob& /*job*/) {}
+    /// It has begun an MPI program: PMI or PMIx has just heard from it.
+    virtual void initialised(LocalRank& /*rank*/) {}
     /// A process below the proxy is a zombie and is about to be reaped; `rank` is null for an orphan.
     virtual void before_reaping(pid_t /*pid*/, LocalRank* /*rank*/) {}
     /// Its exit is recorded and not yet judged: the time to read its last request.

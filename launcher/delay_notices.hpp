@@ -1,0 +1,31 @@
+// Says what mpiexec is waiting for, when a start or an ending drags.
+#pragma once
+
+#include "launcher/job_scheduler.hpp"
+#include "launcher/service.hpp"
+
+namespace iolaus {
+
+class DelayNotices {
+public:
+    DelayNotices(LauncherCore& core, const JobScheduler& scheduler);
+
+    void hosts_are_joining();
+    /// Hosts report at about the same moment; their reports become one line.
+    void add(const report::StillWaiting& waiting);
+
+private:
+    void name_awaited_hosts();
+    void name_awaited_processes();
+
+    LauncherCore& core_;
+    const JobScheduler& scheduler_;
+    RangeSet slow_ranks_;
+    RangeSet held_ranks_;
+    std::vector<std::string> holders_;  ///< the first few
+    std::size_t holder_count_ = 0;
+    Timer start_drags_;
+    Timer reports_are_in_;
+};
+
+}  // namespace iolaus

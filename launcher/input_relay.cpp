@@ -1,0 +1,51 @@
+#include "launcher/input_relay.hpp"
+
+#include <unistd.h>
+
+#include "iofwd/input_feed.hpp"
+#include "tree/input_messages.hpp"
+
+namespace iolaus {
+
+InputRelay::InputRelay(LauncherCore& core, const RangeSet& hosts, bool interactive)
+    : core_(core), address_(hosts.size() == 1 ? hosts.front() : all_hosts), interactive_(interactive) {
+    for (const HostId host : hosts.members()) {
+        taken_[host] = 0;
+        totals_.insert(0);
+    }
+}
+
+void InputRelay::start() {
+    if (taken_.empty()) return;
+    reader_.emplace(core_.loop(), STDIN_FILENO, [this](std::string bytes, bool is_sample) {
+        core_.send(address_, InputMessage(InputBytes{std::move(bytes), is_sample}));
+    });
+    reader_->on_error = [this](int error) { core_.fail(Error("cannot read stdin: " + error_text(error))); };
+    resume();
+}
+
+void InputRelay::resume() {
+    if (!reader_ || taken_.empty()) return;
+    if (interactive_ && !raw_mode_ && in_foreground_of(STDIN_FILENO)) raw_mode_.emplace(STDIN_FILENO);
+    reader_->reconsider();
+}
+
+void InputRelay::receive(const Envelope& envelope) {
+    if (!taken_.contains(envelope.from)) return;
+    const auto message = envelope.open<InputMessage>();
+    if (const auto* taken = std::get_if<InputTaken>(&message)) return note_taken(envelope.from, taken->total);
+
+    most_read_ = std::max(most_read_, std::get<InputClosed>(message).total_read);
+    note_taken(envelope.from, InputFeed::wants_no_more);
+    taken_.erase(envelope.from);
+    if (taken_.empty() && reader_) reader_->finish(most_read_);
+}
+
+void InputRelay::note_taken(HostId host, std::uint64_t total) {
+    totals_.erase(totals_.find(std::exchange(taken_[host], total)));
+    const std::uint64_t slowest = std::min(total, totals_.empty() ? total : *totals_.begin());
+    totals_.insert(total);
+    if (reader_ && slowest != InputFeed::wants_no_more) reader_->taken(slowest);
+}
+
+}  // namespace iolaus

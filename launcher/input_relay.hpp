@@ -1,0 +1,39 @@
+// Sends stdin to the hosts whose ranks read it, at the pace of the slowest.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "iofwd/input_reader.hpp"
+#include "iofwd/terminal.hpp"
+#include "launcher/service.hpp"
+
+namespace iolaus {
+
+class InputRelay {
+public:
+    InputRelay(LauncherCore& core, const RangeSet& hosts, bool interactive);
+
+    /// All ranks run.
+    void start();
+    void receive(const Envelope& envelope);
+    /// Hands the terminal back as it was, for a suspension or for good.
+    void release_terminal() { raw_mode_.reset(); }
+    /// We have been continued, in the foreground or not.
+    void resume();
+    bool terminal_is_raw() const { return raw_mode_.has_value(); }
+
+private:
+    void note_taken(HostId host, std::uint64_t total);
+
+    LauncherCore& core_;
+    HostId address_;
+    bool interactive_;
+    std::map<HostId, std::uint64_t> taken_;  ///< of the hosts that still have a reader
+    std::multiset<std::uint64_t> totals_;  ///< the same values, in order
+    std::uint64_t most_read_ = 0;
+    std::optional<InputReader> reader_;
+    std::optional<RawMode> raw_mode_;
+};
+
+}  // namespace iolaus

@@ -1,0 +1,69 @@
+// The verdict: the first real failure decides the status, and some failures end the job.
+#pragma once
+
+#include <map>
+#include <utility>
+
+#include "base/error.hpp"
+#include "tree/job_messages.hpp"
+
+namespace iolaus {
+
+class JobOutcome {
+public:
+    struct Policy {
+        bool auto_cleanup = true;
+        bool silent_abort = false;
+    };
+
+    /// What mpiexec must do about a piece of news.
+    struct Reaction {
+        std::string message;
+        bool stop = false;
+        bool mourn = false;  ///< tell the survivors of the rank's death
+        bool reconsider = false;  ///< call reconsider() in a moment
+    };
+
+    explicit JobOutcome(Policy policy) : policy_(policy) {}
+
+    /// `ranks_left` are those of all the hosts that have not ended their jobs.
+    Reaction rank_ended(const report::RankEnded& end, const std::string& host, std::size_t ranks_left);
+    Reaction progress(HostId host, const report::MpiProgress& progress);
+    /// For what is a failure only if no other news follows closely.
+    Reaction reconsider();
+    /// A failure that is not a rank's: it ends the job.
+    Reaction failed(int status, const std::string& cause);
+    /// Output was lost, which a job that is otherwise a success cannot hide. It ends nothing.
+    void output_lost(int status) { decide(status); }
+    /// From now on, no rank's end makes us stop the others: they may be saving their work.
+    void stop_requested() { stop_requested_ = true; }
+
+    bool is_stopping() const { return stopping_; }
+    int status() const { return status_; }
+    /// Those that have not been stated yet, since they did not end the job; a line each.
+    std::string take_unstated_causes();
+
+private:
+    /// The rank that ended after the fewest MPI programs: whoever has begun more waits for it in vain.
+    struct Absentee {
+        std::uint32_t programs = UINT32_MAX;
+        std::string cause;
+    };
+    struct World {
+        Absentee absentee;
+        std::map<HostId, std::uint32_t> programs;  ///< of the hosts whose ranks are in one
+    };
+
+    void decide(int status);
+    Reaction stop(const std::string& cause);
+
+    Policy policy_;
+    int status_ = 0;
+    bool stopping_ = false;
+    bool stop_requested_ = false;
+    std::string unstated_;
+    std::string suspect_;  ///< a death that a request to stop, still on its way, may explain
+    std::map<JobId, World> worlds_;
+};
+
+}  // namespace iolaus

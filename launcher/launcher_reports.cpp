@@ -1,0 +1,109 @@
+// What mpiexec does about each report from a proxy.
+#include <csignal>
+
+#include "base/log.hpp"
+#include "launcher/launcher.hpp"
+
+namespace iolaus {
+
+void Launcher::receive(const Envelope& envelope) {
+    if (envelope.topic == Topic::job) {
+        std::visit([&](const auto& report) { handle(envelope.from, report); }, envelope.open<Report>());
+    } else if (envelope.topic == Topic::input && input_) {
+        input_->receive(envelope);
+    } else {
+        for (const auto& service : services_) service->receive(envelope);
+    }
+}
+
+void Launcher::handle(HostId host, const report::Joined& /*joined*/) {
+    trace("{} has joined", hosts().at(host).name);
+    scheduler_.joined(host);
+}
+
+void Launcher::handle(HostId host, const report::Checked& checked) {
+    scheduler_.checked(host, checked);
+}
+
+void Launcher::handle(HostId host, const report::Started& started) {
+    if (!started.pids.empty() && scheduler_.counts(started.job)) {
+        for (const auto& service : services_) service->started(plans().at(started.job), host, started.pids);
+    }
+    scheduler_.started(host, started);
+}
+
+void Launcher::handle(HostId host, const report::RankEnded& end) {
+    if (!scheduler_.counts(end.job)) return;
+    const JobOutcome::Reaction reaction =
+        outcome_.rank_ended(end, hosts().at(host).name, scheduler_.ranks_left());
+    if (reaction.mourn) send(all_hosts, Command(command::MournRank{end.job, end.rank}));
+    react(reaction);
+}
+
+void Launcher::handle(HostId host, const report::MpiProgress& progress) {
+    react(outcome_.progress(host, progress));
+}
+
+void Launcher::handle(HostId host, const report::Ended& ended) {
+    if (!scheduler_.counts(ended.job)) return;
+    for (const auto& service : services_) service->ended(plans().at(ended.job), host, ended.wait_statuses);
+    scheduler_.ended(host, ended);
+}
+
+void Launcher::handle(HostId host, const report::SpawnWanted& wanted) {
+    try {
+        if (finishing_ || stop_requested_) throw Error("the job is being stopped");
+        JobPlan plan = planner_.plan_spawned_job(wanted.spawn);
+        spawners_[plan.id] = {host, wanted.request};
+        submit(std::move(plan));
+    } catch (const Error& error) {
+        say(fmt::format("a spawn failed: {}", error.what()));
+        send(host, Command(command::AnswerSpawn{wanted.request, {.error = error.what()}}));
+    }
+}
+
+void Launcher::handle(HostId host, const report::Signalled& signalled) {
+    // Ctrl-Z for an interactive rank: our terminal is raw, so do what it would have done.
+    if (signalled.number == SIGTSTP) {
+        if (input_ && input_->terminal_is_raw()) kill(0, SIGTSTP);
+    } else {
+        on_signal(signalled.number, host);
+    }
+}
+
+void Launcher::handle(HostId /*host*/, const report::StillWaiting& waiting) {
+    delays_.add(waiting);
+}
+
+void Launcher::handle(HostId /*host*/, const report::Notice& notice) {
+    notice.to_stdout ? write_stdout(notice.text) : say(notice.text);
+}
+
+void Launcher::handle(HostId /*host*/, const report::Failed& failed) {
+    // Ranks that save their work are not stopped for it, and the loss is stated even if it is not the first
+    // cause.
+    if (failed.lost_output && (outcome_.is_stopping() || stop_requested_)) {
+        outcome_.output_lost(failed.problem.status);
+        if (failed.problem.status != exit_status::of_signal(SIGPIPE)) say(failed.problem.text);
+    } else {
+        fail(Error(failed.problem.text, failed.problem.status));
+    }
+}
+
+void Launcher::handle(HostId /*host*/, const report::OutputAbandoned& abandoned) {
+    outcome_.output_lost(exit_status::refused);
+    say(fmt::format("{} bytes of output were lost: their reader had stalled", abandoned.bytes));
+}
+
+void Launcher::handle(HostId /*host*/, const report::HostLost& lost) {
+    const bool had_joined = live_hosts().contains(lost.host);
+    const Error why(fmt::format("{} {}: {}", had_joined ? "lost" : "cannot start on",
+                                hosts().at(lost.host).name, lost.reason));
+    const std::vector<HostId> cut_off = lost.cut_off.intersection(live_hosts()).members();
+    if (scheduler_.hosts_lost(lost.cut_off, why)) fail(why);
+    for (const HostId host : cut_off) {
+        for (const auto& service : services_) service->host_lost(host);
+    }
+}
+
+}  // namespace iolaus

@@ -1,0 +1,44 @@
+// mpiexec.
+#include <unistd.h>
+
+#include <csignal>
+
+#include "launcher/launcher.hpp"
+#include "launcher/surroundings.hpp"
+
+namespace iolaus {
+namespace {
+
+int run_mpiexec(const std::vector<std::string>& arguments) {
+    occupy_closed_streams();
+    const SignalSet ignored_signals = reset_signals();
+    const Environment environment = Environment::of_this_process();
+    Options options = parse_options(arguments, environment);
+    if (options.answer) {
+        errno = write_all(STDOUT_FILENO, *options.answer);
+        if (errno == EPIPE) return exit_status::of_signal(SIGPIPE);
+        if (errno != 0) fail_errno("cannot write to stdout");
+        return 0;
+    }
+    auto launcher = std::make_unique<Launcher>(std::move(options), environment, ignored_signals);
+    const int status = launcher->run();
+    const bool was_interrupted = launcher->was_interrupted();
+    launcher.reset();
+    // A shell ends its script at Ctrl-C only if the command died of the signal.
+    if (was_interrupted && status == exit_status::of_signal(SIGINT)) take_default_action(SIGINT);
+    return status;
+}
+
+}  // namespace
+}  // namespace iolaus
+
+int main(int argc, char** argv) {
+    using namespace iolaus;
+    try {
+        return run_mpiexec({argv + 1, argv + argc});
+    } catch (const std::exception& error) {
+        write_all(STDERR_FILENO, as_message(error.what()));
+        const auto* ours = dynamic_cast<const Error*>(&error);
+        return ours != nullptr ? ours->status() : exit_status::refused;
+    }
+}

@@ -1,0 +1,69 @@
+#include "launcher/root_proxy.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "tree/router.hpp"
+
+namespace iolaus {
+
+RootProxy::RootProxy(EventLoop& loop, Children& children, Events events)
+    : children_(children),
+      events_(std::move(events)),
+      scratch_(random_token(8)),
+      guardian_(loop, children, times_),
+      link_(
+          loop, [this](Lane /*lane*/, const std::string& message) { receive(message); },
+          [this](const std::string& problem) { link_problem_ = problem; }) {
+    guardian_.spare_present_children();
+}
+
+void RootProxy::start(Setup setup, const Environment& environment) {
+    times_ = {setup.settings.kill_after.value_or(default_kill_after), setup.settings.host_timeout};
+    setup.scratch_token = scratch_.token();
+    auto [ours, theirs] = make_socket_pair();
+    const std::string program = installed_program("iolaus-proxy");
+    const SpawnSpec spec{.role = ChildRole::proxy,
+                         .program = program,
+                         .arguments = {program, "--root", std::to_string(children_.channel_number())},
+                         .environment = environment,
+                         .stdio = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO},
+                         .channel = theirs.get()};
+    pid_t pid = 0;
+    try {
+        pid = children_.spawn(spec, nullptr);
+    } catch (const Error& error) {
+        throw Error(error.what());  // 126 and 127 would speak of the user's program
+    }
+    guardian_.guard(pid, [this](int wait_status) {
+        link_.read_pending();
+        link_.close();
+        if (!link_problem_.empty()) return events_.gone("cannot be used: " + link_problem_);
+        events_.gone(said_goodbye_ && wait_status == 0 ? "" : describe_wait_status(wait_status));
+    });
+    set_nonblocking(ours);
+    link_.connect({.input = duplicate(ours.get()), .output = std::move(ours)});
+    send(for_next_hop(LinkMessage(std::move(setup)), true));
+}
+
+void RootProxy::send(const Envelope& envelope) {
+    if (is_listening()) write_envelope(link_.writer(), envelope);
+}
+
+void RootProxy::wake() {
+    guardian_.signal_proxy(SIGCONT);
+}
+
+void RootProxy::receive(const std::string& message) {
+    const auto envelope = wire::decode<Envelope>(message);
+    if (envelope.topic != Topic::link) return events_.receive(envelope);
+    // Only Goodbye comes this way. Text of ours that is still on its way is printed before the proxy exits.
+    said_goodbye_ = true;
+    link_.on_flushed = [this] { link_.close(); };
+    link_.flush();
+}
+
+}  // namespace iolaus

@@ -1,0 +1,42 @@
+// mpiexec's one child: the proxy of the launch host, which holds our standard streams.
+#pragma once
+
+#include "base/files.hpp"
+#include "base/guardian.hpp"
+#include "tree/link.hpp"
+#include "tree/link_messages.hpp"
+
+namespace iolaus {
+
+class RootProxy {
+public:
+    struct Events {
+        std::function<void(const Envelope&)> receive;
+        /// It has exited and its ranks are gone. `problem` is empty if it finished its work.
+        std::function<void(const std::string& problem)> gone;
+    };
+
+    RootProxy(EventLoop& loop, Children& children, Events events);
+
+    void start(Setup setup, const Environment& environment);
+    /// Once it has said goodbye, envelopes are dropped.
+    void send(const Envelope& envelope);
+    bool is_listening() const { return link_.is_connected() && !said_goodbye_; }
+    void flush() { link_.flush(); }
+    /// Continues it, in case somebody has stopped it.
+    void wake();
+
+private:
+    void receive(const std::string& message);
+
+    Children& children_;
+    Events events_;
+    ScratchFolder scratch_;
+    GuardianTimes times_;
+    Guardian guardian_;
+    Link link_;
+    bool said_goodbye_ = false;
+    std::string link_problem_;
+};
+
+}  // namespace iolaus

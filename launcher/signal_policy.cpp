@@ -1,0 +1,27 @@
+#include "launcher/signal_policy.hpp"
+
+#include <csignal>
+
+#include "tree/envelope.hpp"
+
+namespace iolaus {
+namespace {
+
+/// timeout(1) signals its child and then its whole group, so even one receiver can get copies.
+constexpr Duration copies_to_one_receiver = std::chrono::milliseconds(100);
+constexpr Duration copies_to_others = std::chrono::seconds(2);
+
+}  // namespace
+
+SignalPolicy::Action SignalPolicy::judge(int number, HostId receiver, Clock::time_point now) {
+    Wave& wave = last_waves_[number];
+    const bool is_repeat = wave.receivers.contains(receiver);
+    if (!wave.receivers.empty() && now - wave.began < (is_repeat ? copies_to_one_receiver : copies_to_others)) {
+        wave.receivers.add(receiver);
+        return Action::none;
+    }
+    wave = {now, {receiver}};
+    return number == SIGINT && receiver == the_launcher && is_repeat ? Action::kill : Action::pass_on;
+}
+
+}  // namespace iolaus

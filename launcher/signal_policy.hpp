@@ -1,0 +1,27 @@
+// Which signals are news. A scheduler may send one signal to mpiexec and to every proxy.
+#pragma once
+
+#include <map>
+
+#include "base/event_loop.hpp"
+#include "base/ranges.hpp"
+
+namespace iolaus {
+
+class SignalPolicy {
+public:
+    enum class Action { none, pass_on, kill };
+
+    /// `receiver` is a host, or the_launcher.
+    Action judge(int number, HostId receiver, Clock::time_point now);
+
+private:
+    struct Wave {
+        Clock::time_point began;
+        RangeSet receivers;
+    };
+
+    std::map<int, Wave> last_waves_;
+};
+
+}  // namespace iolaus

@@ -1,0 +1,18 @@
+// What mpiexec's standard streams are, and so how ranks get theirs.
+#pragma once
+
+#include "tree/link_messages.hpp"
+
+namespace iolaus {
+
+/// A closed standard stream would be taken by the next descriptor that we open. Each gets a
+/// stand-in that is at end of file, and refuses writes just as the closed one would.
+void occupy_closed_streams();
+
+Surroundings inspect_surroundings(const JobPlan& plan, const LaunchSettings& settings,
+                                  SignalSet ignored_signals);
+
+/// The hosts that run a rank which reads stdin.
+RangeSet hosts_reading_stdin(const JobPlan& plan, const LaunchSettings& settings);
+
+}  // namespace iolaus

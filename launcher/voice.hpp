@@ -1,0 +1,40 @@
+// mpiexec's own text. It goes through the root proxy's sinks while there is one, and directly after that.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "launcher/root_proxy.hpp"
+
+namespace iolaus {
+
+/// Each line after "mpiexec: ".
+std::string as_message(std::string_view text);
+
+class Voice {
+public:
+    explicit Voice(RootProxy& root) : root_(root) {}
+
+    /// A message that has been said before is dropped.
+    void say(const std::string& text);
+    void print(bool to_stdout, std::string text);
+    /// The proxy has exited: what it was too late for is written now, and all else at once.
+    void speak_directly();
+    /// A reader that stalls is no longer waited for.
+    void hurry() { hurried_ = true; }
+
+    /// Says whether the terminal is raw, and so needs a carriage return before each newline.
+    std::function<bool()> needs_returns;
+
+private:
+    void write_directly(bool to_stdout, std::string_view text);
+
+    RootProxy& root_;
+    std::set<std::string> said_;
+    std::vector<std::pair<bool, std::string>> late_;
+    bool direct_ = false;
+    bool hurried_ = false;
+    bool stalled_ = false;
+};
+
+}  // namespace iolaus

@@ -1,0 +1,115 @@
+// iolaus-proxy. On the launch host mpiexec is its guardian; elsewhere it forks one.
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "base/text.hpp"
+#include "iofwd/terminal.hpp"
+#include "proxy/proxy.hpp"
+
+namespace iolaus {
+namespace {
+
+using Arguments = std::vector<std::string>;
+
+constexpr std::string_view usage =
+    "iolaus-proxy runs the ranks of one host. mpiexec starts it; see iolaus-proxy(1).\n";
+
+/// The number after `option`, or -1.
+int descriptor_after(const Arguments& arguments, std::string_view option) {
+    for (std::size_t at = 0; at + 1 < arguments.size(); ++at) {
+        if (arguments[at] == option) return parse_number<int>(arguments[at + 1]).value_or(-1);
+    }
+    return -1;
+}
+
+void serve(Arrival arrival, GuardianTies guardian) {
+    EventLoop loop;
+    Children children(loop);
+    const Proxy proxy(loop, children, std::move(arrival), std::move(guardian));
+    loop.run();
+}
+
+void serve_as_root(int socket) {
+    Arrival arrival{.parent = {.input = duplicate(socket), .output = duplicate(socket)}};
+    close(socket);
+    set_nonblocking(arrival.parent.input);
+    detach_from_terminal();
+    serve(std::move(arrival), {});
+}
+
+int guard(pid_t proxy, const Arguments& arguments, const std::string& scratch_token,
+          const GuardianTimes& times) {
+    // The parent must see end of file when the proxy dies.
+    const Fd null = open_null();
+    if (dup2(null.get(), STDIN_FILENO) < 0 || dup2(null.get(), STDOUT_FILENO) < 0)
+        fail_errno("cannot let go of stdio");
+    if (const int channel = descriptor_after(arguments, "--channel"); channel >= 0) close(channel);
+
+    const ScratchFolder scratch(scratch_token);
+    EventLoop loop;
+    Children children(loop);
+    Guardian guardian(loop, children, times);
+    const SignalWatch signals(loop, passed_signals, [&](int number) { guardian.signal_proxy(number); });
+    int status = 0;
+    guardian.guard(proxy, [&](int wait_status) {
+        status =
+            WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : exit_status::of_signal(WTERMSIG(wait_status));
+        loop.stop();
+    });
+    loop.run();
+    return status;
+}
+
+int serve_under_guardian(const Arguments& arguments) {
+    drop_helper_mark();
+    become_subreaper();
+    block_signals(signal_set(SIGCHLD));
+    // The proxy learns the times after the fork.
+    void* const shared =
+        mmap(nullptr, sizeof(GuardianTimes), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED) fail_errno("cannot map memory");
+    GuardianTimes& times = *new (shared) GuardianTimes;
+    const std::string scratch_token = random_token(8);
+
+    Pipe lifeline = make_pipe();
+    const pid_t proxy = fork();
+    if (proxy < 0) fail_errno("cannot start a process");
+    if (proxy > 0) {
+        lifeline.read.reset();
+        return guard(proxy, arguments, scratch_token, times);
+    }
+    lifeline.write.reset();
+    serve(join_parent(arguments), {scratch_token, &times, std::move(lifeline.read)});
+    return 0;
+}
+
+int run_proxy(const Arguments& arguments) {
+    if (arguments.empty()) fail("this program is for mpiexec to start; see iolaus-proxy(1)");
+    if (arguments[0] == "--help") return write_all(STDOUT_FILENO, usage) == 0 ? 0 : exit_status::refused;
+    if (arguments[0] == "--version") {
+        return write_all(STDOUT_FILENO, "iolaus-proxy " IOLAUS_VERSION "\n") == 0 ? 0 : exit_status::refused;
+    }
+    reset_signals();
+    block_signals(passed_signals);
+    const int socket = descriptor_after(arguments, "--root");
+    if (socket < 0) return serve_under_guardian(arguments);
+    serve_as_root(socket);
+    return 0;
+}
+
+}  // namespace
+}  // namespace iolaus
+
+int main(int argc, char** argv) {
+    try {
+        return iolaus::run_proxy({argv + 1, argv + argc});
+    } catch (const std::exception& error) {
+        iolaus::write_all(STDERR_FILENO, fmt::format("iolaus-proxy: {}\n", error.what()));
+        return iolaus::exit_status::refused;
+    }
+}

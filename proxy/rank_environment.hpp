@@ -1,0 +1,17 @@
+// What a rank finds in its environment.
+#pragma once
+
+#include "proxy/local_job.hpp"
+
+namespace iolaus {
+
+/// The user's part: the host's own variables, then mpiexec's, then -genv and -env.
+/// `login` is the proxy's environment; on the launch host it is mpiexec's, and adds nothing.
+Environment user_environment(const JobPlan& plan, const AppPlan& app, const Host& host,
+                             const Environment& login, StarterKind starter);
+
+/// Hydra's variables, and those of Open MPI's that wrapper scripts read. PMI and PMIx add their own.
+void add_rank_variables(Environment& environment, const LocalRank& rank, const Host& host,
+                        const LaunchSettings& settings);
+
+}  // namespace iolaus

@@ -1,0 +1,116 @@
+#include "proxy/rank_signals.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/text.hpp"
+#include "tree/job_messages.hpp"
+
+namespace iolaus {
+namespace {
+
+constexpr Duration time_before_naming_stragglers = std::chrono::seconds(5);
+
+/// Whether the process catches the signal, or blocks it to take it later.
+bool handles(pid_t pid, int number) {
+    const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
+    for (const std::string_view field : {"\nSigCgt:\t", "\nSigBlk:\t"}) {
+        const std::size_t at = status.find(field);
+        SignalSet signals = 0;
+        if (at != std::string::npos) std::from_chars(&status[at + field.size()], &status.back(), signals, 16);
+        if ((signals & signal_set(number)) != 0) return true;
+    }
+    return false;
+}
+
+std::string describe_processes(const std::vector<Process>& processes) {
+    std::vector<std::string> names;
+    names.reserve(processes.size());
+    for (const Process& process : processes)
+        names.push_back(fmt::format("{} (pid {})", process.name, process.pid));
+    return join(names, ", ");
+}
+
+}  // namespace
+
+RankSignals::RankSignals(ProxyCore& core, bool interactive, Callback advance)
+    : core_(core),
+      interactive_(interactive),
+      processes_(core.loop(), core.children()),
+      slow_to_stop_(core.loop(), [this] { name_stragglers(); }) {
+    processes_.on_unkillable = [this, advance = std::move(advance)](const std::vector<Process>& left) {
+        if (!left.empty())
+            core_.say(fmt::format("SIGKILL did not end {} on {}", describe_processes(left), core_.host().name));
+        advance();
+    };
+}
+
+std::set<pid_t> RankSignals::rank_groups() const {
+    std::set<pid_t> groups;
+    for (const auto& [id, job] : core_.jobs()) {
+        for (const LocalRank& rank : job.ranks) {
+            if (rank.running()) groups.insert(rank.pid);
+        }
+    }
+    return groups;
+}
+
+void RankSignals::pass(int number) {
+    const std::set<pid_t> groups = rank_groups();
+    const bool asks_to_stop = (stop_requests & signal_set(number)) != 0;
+    if (asks_to_stop) {
+        note_savers(number, groups);
+        if (stop_signal_ == 0) {
+            stop_signal_ = number;
+            slow_to_stop_.start(time_before_naming_stragglers);
+        }
+    }
+    // An interactive rank leads a session, whose group the kernel does not stop for SIGTSTP.
+    if (number == SIGTSTP && interactive_) number = SIGSTOP;
+    for (const pid_t group : groups) {
+        if (kill(-group, number) == 0 && asks_to_stop) kill(-group, SIGCONT);
+    }
+}
+
+void RankSignals::note_savers(int number, const std::set<pid_t>& groups) {
+    for (const Process& process : processes_.list()) {
+        const bool is_signalled_too = groups.contains(process.group) && !groups.contains(process.pid);
+        if (is_signalled_too && handles(process.pid, number)) savers_.insert(process.pid);
+    }
+}
+
+void RankSignals::stop(bool kill_at_once) {
+    if (stop_signal_ == 0) stop_signal_ = SIGTERM;
+    ending_ = true;
+    slow_to_stop_.stop();
+    const Duration grace = core_.settings().kill_after.value_or(default_kill_after);
+    processes_.end(kill_at_once ? Duration::zero() : grace, rank_groups());
+}
+
+bool RankSignals::all_gone() {
+    if (!ending_) {
+        if (!rank_groups().empty()) return false;
+        const auto left = savers_.empty() ? std::vector<Process>() : processes_.children();
+        if (std::any_of(left.begin(), left.end(),
+                        [&](const Process& child) { return savers_.contains(child.pid); })) {
+            return false;
+        }
+        stop(false);
+    }
+    return processes_.all_gone();
+}
+
+void RankSignals::name_stragglers() {
+    report::StillWaiting waiting;
+    const std::vector<Process> left = processes_.list();
+    std::set<pid_t> groups;
+    for (const Process& process : left) groups.insert(process.group);
+    for (const auto& [id, job] : core_.jobs()) {
+        for (const LocalRank& rank : job.ranks) {
+            if (rank.running() || (rank.pid != 0 && groups.contains(rank.pid))) waiting.ranks.add(rank.id);
+        }
+    }
+    if (!waiting.ranks.empty()) core_.send(the_launcher, Report(waiting));
+}
+
+}  // namespace iolaus

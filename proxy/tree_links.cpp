@@ -1,0 +1,249 @@
+#include "proxy/tree_links.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+
+namespace iolaus {
+namespace {
+
+/// Silence is counted in our own beats, not by the clock, so time in which we were stopped too is not held
+/// against a peer.
+constexpr int beats_per_timeout = 6;
+
+/// The children share 8 MiB a lane.
+std::size_t window_for(std::size_t children) {
+    return std::clamp<std::size_t>((8 << 20) / std::max<std::size_t>(children, 1), 16 << 10, 2 << 20);
+}
+
+}  // namespace
+
+struct TreeLinks::Branch {
+    Branch(TreeLinks& links, Subtree its_subtree)
+        : subtree(std::move(its_subtree)),
+          hosts(subtree.ids()),
+          link(
+              links.loop_,
+              [this, &links](Lane lane, std::string message) {
+                  links.from_child(*this, lane, std::move(message));
+              },
+              [this, &links](const std::string& problem) {
+                  links.lose(*this, problem.empty() ? "its proxy died or the connection broke" : problem);
+              }) {}
+
+    Subtree subtree;
+    RangeSet hosts;  ///< those still below it
+    Link link;
+    std::size_t window = 0;
+    std::array<std::optional<CreditInflow>, lane_count> inflows;
+    int silence = 0;  ///< in beats
+    bool closed = false;
+};
+
+TreeLinks::TreeLinks(EventLoop& loop, Children& children, Arrival arrival, TreeEvents& events)
+    : loop_(loop),
+      children_(children),
+      events_(events),
+      rendezvous_(std::move(arrival.rendezvous)),
+      parent_(
+          loop, [this](Lane /*lane*/, const std::string& message) { from_parent(message); },
+          [this](const std::string& problem) {
+              if (setup_ == nullptr && !problem.empty()) fail("cannot work with the parent: {}", problem);
+              leave_parent();
+          }),
+      heartbeat_(loop, [this] { setup_ == nullptr ? leave_parent() : beat(); }) {
+    heartbeat_.start(LaunchSettings().host_timeout);
+    loop.defer([this, channel = std::make_shared<Channel>(std::move(arrival.parent))] {
+        parent_.connect(std::move(*channel));
+    });
+}
+
+TreeLinks::~TreeLinks() = default;
+
+void TreeLinks::join(const Setup& setup) {
+    setup_ = &setup;
+    router_.emplace(setup.subtree.top, parent_.writer(),
+                    [this](Envelope envelope) { events_.deliver(std::move(envelope)); });
+    for (const Lane lane : output_lanes) {
+        uplinks_[static_cast<std::size_t>(lane)].emplace(
+            setup.output_window,
+            [this, lane](std::string portion) { parent_.writer().send(lane, std::move(portion)); });
+    }
+    heartbeat_.stop();
+    if (setup.subtree.top != root_host) heartbeat_.start(setup.settings.host_timeout / beats_per_timeout);
+    tell_launcher(report::Joined{});
+    start_children(setup.subtree.children(setup.settings.fanout));
+}
+
+void TreeLinks::start_children(const std::vector<Subtree>& subtrees) {
+    if (subtrees.empty() || !growing_) return;
+    for (const Subtree& subtree : subtrees) {
+        Branch& branch = *(branches_[subtree.top] = std::make_unique<Branch>(*this, subtree));
+        branch.window = window_for(std::max(subtrees.size(), branches_.size()));
+        const Setup setup{setup_->settings, setup_->surroundings, subtree, branch.window};
+        write_envelope(branch.link.writer(), for_next_hop(LinkMessage(setup), true));
+        router_->add_child(subtree.top, branch.hosts, branch.link.writer());
+    }
+    if (!heartbeat_.active()) heartbeat_.start(setup_->settings.host_timeout / beats_per_timeout);
+    try {
+        if (!starter_)
+            starter_ = make_starter({loop_, children_, setup_->settings, router_->self(), *this, rendezvous_});
+        starter_->start(subtrees);
+    } catch (const Error& error) {
+        tell_launcher(report::Failed{{error.status(), error.what()}});
+    }
+}
+
+void TreeLinks::connected(HostId child, Channel channel) {
+    const auto found = branches_.find(child);
+    if (found == branches_.end() || found->second->closed) return;
+    Branch& branch = *found->second;
+    trace("{} has connected", branch.subtree.hosts.front().name);
+    branch.silence = 0;
+    branch.link.connect(std::move(channel));
+}
+
+void TreeLinks::start_failed(HostId host, const std::string& reason, bool try_from_root) {
+    const auto found = branches_.find(host);
+    if (found == branches_.end()) {
+        if (growing_) tell_launcher(report::HostLost{host, {host}, reason});
+    } else if (Branch& branch = *found->second;
+               try_from_root && router_->self() != root_host && !branch.closed) {
+        trace("leaving {} to the root: {}", branch.subtree.hosts.front().name, reason);
+        close(branch);
+        adopt({branch.subtree, true});
+    } else {
+        lose(branch, reason);
+    }
+}
+
+void TreeLinks::announce(const std::string& text) {
+    tell_launcher(report::Notice{text, true});
+}
+
+void TreeLinks::adopt(const Adopt& adoption) {
+    const RangeSet hosts = adoption.subtree.ids();
+    router_->remove_hosts(hosts);
+    for (const auto& [id, branch] : branches_) branch->hosts.remove(hosts);
+    if (router_->self() != root_host) return router_->pass_up(for_next_hop(LinkMessage(adoption)));
+    start_children(adoption.subtree.split(adoption.as_leaves ? UINT32_MAX : setup_->settings.fanout));
+}
+
+void TreeLinks::from_parent(const std::string& message) {
+    auto envelope = wire::decode<Envelope>(message);
+    if (envelope.topic != Topic::link)
+        return router_ ? router_->route_from_parent(std::move(envelope)) : wire::malformed();
+    auto received = envelope.open<LinkMessage>();
+    if (auto* setup = std::get_if<Setup>(&received); setup != nullptr && setup_ == nullptr) {
+        events_.set_up(std::move(*setup));
+    } else if (const auto* credit = std::get_if<Credit>(&received)) {
+        uplinks_.at(static_cast<std::size_t>(credit->lane)).value().grant(credit->bytes);
+    } else if (const auto* adoption = std::get_if<Adopt>(&received); adoption != nullptr && router_) {
+        adopt(*adoption);
+    }
+}
+
+void TreeLinks::from_child(Branch& branch, Lane lane, std::string message) {
+    if (lane != Lane::urgent && lane != Lane::ordered) {
+        auto& inflow = branch.inflows[static_cast<std::size_t>(lane)];
+        if (!inflow) {
+            inflow.emplace(events_.outlet(lane), branch.window, [this, &branch, lane](std::size_t credit) {
+                if (branch.closed) return events_.advance();
+                if (credit > 0)
+                    write_envelope(branch.link.writer(), for_next_hop(LinkMessage(Credit{lane, credit}), true));
+            });
+        }
+        return inflow->receive(std::move(message));
+    }
+    auto envelope = wire::decode<Envelope>(message);
+    if (envelope.topic != Topic::link) return router_->route_from_below(std::move(envelope));
+    const auto received = envelope.open<LinkMessage>();
+    if (const auto* adoption = std::get_if<Adopt>(&received)) adopt(*adoption);
+    if (std::holds_alternative<Goodbye>(received)) close(branch);
+}
+
+void TreeLinks::lose(Branch& branch, std::string reason) {
+    if (branch.closed) return;
+    const HostId child = branch.subtree.top;
+    if (const std::string words = starter_ ? starter_->last_words(child) : "";
+        reason.find(words) == std::string::npos) {
+        reason += ": " + words;
+    }
+    tell_launcher(report::HostLost{child, branch.hosts, reason});
+    close(branch);
+    if (starter_) starter_->abandon(child);
+}
+
+void TreeLinks::close(Branch& branch) {
+    branch.closed = true;
+    branch.link.close();
+    router_->remove_hosts(branch.hosts);
+    events_.advance();
+}
+
+void TreeLinks::beat() {
+    const Duration timeout = setup_->settings.host_timeout;
+    const Envelope heartbeat = for_next_hop(LinkMessage(Heartbeat{}), true);
+    heartbeat_.start(timeout / beats_per_timeout);
+    for (const auto& [id, branch] : branches_) {
+        if (branch->closed) continue;
+        branch->silence = branch->link.heard() ? 0 : branch->silence + 1;
+        const bool connected = branch->link.is_connected();
+        if (branch->silence >= beats_per_timeout - (connected ? 1 : 0)) {
+            lose(*branch,
+                 fmt::format("{} {:g} s (--host-timeout)", connected ? "it was silent for" : "no answer in",
+                             std::chrono::duration<double>(timeout).count()));
+        } else if (connected && branch->link.flushed()) {
+            write_envelope(branch->link.writer(), heartbeat);
+        }
+    }
+    // mpiexec is on the root's own host, and may be stopped for any length of time.
+    if (router_->self() == root_host || !parent_.is_connected()) return;
+    parent_silence_ = parent_.heard() ? 0 : parent_silence_ + 1;
+    parent_silence_ >= beats_per_timeout - 1 ? leave_parent() : router_->pass_up(heartbeat);
+}
+
+void TreeLinks::tell_launcher(const Report& report) {
+    router_->pass_up({Topic::job, router_->self(), the_launcher, false, wire::encode(report)});
+}
+
+void TreeLinks::stop_growing() {
+    growing_ = false;
+    for (const auto& [id, branch] : branches_) {
+        if (branch->closed || branch->link.is_connected()) continue;
+        close(*branch);
+        if (starter_) starter_->abandon(id);
+    }
+}
+
+bool TreeLinks::children_done() const {
+    return std::all_of(branches_.begin(), branches_.end(), [](const auto& entry) {
+        const auto& inflows = entry.second->inflows;
+        return entry.second->closed && std::all_of(inflows.begin(), inflows.end(), [](const auto& inflow) {
+                   return !inflow || inflow->empty();
+               });
+    });
+}
+
+void TreeLinks::dismiss_starter(const Callback& done) {
+    starter_ ? starter_->finish(done) : done();
+}
+
+void TreeLinks::say_goodbye() {
+    parent_.on_flushed = [this, said = false]() mutable {
+        if (!std::exchange(said, true)) router_->pass_up(for_next_hop(LinkMessage(Goodbye{})));
+    };
+    parent_.flush();
+}
+
+void TreeLinks::leave_parent() {
+    parent_.close();
+    if (router_) router_->remove_parent();
+    for (auto& window : uplinks_) {
+        if (window) window->sever();
+    }
+    events_.parent_lost();
+}
+
+}  // namespace iolaus

@@ -1,0 +1,78 @@
+// A proxy's links to its parent and children: making them, keeping watch on them, and closing them.
+#pragma once
+
+#include "iofwd/credit.hpp"
+#include "tree/job_messages.hpp"
+#include "tree/link.hpp"
+#include "tree/link_messages.hpp"
+#include "tree/router.hpp"
+
+namespace iolaus {
+
+class TreeEvents {
+public:
+    virtual void set_up(Setup setup) = 0;
+    virtual void deliver(Envelope envelope) = 0;
+    /// Where children's output goes.
+    virtual Outlet& outlet(Lane lane) = 0;
+    virtual void parent_lost() = 0;
+    /// Something that the ending may wait for has happened.
+    virtual void advance() = 0;
+
+protected:
+    ~TreeEvents() = default;
+};
+
+class TreeLinks final : private StarterEvents {
+public:
+    TreeLinks(EventLoop& loop, Children& children, Arrival arrival, TreeEvents& events);
+    ~TreeLinks();
+
+    /// Starts the children. `setup` must outlive this.
+    void join(const Setup& setup);
+    Router& router() { return *router_; }
+    /// The way to the parent for a lane of output.
+    Outlet& uplink(Lane lane) { return *uplinks_[static_cast<std::size_t>(lane)]; }
+
+    /// Gives up on the children that have not connected, and starts no more.
+    void stop_growing();
+    /// Every child has gone, and its output has been passed on.
+    bool children_done() const;
+    /// Calls back when the helpers that started them are gone too.
+    void dismiss_starter(const Callback& done);
+    /// Says it once all else is written. parent_lost() follows when the parent has heard it.
+    void say_goodbye();
+    void leave_parent();
+
+private:
+    struct Branch;
+
+    void connected(HostId child, Channel channel) override;
+    void start_failed(HostId host, const std::string& reason, bool try_from_root) override;
+    void announce(const std::string& text) override;
+
+    void start_children(const std::vector<Subtree>& subtrees);
+    void adopt(const Adopt& adoption);
+    void from_parent(const std::string& message);
+    void from_child(Branch& branch, Lane lane, std::string message);
+    void lose(Branch& branch, std::string reason);
+    void close(Branch& branch);
+    void beat();
+    void tell_launcher(const Report& report);
+
+    EventLoop& loop_;
+    Children& children_;
+    TreeEvents& events_;
+    std::shared_ptr<Rendezvous> rendezvous_;
+    const Setup* setup_ = nullptr;
+    Link parent_;
+    int parent_silence_ = 0;  ///< in beats
+    bool growing_ = true;
+    std::optional<Router> router_;
+    std::array<std::optional<CreditWindow>, lane_count> uplinks_;
+    std::map<HostId, std::unique_ptr<Branch>> branches_;
+    std::unique_ptr<ProxyStarter> starter_;
+    Timer heartbeat_;
+};
+
+}  // namespace iolaus

@@ -1,0 +1,69 @@
+// What the two ends of one link say to each other.
+#pragma once
+
+#include "base/signals.hpp"
+#include "tree/envelope.hpp"
+#include "tree/frames.hpp"
+#include "tree/subtree.hpp"
+
+namespace iolaus {
+
+enum class StdinRoute : std::uint8_t {
+    none,  ///< every rank sees end of file
+    inherited,  ///< by the one rank that reads it, which is on the launch host
+    relayed,
+};
+
+enum class StreamKind : std::uint8_t { plain, terminal, discarded };
+
+/// What mpiexec found around it, and every host copies for its ranks.
+struct Surroundings {
+    StdinRoute stdin_route = StdinRoute::none;
+    std::array<StreamKind, 2> streams{};  ///< stdout and stderr
+    bool streams_are_one = false;  ///< as after 2>&1
+    std::uint16_t rows = 0;
+    std::uint16_t columns = 0;
+    std::string interactive_modes;  ///< the terminal's, where the only rank takes it over
+    SignalSet ignored_signals = 0;
+    std::uint32_t umask = 0;
+    std::chrono::microseconds launched{};  ///< since the epoch
+
+    bool interactive() const { return !interactive_modes.empty(); }
+    IOLAUS_FIELDS(stdin_route, streams, streams_are_one, rows, columns, interactive_modes, ignored_signals,
+                  umask, launched)
+};
+
+/// The first message to a proxy.
+struct Setup {
+    LaunchSettings settings;
+    Surroundings surroundings;
+    Subtree subtree;
+    std::uint64_t output_window = 0;  ///< its credit in each lane of output
+    std::string scratch_token;  ///< for the root proxy, whose guardian is mpiexec
+    IOLAUS_FIELDS(settings, surroundings, subtree, output_window, scratch_token)
+};
+
+struct Heartbeat {};
+
+struct Credit {
+    Lane lane = Lane::out;
+    std::uint64_t bytes = 0;
+    IOLAUS_FIELDS(lane, bytes)
+};
+
+/// These hosts become the root proxy's to start: mpiexec needs them for a spawn, or their parent
+/// cannot log in to them. In that case the message climbs the tree, and each hop forgets them.
+struct Adopt {
+    Subtree subtree;
+    bool as_leaves = false;
+    IOLAUS_FIELDS(subtree, as_leaves)
+};
+
+/// The subtree has ended and all its output has been sent. The parent answers by closing the link.
+struct Goodbye {};
+
+using LinkMessage = std::variant<Setup, Heartbeat, Credit, Adopt, Goodbye>;
+template <>
+inline constexpr std::optional<Topic> topic_of<LinkMessage> = Topic::link;
+
+}  // namespace iolaus
