@@ -1,7 +1,5 @@
 #include "tree/start/gate.hpp"
 
-#include <sys/socket.h>
-
 #include "base/log.hpp"
 
 namespace iolaus::start {
@@ -10,8 +8,6 @@ namespace {
 // A real proxy that is dropped for either limit calls again.
 constexpr std::size_t spare_places = 64;
 constexpr Duration time_to_prove = std::chrono::seconds(5);
-
-constexpr Duration pause_without_descriptors = std::chrono::milliseconds(100);
 
 }  // namespace
 
@@ -33,26 +29,14 @@ void Call::read() {
 
 Gate::Gate(EventLoop& loop, Fd listener, Credentials credentials, std::size_t expected, OnProxy on_proxy)
     : loop_(loop),
-      listener_(std::move(listener)),
       credentials_(std::move(credentials)),
       most_strangers_(expected + spare_places),
       on_proxy_(std::move(on_proxy)),
-      knocking_(loop, listener_.get(), Until::readable, [this] { accept_one(); }),
       overdue_(loop, [this] { drop_overdue(); }),
-      reopen_(loop, [this] { knocking_.start(); }) {
-    knocking_.start();
-}
+      listener_(loop, std::move(listener), [this](Fd socket) { admit(std::move(socket)); }) {}
 
-void Gate::accept_one() {
-    Fd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-    if (!socket) {
-        if (errno != EMFILE && errno != ENFILE && errno != ENOBUFS && errno != ENOMEM) return;
-        // The caller stays in the queue, and would wake us without end.
-        if (!strangers_.empty()) strangers_.pop_front();
-        knocking_.stop();
-        reopen_.start(pause_without_descriptors);
-        return;
-    }
+void Gate::admit(Fd socket) {
+    set_nonblocking(socket);
     if (strangers_.size() >= most_strangers_) strangers_.pop_front();
     const auto stranger =
         strangers_.insert(strangers_.end(), {std::make_unique<Call>(loop_, std::move(socket)),

@@ -3,6 +3,7 @@
 
 #include <list>
 
+#include "base/tcp.hpp"
 #include "tree/start/handshake.hpp"
 #include "tree/start/sockets.hpp"
 
@@ -44,19 +45,17 @@ private:
     };
     using Strangers = std::list<Stranger>;
 
-    void accept_one();
+    void admit(Fd socket);
     void hear(Strangers::iterator stranger, const std::optional<std::string>& line);
     void drop_overdue();
 
     EventLoop& loop_;
-    Fd listener_;
     Credentials credentials_;
     std::size_t most_strangers_;
     OnProxy on_proxy_;
     Strangers strangers_;  ///< the oldest first
-    Watch knocking_;
     Timer overdue_;
-    Timer reopen_;
+    TcpListener listener_;
 };
 
 }  // namespace iolaus::start
