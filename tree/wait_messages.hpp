@@ -19,7 +19,15 @@ struct WaitModeSet {
     IOLAUS_FIELDS(request)
 };
 
-using WaitMessage = std::variant<SetWaitMode, WaitModeSet>;
+/// From a host to mpiexec: the mode cannot take effect in a rank that uses MPI.
+struct WaitModeMissed {
+    RankId rank = 0;
+    std::string option;  ///< as in "--wait=sleep"
+    std::string cause;  ///< with its remedy
+    IOLAUS_FIELDS(rank, option, cause)
+};
+
+using WaitMessage = std::variant<SetWaitMode, WaitModeSet, WaitModeMissed>;
 template <>
 inline constexpr std::optional<Topic> topic_of<WaitMessage> = Topic::wait;
 

@@ -53,7 +53,8 @@ public:
         if (cold) --burst_.cold_polls;
         const Nanos program_work = away - bare_loop * (cold ? cold_slowdown : 1);
         const Nanos library_work = gap - away - 4 * quickest_ - (cold ? cold_jitter : warm_jitter);
-        if (program_work > 0ns) return note_work(program_work, !cold && away > bare_loop * cold_slowdown);
+        if (program_work > 0ns)
+            return note_work(program_work, away > bare_loop * cold_slowdown && computes_again());
         if (library_work > 0ns) return note_work(library_work, false);
         waited_ += gap;
         burst_.idle_time += gap;
@@ -65,6 +66,7 @@ public:
         if (polls_ <= untimed_polls) return;
         waited_ += now - std::exchange(last_poll_, now);
         burst_ = {.cold_polls = polls_until_warm};
+        naps_since_computing_ = std::min(naps_since_computing_ + 1, naps_between_interrupts);
     }
 
     /// A whole burst of polls has shown no sign of work.
@@ -93,9 +95,13 @@ private:
     static constexpr Nanos costly_burst = 10us;
     /// An interrupt, or a library's periodic chores, make a poll or two late. Work goes on.
     static constexpr int late_polls_by_chance = 2;
+    static constexpr int naps_between_interrupts = 16;
     static constexpr Nanos longest_interruption = 150us;
     /// A thread that works for more than one part in so many never starts to nap.
     static constexpr int weight_of_work = 16;
+
+    /// The program was away for long. Once in a while that is an interrupt.
+    bool computes_again() { return std::exchange(naps_since_computing_, 0) < naps_between_interrupts; }
 
     void note_work(Nanos work, bool likely) {
         burst_.idle_polls = 0;
@@ -109,6 +115,7 @@ private:
     }
 
     int polls_ = 0;  ///< of this wait; it stops counting once they are timed
+    int naps_since_computing_ = 0;
     Burst burst_;
     Nanos waited_{};
     Nanos last_poll_{};

@@ -45,6 +45,10 @@ Nanos monotonic_time() {
     return read_clock(CLOCK_MONOTONIC);
 }
 
+Nanos coarse_time() {
+    return read_clock(CLOCK_MONOTONIC_COARSE);
+}
+
 Nanos thread_cpu_time() {
     return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
@@ -70,22 +74,23 @@ void Rank::take_seat() {
     seat_->arrived = true;
 }
 
-void Rank::enter() {
+void Rank::enter(bool blocking) {
     ++threads_inside_;
-    if (napping_with_lock_) ring(tone_);
+    if (blocking) ++calls_begun_;
+    if (nappers_with_lock_ > 0 || (blocking && nappers_ > 0)) ring(tone_);
 }
 
-void Rank::nap(Nanos length) {
-    await_bell(board().bell, length);
-}
-
-bool Rank::nap_while_alone(Nanos length) {
-    // In this order, a thread that enters is either counted here or rings after the bell was read.
+bool Rank::nap(Nanos length, unsigned calls_seen, bool may_hold_lock) {
+    const auto undisturbed = [&] {
+        return calls_begun_ == calls_seen && (!may_hold_lock || threads_inside_ <= 1);
+    };
+    std::atomic<int>& nappers = may_hold_lock ? nappers_with_lock_ : nappers_;
+    // In this order, a thread that enters is either noticed here or rings after the bell was read.
     const std::uint32_t last_heard = board().bell;
-    napping_with_lock_ = true;
-    if (threads_inside_ <= 1) await_bell(last_heard, length);
-    napping_with_lock_ = false;
-    return threads_inside_ <= 1;
+    ++nappers;
+    if (undisturbed()) await_bell(last_heard, length);
+    --nappers;
+    return undisturbed();
 }
 
 void Rank::wake_neighbours() {

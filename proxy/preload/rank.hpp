@@ -7,6 +7,8 @@
 namespace iolaus::preload {
 
 Nanos monotonic_time();
+/// Cheaper, and good to some milliseconds.
+Nanos coarse_time();
 Nanos thread_cpu_time();
 /// The real sched_yield.
 int yield_core();
@@ -26,13 +28,14 @@ public:
 
     /// Several threads may be inside MPI at once, and then announce themselves with enter() and leave().
     bool threaded() const { return threaded_.load(std::memory_order_relaxed); }
-    void enter();
+    void enter(bool blocking);
     void leave() { threads_inside_.fetch_sub(1, std::memory_order_relaxed); }
+    /// How many blocking calls were announced.
+    unsigned calls_begun() const { return calls_begun_.load(std::memory_order_relaxed); }
 
-    void nap(Nanos length);
-    /// For a thread that may hold the MPI library's lock: it naps only while no other thread needs that.
-    /// False where one does.
-    bool nap_while_alone(Nanos length);
+    /// One thread may be polling for all, so none naps once another has begun a call since `calls_seen`.
+    /// One that may hold the MPI library's lock naps only while it is alone. False where it must stay awake.
+    bool nap(Nanos length, unsigned calls_seen, bool may_hold_lock);
     /// Ends the naps of all the job's ranks on this host.
     void wake_neighbours();
 
@@ -46,7 +49,9 @@ private:
     std::uint32_t tone_ = 0;  ///< the bit of the bell that this rank listens to
     Nanos bare_loop_{};
     std::atomic<bool> threaded_ = false;
-    std::atomic<bool> napping_with_lock_ = false;
+    std::atomic<unsigned> calls_begun_ = 0;
+    std::atomic<int> nappers_ = 0;
+    std::atomic<int> nappers_with_lock_ = 0;
     std::atomic<int> threads_inside_ = 0;
 };
 

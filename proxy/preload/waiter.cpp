@@ -50,12 +50,9 @@ void Waiter::give_way() {
 }
 
 void Waiter::nap(bool may_hold_lock) {
-    if (!may_hold_lock) {
-        this_rank.nap(backoff_.nap());
-    } else if (!this_rank.nap_while_alone(backoff_.nap())) {
-        return backoff_.restart();
-    }
-    backoff_.resume(monotonic_time());
+    if (this_rank.nap(backoff_.nap(), calls_seen_, may_hold_lock)) return backoff_.resume(monotonic_time());
+    calls_seen_ = this_rank.calls_begun();
+    backoff_.restart();
 }
 
 void Waiter::note_unseen_call(Nanos length) {

@@ -28,9 +28,9 @@ public:
     template <typename Function>
     int communicate(Function function) {
         progressed();
-        const Nanos start = saw_poll_ ? 0ns : monotonic_time();
+        const Nanos start = saw_poll_ ? 0ns : coarse_time();
         const int result = inside(Call::blocking, function);
-        if (!saw_poll_) note_unseen_call(monotonic_time() - start);
+        if (!saw_poll_) note_unseen_call(coarse_time() - start);
         progressed();
         return result;
     }
@@ -72,7 +72,10 @@ private:
     template <typename Function>
     int inside(Call call, Function function) {
         const bool announced = !in_call() && this_rank.threaded();
-        if (announced) this_rank.enter();
+        if (announced) {
+            this_rank.enter(call != Call::test);
+            if (call != Call::test) calls_seen_ = this_rank.calls_begun();
+        }
         const Call outer = std::exchange(call_, call);
         const int result = function();
         call_ = outer;
@@ -92,6 +95,7 @@ private:
     bool saw_poll_ = false;
     bool just_yielded_ = false;
     unsigned yields_ = 0;
+    unsigned calls_seen_ = 0;  ///< of all the rank's threads, when this wait began
     Nanos left_test_at_{};
     Nanos time_away_{};  ///< between the last two tests
 };
