@@ -150,7 +150,7 @@ private:
 
     const std::vector<RankId>& ranks_;
     const ChartStyle& style_;
-    std::size_t cell_ = 1;  ///< columns for each core
+    std::size_t cell_ = 2;  ///< columns for each core
     std::vector<ChartRow> rows_;
 };
 
