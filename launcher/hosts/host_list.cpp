@@ -78,7 +78,7 @@ void HostListBuilder::add(HostEntry entry) {
 }
 
 HostList HostListBuilder::finish() {
-    if (list_.entries.empty()) fail("{} names no host", list_.source);
+    if (list_.entries.empty()) fail("{}: no host is listed", list_.source);
     if (std::none_of(list_.entries.begin(), list_.entries.end(), has_ranges)) return std::move(list_);
     std::vector<HostEntry> expanded;
     expanded.reserve(hosts_);

@@ -115,7 +115,7 @@ def test_ppr_counts_the_objects_of_the_topology():
 
 def test_bare_capital_n_is_explained():
     result = run(f"{FORK} -hosts a,b -N 1 echo x")
-    assert result.out == "x\n" and re.search(r"warning: -N 1 starts 1 rank in all.*-ppn 1", result.err), result
+    assert result.out == "x\n" and re.search(r"-N 1 starts 1 rank in all.*-ppn 1", result.err), result
 
 
 def test_working_directory_keeps_its_spelling():

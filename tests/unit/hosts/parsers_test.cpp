@@ -117,8 +117,8 @@ TEST(HostFile, NamesTheLineTheTextAndTheFix) {
             "1",
             R"(f:1: 'n\xe2\x80\x931': a host name cannot contain '\xe2'; retype it in plain ASCII)"},
            {"node1\0x"s, R"(f:1: 'node1\x00x': a host name cannot contain '\x00'; retype it in plain ASCII)"},
-           {"# nothing\n", "f names no host"},
-           {"", "f names no host"}},
+           {"# nothing\n", "f: no host is listed"},
+           {"", "f: no host is listed"}},
           host_file);
 }
 
@@ -146,7 +146,7 @@ TEST(HostList, ReadsItemsAndNamesTheBadOne) {
            {"./f",
             "-hosts: './f': a host name cannot contain '/'; give a host file with -f, and start a comment with "
             "#"},
-           {",", "-hosts names no host"}},
+           {",", "-hosts: no host is listed"}},
           [](const std::string& text) { return describe(parse_host_list(text, "-hosts")); });
 }
 
