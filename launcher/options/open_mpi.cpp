@@ -183,6 +183,7 @@ void settle_open_mpi_placement(Draft& draft) {
     if (placement.bind_to.empty()) placement.bind_to = draft.hosts.ppr_object;
     if (draft.placement.hwthreads_as_cpus && draft.cpus_to_bind == 0 && !has_counts_or_hosts(draft)) {
         draft.hosts.ppr_object = "hwthread";
+        draft.hosts.ppr_is_implied = true;
         placement.ranks_per_object = 1;
     }
 }

@@ -44,6 +44,16 @@ void set_mca_parameter(Draft& draft, const Value& value) {
     }
 }
 
+void set_prefix(Draft& draft, const Value& value) {
+    const auto put_first = [&](const std::string& name, const std::string& folder) {
+        const std::string rest =
+            draft.global_variables.get(name).value_or(draft.environment->get(name).value_or(""));
+        draft.global_variables.set(name, rest.empty() ? folder : folder + ":" + rest);
+    };
+    put_first("PATH", value.text + "/bin");
+    put_first("LD_LIBRARY_PATH", value.text + "/lib");
+}
+
 void set_output_tree(Draft& draft, const Value& value) {
     constexpr std::string_view no_copy = ":nocopy";
     OutputSettings& output = draft.settings.output;
@@ -124,6 +134,7 @@ constexpr Option open_mpi_rows[] = {
      may_repeat},
     {"--pmixmca --gpmixmca", takes::assignment, "Set PMIX_MCA_NAME for all ranks",
      [](Draft& d, const Value& v) { d.global_variables.set("PMIX_MCA_" + v.name, v.text); }, may_repeat},
+    {"--prefix", takes::folder, "Put DIR/bin and DIR/lib first in the ranks' paths", set_prefix},
     {"--app", takes::file, "Read the blocks from FILE, one a line", nullptr},
     {"--default-hostfile", takes::file, "As -f, where no other option names hosts",
      [](Draft& d, const Value& v) { d.default_host_file = v.text; }},
