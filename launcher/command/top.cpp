@@ -27,7 +27,7 @@ public:
             keys.c_cc[VMIN] = 1;
             has_keys_ = tcsetattr(STDIN_FILENO, TCSANOW, &keys) == 0;
         }
-        write_all(STDOUT_FILENO, "\33[?1049h\33[?25l\33[?7l");  // no cursor; long lines are cut
+        write_all(STDOUT_FILENO, "\33[?1049h\33[?25l\33[?7l");  // no cursor, and no wrapping
     }
     ~FullScreen() {
         write_all(STDOUT_FILENO, "\33[?7h\33[?25h\33[?1049l");
@@ -38,15 +38,25 @@ public:
 
     bool has_keys() const { return has_keys_; }
 
-    static std::size_t height() {
+    static winsize size() {
         winsize size{};
-        return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 ? size.ws_row : 24;
+        const bool is_known =
+            ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 && size.ws_col > 0;
+        return is_known ? size : winsize{.ws_row = 24, .ws_col = 80};
     }
 
 private:
     termios original_{};
     bool has_keys_;
 };
+
+std::string_view first_characters(std::string_view utf8, std::size_t count) {
+    for (std::size_t index = 0; index < utf8.size(); ++index) {
+        const bool begins_one = (utf8[index] & 0xc0) != 0x80;
+        if (begins_one && count-- == 0) return utf8.substr(0, index);
+    }
+    return utf8;
+}
 
 class Top {
 public:
@@ -80,17 +90,21 @@ private:
         const std::string view = top_view(now_, before_, order_, bars_);
         const auto lines = split(view, '\n');
         const std::size_t ranks = now_.ranks.size();
-        page_ = std::max(FullScreen::height(), top_heading_lines + 2) - top_heading_lines - 1;
+        const winsize size = FullScreen::size();
+        page_ = std::max<std::size_t>(size.ws_row, top_heading_lines + 2) - top_heading_lines - 1;
         first_ = std::min(first_, ranks - std::min(ranks, page_));
         const std::size_t end = std::min(ranks, first_ + page_);
 
-        std::string frame =
-            fmt::format("\33[H\33[K{}\n\33[K{}\n\33[K\33[1m{}\33[m\n", lines[0], lines[1], lines[2]);
+        const auto line = [&](std::string_view style, std::string_view text) {
+            return fmt::format("\33[K\33[{}m{}\33[m", style, first_characters(text, size.ws_col));
+        };
+        std::string frame = "\33[H";
+        for (std::size_t row = 0; row < top_heading_lines; ++row) frame += line("1", lines[row]) + "\n";
         for (std::size_t row = first_; row < end; ++row)
-            frame += fmt::format("\33[K{}\n", lines[top_heading_lines + row]);
-        print(frame + fmt::format("\33[J\33[2m{}-{} of {}   sort: r rank, c CPU, w wait, m memory   "
-                                  "scroll: j k, space b   q quit\33[m",
-                                  first_ + 1, end, ranks));
+            frame += line("", lines[top_heading_lines + row]) + "\n";
+        constexpr std::string_view keys =
+            "q quit   sort: r rank, c CPU, w wait, m memory   scroll: j k space b";
+        print(frame + "\33[J" + line("2", fmt::format("{}-{} of {}   {}", first_ + 1, end, ranks, keys)));
     }
 
     void read_keys() {

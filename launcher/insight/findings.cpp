@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "launcher/insight/crowding.hpp"
 #include "launcher/insight/table.hpp"
 
 namespace iolaus::insight {
@@ -72,16 +73,6 @@ Ranks those(const Ranks& ranks, Condition holds) {
     return chosen;
 }
 
-/// How many CPUs the ranks would have kept busy.
-double demand_of(const Ranks& ranks) {
-    return total(ranks,
-                 [](const RankUsage& rank) { return runnable_of(rank) / std::max(wall_of(rank), least_work); });
-}
-
-std::string name_cpus(const RangeSet& cpus) {
-    return (cpus.size() == 1 ? "CPU " : "CPUs ") + cpus.text();
-}
-
 /// Applies the rules to the ranks of one MPI world.
 class Examination {
 public:
@@ -101,7 +92,6 @@ private:
     const HostUsage& host(HostId id) const { return usage_.hosts.at(id); }
     bool is_throttled(const RankUsage& rank) const;
     bool is_contended(const RankUsage& rank) const;
-    std::string contention_cause(HostId id, const RangeSet& cpus, std::size_t sharers) const;
     void report(std::string_view kind, const Ranks& ranks, const std::string& predicate);
 
     const JobUsage& usage_;
@@ -179,42 +169,23 @@ bool Examination::is_contended(const RankUsage& rank) const {
            queued >= std::max({0.2, 0.25 * runnable_of(rank), 0.2 * wall_of(rank)});
 }
 
-std::string Examination::contention_cause(HostId id, const RangeSet& cpus, std::size_t sharers) const {
-    const auto overfills = [](const Ranks& ranks, const RangeSet& room) {
-        return demand_of(ranks) > 1.15 * static_cast<double>(room.size());
-    };
-    const Ranks& all = by_host_.at(id);
-    const Ranks rivals =
-        those(all, [&](const RankUsage& rank) { return !rank.cpus.intersection(cpus).empty(); });
-    const bool is_bound = cpus.size() < host(id).cpus.size();
-    if (!overfills(rivals, cpus)) {
-        return fmt::format("other work was using {}; look for other programs there{}", name_cpus(cpus),
-                           is_bound ? ", or for a second job that is bound alike" : ", or try -bind-to auto");
-    }
-    if (sharers == 1 && rivals.size() == 1) {
-        return fmt::format("its threads or child processes share {}; use fewer of them{}", name_cpus(cpus),
-                           is_bound ? ", or try -bind-to auto with --cpus-per-rank" : "");
-    }
-    const std::string sharing = (sharers == 1 ? "it shares " : "they share ") + name_cpus(cpus);
-    if (!is_bound) return sharing + "; run fewer ranks (-ppn) or threads, or try --wait=sleep";
-    return sharing + "; try -bind-to auto" +
-           (overfills(all, host(id).cpus) ? ", with fewer ranks or threads" : "");
-}
-
 void Examination::find_contention() {
-    std::map<std::string, Ranks> by_cause;  // hosts that are set up alike give one finding
+    std::map<std::string, Ranks> by_explanation;  // hosts that are set up alike give one finding
     for (const auto& [id, ranks] : by_host_) {
         const Ranks contended = those(ranks, [this](const RankUsage& rank) { return is_contended(rank); });
-        RangeSet cpus;
-        for (const RankUsage* rank : contended) cpus.add(rank->cpus);
         if (contended.empty()) continue;
-        Ranks& alike = by_cause[contention_cause(id, cpus, contended.size())];
-        alike.insert(alike.end(), contended.begin(), contended.end());
+        const Crowding crowding(ranks, host(id).cpus);
+        std::map<Crowding::Cause, Ranks> by_cause;
+        for (const RankUsage* rank : contended) by_cause[crowding.cause_for(*rank)].push_back(rank);
+        for (const auto& [cause, victims] : by_cause) {
+            Ranks& alike = by_explanation[crowding.explain(cause, victims)];
+            alike.insert(alike.end(), victims.begin(), victims.end());
+        }
     }
-    for (const auto& [cause, ranks] : by_cause) {
+    for (const auto& [explanation, ranks] : by_explanation) {
         report("cpu_contention", ranks,
                fmt::format("waited for a CPU {} of the time: {}",
-                           show_percent(total(ranks, queued_of) / total(ranks, runnable_of)), cause));
+                           show_percent(total(ranks, queued_of) / total(ranks, runnable_of)), explanation));
     }
 }
 

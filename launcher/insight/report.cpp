@@ -46,17 +46,17 @@ std::string show_cell(const RankUsage& rank, const ReportColumn& column) {
 }
 
 std::string rank_table(const JobUsage& usage, const RankList& ranks, Bars bars) {
-    double most_cpu = 0;
-    for (const RankUsage& rank : usage.ranks) most_cpu = std::max(most_cpu, rank.cpu.value_or(0));
+    double full_bar = usage.wall;
+    for (const RankUsage& rank : usage.ranks) full_bar = std::max(full_bar, rank.cpu.value_or(0));
     Table table("rll" + std::string(report_columns.size(), 'r') + "l");
     Table::Row headings = {"RANK", "HOST", "CPUS"};
     for (const ReportColumn& column : report_columns) headings.emplace_back(column.heading);
-    if (bars != Bars::none) headings.emplace_back("CPU");
+    if (bars != Bars::none) headings.emplace_back("BUSY");
     table.add(std::move(headings));
     for (const RankUsage* rank : ranks) {
         Table::Row row = {rank_label(*rank), usage.host_of(*rank), show_cpus(rank->cpus)};
         for (const ReportColumn& column : report_columns) row.push_back(show_cell(*rank, column));
-        row.push_back(draw_bar(rank->cpu.value_or(0) / most_cpu, report_bar_width, bars));
+        row.push_back(draw_bar(rank->cpu.value_or(0) / full_bar, report_bar_width, bars));
         table.add(std::move(row));
     }
     return table.text();

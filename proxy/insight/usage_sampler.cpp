@@ -145,7 +145,11 @@ RankUsage UsageSampler::usage_of(const LocalRank& rank) {
         const rusage& last = rank.exit->usage;
         usage.wait_status = rank.exit->wait_status;
         usage.cpu = std::max(usage.cpu.value_or(0), cpu_seconds(last));
-        usage.max_rss = std::max(usage.max_rss.value_or(0), static_cast<double>(last.ru_maxrss) * 1024);
+        // The kernel's peak is never below ours, since the rank shared our memory until its exec.
+        rusage own{};
+        if (!usage.max_rss || getrusage(RUSAGE_SELF, &own) != 0 || last.ru_maxrss > own.ru_maxrss) {
+            usage.max_rss = std::max(usage.max_rss.value_or(0), static_cast<double>(last.ru_maxrss) * 1024);
+        }
     }
     return usage;
 }

@@ -86,6 +86,15 @@ TEST(Findings, ContentionNamesItsCause) {
     EXPECT_THAT(findings_of(usage), ElementsAre(HasSubstr("they share CPUs 0-15; run fewer ranks")));
 }
 
+TEST(Findings, EachCauseOnAHostIsItsOwnFinding) {
+    JobUsage usage = healthy_job(1, 5);
+    share_cpus(usage, {0, 1}, {0});
+    share_cpus(usage, {2, 3}, {2});
+    share_cpus(usage, {4}, {4});
+    EXPECT_THAT(findings_of(usage),
+                ElementsAre(HasSubstr("rank 4 on node1"), HasSubstr("they share CPUs 0,2;")));
+}
+
 TEST(Findings, ASpentQuotaIsNotAlsoContention) {
     JobUsage usage = healthy_job(1, 1);
     usage.hosts[0].throttling = {.quota_cpus = 0.5, .periods = 1000, .throttled_periods = 10, .seconds = 0.5};

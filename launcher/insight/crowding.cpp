@@ -1,0 +1,59 @@
+#include "launcher/insight/crowding.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace iolaus::insight {
+
+/// A CPU that is asked for more than this cannot be serving everyone, whatever the error of our figures.
+constexpr double overfull_demand = 1.15;
+
+Crowding::Crowding(const std::vector<const RankUsage*>& ranks, const RangeSet& host_cpus)
+    : host_cpus_(host_cpus.size()) {
+    for (const RankUsage* rank : ranks) {
+        if (!(rank->wall > 0.0)) continue;
+        const double demand = (rank->cpu.value_or(0) + rank->cpu_wait.value_or(0)) / *rank->wall;
+        const double part = demand / static_cast<double>(rank->cpus.size());
+        demand_ += demand;
+        for (const std::uint32_t number : rank->cpus.members()) {
+            Cpu& cpu = cpus_[number];
+            cpu.demand += part;
+            cpu.largest_part = std::max(cpu.largest_part, part);
+        }
+    }
+}
+
+Crowding::Cause Crowding::cause_for(const RankUsage& rank) const {
+    Cpu sum;
+    for (const std::uint32_t number : rank.cpus.members()) {
+        sum.demand += cpus_.at(number).demand;
+        sum.largest_part += cpus_.at(number).largest_part;
+    }
+    if (sum.demand <= overfull_demand * static_cast<double>(rank.cpus.size())) return Cause::other_programs;
+    return sum.demand <= overfull_demand * sum.largest_part ? Cause::own_threads : Cause::other_ranks;
+}
+
+std::string Crowding::explain(Cause cause, const std::vector<const RankUsage*>& ranks) const {
+    RangeSet cpus;
+    for (const RankUsage* rank : ranks) cpus.add(rank->cpus);
+    const std::string place = (cpus.size() == 1 ? "CPU " : "CPUs ") + cpus.text();
+    const bool is_one = ranks.size() == 1;
+    const bool is_bound = ranks.front()->cpus.size() < host_cpus_;
+    const bool host_has_room = demand_ <= overfull_demand * static_cast<double>(host_cpus_);
+    if (cause == Cause::other_programs) {
+        return fmt::format("other work was using {}; look for other programs there, or {}", place,
+                           is_bound ? "for a second job that is bound alike" : "try -bind-to auto");
+    }
+    if (cause == Cause::own_threads) {
+        return fmt::format("{} threads or child processes share {}; use fewer of them{}",
+                           is_one ? "its" : "their", place,
+                           is_bound ? ", or try -bind-to auto with --cpus-per-rank" : "");
+    }
+    const std::string sharing = (is_one ? "it shares " : "they share ") + place;
+    if (!is_bound && !host_has_room)
+        return sharing + "; run fewer ranks (-ppn) or threads, or try --wait=sleep";
+    return sharing + "; try -bind-to auto" + (host_has_room ? "" : ", with fewer ranks or threads");
+}
+
+}  // namespace iolaus::insight
