@@ -15,6 +15,11 @@ bool has_its_values(const GivenOption& given) {
            given.values.front().find('=') != std::string::npos;
 }
 
+/// Options copied from a web page or a PDF often start with an en dash, an em dash or a minus sign.
+bool starts_with_typeset_dash(std::string_view word) {
+    return word.starts_with("\u2013") || word.starts_with("\u2014") || word.starts_with("\u2212");
+}
+
 class BlockSplitter {
 public:
     BlockSplitter(std::span<const std::string> words, Source source, std::string place)
@@ -36,7 +41,9 @@ private:
         return word;
     }
 
-    bool next_is_option() const { return !rest_.empty() && rest_.front().starts_with('-'); }
+    bool next_is_option() const {
+        return !rest_.empty() && (rest_.front().starts_with('-') || starts_with_typeset_dash(rest_.front()));
+    }
 
     GivenBlock read_block() {
         GivenBlock block;

@@ -21,6 +21,13 @@ std::optional<std::string> object_named(const std::string& name) {
     return std::nullopt;
 }
 
+/// Hydra's names are case-sensitive, but Open MPI's users also write them in capitals.
+std::string policy_name(const std::string& typed) {
+    const bool has_small_letter =
+        std::any_of(typed.begin(), typed.end(), [](char c) { return c >= 'a' && c <= 'z'; });
+    return has_small_letter ? typed : lower_case(typed);
+}
+
 std::uint32_t positive_count(std::string_view text) {
     return convert_value(takes::integer(1, most_per_host), {std::string(text)}).count();
 }
@@ -122,7 +129,7 @@ bool has_counts_or_hosts(const Draft& draft) {
 
 void apply_map_by(Draft& draft, std::string_view text) {
     const std::vector<std::string> parts = policy_parts(text);
-    const std::string policy = lower_case(parts.front());
+    const std::string policy = policy_name(parts.front());
     std::size_t first_modifier = 1;
     if (const auto object = object_named(policy)) {
         first_modifier = take_object(parts, *object, draft.placement.map_by);
@@ -143,7 +150,7 @@ void apply_map_by(Draft& draft, std::string_view text) {
 
 void apply_bind_to(Draft& draft, std::string_view text) {
     const std::vector<std::string> parts = policy_parts(text);
-    const std::string policy = lower_case(parts.front());
+    const std::string policy = policy_name(parts.front());
     const std::optional<std::string> object = policy == "none"                       ? policy
                                               : is_among(policy, "cpu-list cpulist") ? "core"
                                                                                      : object_named(policy);

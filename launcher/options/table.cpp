@@ -93,6 +93,10 @@ const Option* find_option(std::string_view spelling) {
 std::string explain_unknown_option(std::string_view spelling) {
     constexpr std::size_t longest_compared = 64;
     const std::string name = lower_case(without_dashes(spelling).substr(0, longest_compared));
+    if (std::any_of(name.begin(), name.end(), [](unsigned char byte) { return byte > '~'; })) {
+        return fmt::format("unknown option {}: it has a dash, space or letter that is not ASCII; type it again",
+                           spelling);
+    }
     if (is_intel_tool_hook(name)) {
         return fmt::format("Intel MPI's {} is not supported; put the tool's own command before the program",
                            spelling);

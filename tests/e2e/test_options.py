@@ -102,7 +102,7 @@ def test_layout(options):
         ("-bind-too core", "did you mean -bind-to?"),
         ("-n 2x", "expected a whole number"),
         ("-arch vax", "vax"),
-        ("-hosts localhost:1 -soft 2,4", "soft"),
+        ("-n 1 -soft 2,4", "soft"),
         ("-launcher persist", "not supported"),
         ("-bind-to cores", "cores"),
         ("--nooversubscribe --cpus-per-rank 60000", "oversubscribed"),

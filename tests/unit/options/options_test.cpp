@@ -109,6 +109,7 @@ TEST(CommandLine, SaysWhatIsWrong) {
         {"-ckpoint-prefix d a", "-ckpoint-prefix: checkpointing is not supported"},
     };
     for (const auto& [line, text] : cases) EXPECT_EQ(complaint(line), text);
+    EXPECT_THAT(complaint("\u2013n 2 a"), HasSubstr("not ASCII"));
     EXPECT_THAT(complaint("-gtool x a"), HasSubstr("not supported"));
     EXPECT_THAT(complaint("-outfile o.%q a"), HasSubstr("unknown code"));
 }
@@ -316,6 +317,7 @@ TEST(OpenMpi, CapitalNDependsOnItsCompany) {
 
 TEST(OpenMpi, PlacementIsPutInHydrasTerms) {
     const std::pair<const char*, const char*> cases[] = {
+        {"-bind-to Core", "Core|"},
         {"--map-by socket", "|socket"},
         {"--map-by NUMA:2 --bind-to CORE:3", "core:3|numa:2"},
         {"--map-by slot:PE=4", "core:4|"},
