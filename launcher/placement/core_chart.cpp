@@ -30,6 +30,8 @@ constexpr std::array<Look, 6> looks = {{
 
 /// Longer lists of ranks widen no cell; they give way to a count.
 constexpr std::size_t widest_cell = 12;
+/// Cells grow to this where that costs no row.
+constexpr std::size_t roomy_cell = 3;
 
 const Look& look_of(CoreUse use) {
     return looks.at(static_cast<std::size_t>(use));
@@ -84,10 +86,12 @@ public:
     CoreChart(const std::vector<MapSection>& sections, const std::vector<RankId>& ranks,
               const ChartStyle& style)
         : ranks_(ranks), style_(style) {
-        do {
-            ++cell_;
-            rows_ = cut_into_rows(sections, cores_per_row(sections));
-        } while (cell_ < widest_cell && !labels_fit());
+        const auto rows_at = [&](std::size_t cell) {
+            return cut_into_rows(sections, cores_per_row(sections, cell));
+        };
+        rows_ = rows_at(cell_);
+        while (cell_ < widest_cell && !labels_fit()) rows_ = rows_at(++cell_);
+        while (cell_ < roomy_cell && rows_at(cell_ + 1).size() == rows_.size()) rows_ = rows_at(++cell_);
     }
 
     std::string draw() const {
@@ -113,10 +117,10 @@ private:
     }
 
     /// A whole section where it fits, else a power of two, which boxes are least likely to straddle.
-    std::size_t cores_per_row(const std::vector<MapSection>& sections) const {
+    std::size_t cores_per_row(const std::vector<MapSection>& sections, std::size_t cell) const {
         const std::size_t margin = sections.front().numa ? 37 : 29;
         const std::size_t most =
-            std::max<std::size_t>(1, (style_.columns - std::min(style_.columns, margin)) / cell_);
+            std::max<std::size_t>(1, (style_.columns - std::min(style_.columns, margin)) / cell);
         const auto fits = [&](const MapSection& section) { return cores_in(section) <= most; };
         return std::all_of(sections.begin(), sections.end(), fits) ? most : std::bit_floor(most);
     }
@@ -139,18 +143,19 @@ private:
     std::string draw_run(const CoreRun& run, bool is_last) const {
         const Look& look = look_of(run.use);
         if (!run.local_ranks.empty()) {
-            return paint(fmt::format("[{:=<{}}]", label_of(run), run.cores * cell_ - 2), look.colour, style_);
+            std::string inside = label_of(run);
+            inside.resize(std::max(inside.size() + 2, run.cores * cell_) - 2, run.cores > 1 ? '=' : ' ');
+            return paint("[" + inside + "]", look.colour, style_);
         }
         std::string cells;
-        for (std::uint32_t core = 0; core < run.cores; ++core)
-            cells += fmt::format(" {:{}}", look.mark, cell_ - 1);
+        for (std::uint32_t core = 0; core < run.cores; ++core) cells += fmt::format("{:^{}}", look.mark, cell_);
         if (is_last) cells.erase(cells.find_last_not_of(' ') + 1);
         return paint(cells, look.colour, style_);
     }
 
     const std::vector<RankId>& ranks_;
     const ChartStyle& style_;
-    std::size_t cell_ = 2;  ///< columns for each core
+    std::size_t cell_ = 1;  ///< columns for each core
     std::vector<ChartRow> rows_;
 };
 

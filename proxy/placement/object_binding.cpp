@@ -104,10 +104,9 @@ public:
         if (cpus.size() >= cpus_.size()) return cpus;
         cpus = {};
         for (std::uint32_t taken = 0; taken < std::min<std::size_t>(count, cpus_.size()); ++taken) {
-            for (std::size_t left = bind_objects[cpus_[next_].holder].size(); left > 0; --left) {
-                cpus.add(cpus_[next_].cpu);
-                next_ = (next_ + 1) % cpus_.size();
-            }
+            const RangeSet& object = bind_objects[cpus_[next_].holder];
+            cpus.add(object);
+            next_ = (next_ + object.size()) % cpus_.size();
         }
         return cpus;
     }
