@@ -84,7 +84,9 @@ bool PmiSession::introduce(const Request& request) {
         write("response_to_init", {{"rc", "0"}, {"pmi_version", "2"}, {"pmi_subversion", "0"}});
         return true;
     }
-    if (request.command == "fullinit") claim(request.number<RankId>("pmirank"));
+    // MPICH's client gives its PMI_ID as "pmirank", and Slurm's as "srcid".
+    if (request.command == "fullinit")
+        claim(request.number<RankId>(request.find("srcid") ? "srcid" : "pmirank"));
     return false;
 }
 

@@ -1,6 +1,7 @@
 #include "proxy/pmi/death_notice.hpp"
 
 #include <fmt/core.h>
+#include <sys/syscall.h>
 
 #include <charconv>
 #include <csignal>
@@ -12,7 +13,7 @@
 namespace iolaus {
 namespace {
 
-bool is_ready_for(int signal, pid_t pid) {
+bool catches_or_blocks(int signal, pid_t pid) {
     const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
     SignalSet expected = 0;
     for (const std::string_view line : split(status, '\n')) {
@@ -25,8 +26,15 @@ bool is_ready_for(int signal, pid_t pid) {
     return (expected & signal_set(signal)) != 0;
 }
 
+/// For as long as sigwait lasts, the signals that it waits for do not show as blocked.
+bool is_in_sigwait(pid_t pid) {
+    const std::string call = read_file(fmt::format("/proc/{}/syscall", pid)).value_or("");
+    return call.starts_with(fmt::format("{} ", SYS_rt_sigtimedwait));
+}
+
 void notify_process(pid_t pid) {
-    if (is_ready_for(SIGUSR1, pid)) kill(pid, SIGUSR1);  // it fails only where the process has just gone
+    // The kill fails only where the process has just gone.
+    if (catches_or_blocks(SIGUSR1, pid) || is_in_sigwait(pid)) kill(pid, SIGUSR1);
 }
 
 }  // namespace

@@ -1,8 +1,24 @@
 #include "proxy/pmi/pmi_job.hpp"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <csignal>
 
 namespace iolaus {
+namespace {
+
+bool tells_of_sigpipe(int wait_status) {
+    return WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) == SIGPIPE
+                                    : WEXITSTATUS(wait_status) == exit_status::of_signal(SIGPIPE);
+}
+
+bool holds_descriptor(pid_t pid, int number) {
+    return access(fmt::format("/proc/{}/fd/{}", pid, number).c_str(), F_OK) == 0;
+}
+
+}  // namespace
 
 PmiJob::PmiJob(ProxyCore& core, LocalJob& job, NameClient& names)
     : core_(core), job_(job), host_(core, job, names) {}
@@ -45,11 +61,15 @@ void PmiJob::connect_to_singleton(std::uint16_t port) {
     }
 }
 
-void PmiJob::read_last_requests(LocalRank& rank) {
+void PmiJob::exited(LocalRank& rank) {
     std::vector<Client*> its_clients;  // reading changes the table
     const auto [begin, end] = clients_.equal_range(rank.id);
     std::for_each(begin, end, [&](const auto& entry) { its_clients.push_back(entry.second.get()); });
     for (Client* client : its_clients) client->connection->read_pending();
+
+    if (left_with_dead_socket_.contains(rank.id) && tells_of_sigpipe(rank.exit->wait_status)) {
+        rank.cause_of_death = "its MPI library shut PMI_FD down; to run a second MPI program, use -pmi-port";
+    }
 }
 
 void PmiJob::note_death(RankId rank) {
@@ -93,8 +113,13 @@ void PmiJob::serve(Client& client, std::string_view input) {
 
 void PmiJob::drop(Client& client) {
     core_.loop().dispose(std::move(clients_.extract(place_of(client)).mapped()));
-    const bool matters = job_.plan.singleton_port || (client.session && client.session->in_use());
-    if (matters) core_.rank_disconnected(*job_.find(*client.rank));
+    if (!client.session || !client.rank) return;
+    LocalRank& rank = *job_.find(*client.rank);
+    if (job_.plan.singleton_port || client.session->in_use()) {
+        core_.rank_disconnected(rank);
+    } else if (!core_.settings().pmi_port && holds_descriptor(rank.pid, core_.children().channel_number())) {
+        left_with_dead_socket_.add(rank.id);
+    }
 }
 
 PmiJob::Clients::iterator PmiJob::place_of(const Client& client) {

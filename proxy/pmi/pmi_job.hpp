@@ -16,7 +16,8 @@ public:
 
     void equip(LocalRank& rank, RankLaunch& launch);
     void connect_to_singleton(std::uint16_t port);
-    void read_last_requests(LocalRank& rank);
+    /// Reads its last requests.
+    void exited(LocalRank& rank);
     void note_death(RankId rank);
     void close_connections();
     std::uint64_t requests() const { return requests_; }
@@ -43,6 +44,7 @@ private:
     std::optional<pmi::PmiWorld> world_;
     std::optional<TcpListener> listener_;
     Clients clients_;
+    RangeSet left_with_dead_socket_;  ///< scripts whose MPI program shut the socket down as it ended
     std::uint64_t requests_ = 0;
 };
 

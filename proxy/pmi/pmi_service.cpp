@@ -18,7 +18,7 @@ public:
             pmi_of(job).connect_to_singleton(*job.plan.singleton_port);
     }
 
-    void exited(LocalRank& rank) override { pmi_of(rank.job).read_last_requests(rank); }
+    void exited(LocalRank& rank) override { pmi_of(rank.job).exited(rank); }
 
     void job_ended(LocalJob& job) override { pmi_of(job).close_connections(); }
 

@@ -20,10 +20,9 @@ def children(result):
     return [line for line in result.sorted_lines() if line.startswith("child ")]
 
 
-@pytest.mark.parametrize("transport", ["", "-pmi-port"])
 @pytest.mark.parametrize("library", LIBRARIES)
-def test_a_ring_on_one_host(library, transport):
-    result = run(f"$L {transport} -n 2 {mpi_probe(library)} ring")
+def test_a_ring_on_one_host(library):
+    result = run(f"$L -n 2 {mpi_probe(library)} ring")
     assert (result.status, result.out) == (0, "size 2\nsum 1\nhosts 1\n"), result
 
 
@@ -46,11 +45,19 @@ def test_universe_size(library):
     assert (result.figure("size"), result.figure("universe")) == (1, 7)
 
 
-@pytest.mark.parametrize("library", LIBRARIES)
-def test_two_programs_in_turn(library):
-    ring = f"{mpi_probe(library)} ring"
+@pytest.mark.parametrize(
+    ("transport", "libraries"), [("", ["mpich5", "mpich5", "mvapich", "mvapich"]), ("-pmi-port", LIBRARIES)]
+)
+def test_programs_in_turn(transport, libraries):
+    script = " && ".join(f"{mpi_probe(library)} ring" for library in libraries)
+    result = run(f"$L {transport} -n 2 sh -c '{script}'")
+    assert (result.status, result.out) == (0, "size 2\nsum 1\nhosts 1\n" * 4), result
+
+
+def test_a_library_that_shuts_its_socket_down_gets_a_remedy():
+    ring = f"{mpi_probe('mpich4')} ring"
     result = run(f"$L -n 2 sh -c '{ring} && {ring}'")
-    assert (result.status, result.out.count("size 2")) == (0, 2), result
+    assert (result.status, result.out.count("size 2")) == (141, 1) and "use -pmi-port" in result.err, result
 
 
 @pytest.mark.parametrize("library", ["mpich5", "mvapich"])

@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from support import TESTS, build, need, run
+from support import PEERS, TESTS, build, need, run
 
 THREE_HOSTS = "-launcher fork -hosts a:2,b,c"
 
@@ -32,6 +32,27 @@ def test_keys_cross_hosts_with_a_barrier(transport):
         print(get("PMI_process_mapping"))
         ask("finalize")""")
     assert (result.status, result.out) == (0, "(vector,(0,1,2),(1,2,1),(0,1,2))\n" * 6), result
+
+
+@pytest.mark.parametrize(
+    ("library", "expected"),
+    [
+        (None, "None"),
+        ("mvapich", "(vector,(0,2,1))"),
+        ("mpich5", "(vector" + ",(0,2,1)" * 100 + ")"),
+        ("impi", "(vector" + ",(0,2,1)" * 100 + ")"),
+    ],
+    ids=["unknown", "mvapich", "mpich5", "impi"],
+)
+def test_a_long_mapping_suits_the_library_that_the_rank_has_loaded(library, expected):
+    script = "import ctypes, pmi_client\n"
+    if library:
+        need((PEERS / library).is_dir(), f"{library} is not installed in {PEERS}")
+        script += f"ctypes.CDLL('{PEERS}/{library}/lib/libmpi.so')\n"
+    Path("rank.py").write_text(script + "print(pmi_client.get('PMI_process_mapping'))")
+    asker = f"-env PYTHONPATH {TESTS}/probes -n 1 sh -c '{sys.executable} -BS rank.py; true'"
+    result = run(f"$L --oversubscribe -launcher fork -hosts a,b {asker} : -n 199 true")
+    assert (result.status, result.out) == (0, expected + "\n"), result
 
 
 def test_the_port_replaces_the_descriptor():

@@ -45,6 +45,7 @@ static void spawn_multiple(char* program, char** pairs) {
     if (failed) return;
     MPI_Comm_remote_size(other, &children);
     if (!rank) printf("children %d\n", children);
+    MPI_Barrier(other);
     MPI_Comm_disconnect(&other);
 }
 
@@ -55,6 +56,7 @@ static void child(const char* argument) {
     if (gethostname(host, sizeof host) || !getcwd(folder, sizeof folder)) abort();
     printf("child %d of %d, app %d, [%s] in %s on %s\n", rank, size, attribute(MPI_APPNUM), argument,
            strrchr(folder, '/') + 1, host);
+    MPI_Barrier(parent); /* MPICH 5 lets a child leave before its parent has connected */
     MPI_Comm_disconnect(&parent);
 }
 
