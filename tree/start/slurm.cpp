@@ -71,7 +71,7 @@ Environment srun_environment(const Environment& ours) {
     for (const auto& [name, value] : ours) {
         const bool is_slurms = name.starts_with("SLURM_") || name.starts_with("SRUN_");
         const bool finds_the_job =
-            name == "SLURM_JOB_ID" || name == "SLURM_CONF" || name == "SLURM_CONF_SERVER";
+            name == "SLURM_JOB_ID" || name == "SLURM_HET_SIZE" || name.starts_with("SLURM_CONF");
         if (!is_slurms || finds_the_job) kept.set(name, value);
     }
     if (const auto old_spelling = ours.get("SLURM_JOBID")) kept.set_default("SLURM_JOB_ID", *old_spelling);
