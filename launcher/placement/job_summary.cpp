@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "launcher/job_scheduler.hpp"
 
 namespace iolaus::placement {
 namespace {
@@ -13,13 +14,11 @@ constexpr std::size_t most_kinds_of_map = 64;
 
 }  // namespace
 
-std::string name_hosts(const RangeSet& ids, const std::vector<Host>& hosts) {
+std::string abridge_hosts(const RangeSet& ids, const std::vector<Host>& hosts) {
     constexpr std::size_t longest = 80;
-    std::vector<std::string> names;
-    for (const HostId id : ids.members()) names.push_back(hosts.at(id).name);
-    std::string text = fold_host_names(names);
-    if (text.size() <= longest || names.size() == 1) return text;
-    return fmt::format("{} and {}", names.front(), counted(names.size() - 1, "more host"));
+    std::string text = name_hosts(ids, hosts);
+    if (text.size() <= longest || ids.size() == 1) return text;
+    return fmt::format("{} and {}", hosts.at(ids.front()).name, counted(ids.size() - 1, "more host"));
 }
 
 void JobSummary::WorstShortage::add(HostId host, const Shortage& shortage) {
@@ -33,8 +32,8 @@ void JobSummary::WorstShortage::add(HostId host, const Shortage& shortage) {
 
 std::string JobSummary::WorstShortage::text(const std::vector<Host>& all) const {
     if (!worst) return "";
-    return fmt::format("{} oversubscribed: {}{}", name_hosts(hosts, all), worst->arithmetic,
-                       milder_hosts.empty() ? "" : "; also " + name_hosts(milder_hosts, all));
+    return fmt::format("{} oversubscribed: {}{}", abridge_hosts(hosts, all), worst->arithmetic,
+                       milder_hosts.empty() ? "" : "; also " + abridge_hosts(milder_hosts, all));
 }
 
 void JobSummary::add(HostId host, const PlacementReport& report) {
@@ -72,7 +71,7 @@ std::vector<std::string> JobSummary::notices(const std::vector<Host>& hosts) con
     std::vector<std::string> lines;
     lines.reserve(notices_.size());
     for (const auto& [notice, ids] : notices_)
-        lines.push_back(fmt::format("on {}, {}", name_hosts(ids, hosts), notice));
+        lines.push_back(fmt::format("on {}, {}", abridge_hosts(ids, hosts), notice));
     return lines;
 }
 

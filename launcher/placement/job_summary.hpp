@@ -8,7 +8,8 @@
 
 namespace iolaus::placement {
 
-std::string name_hosts(const RangeSet& ids, const std::vector<Host>& hosts);
+/// "node[1-4]", or a count where the names do not fold into a short text.
+std::string abridge_hosts(const RangeSet& ids, const std::vector<Host>& hosts);
 
 struct AlikeHosts {
     HostMap map;

@@ -48,7 +48,7 @@ std::string draw_alike_hosts(const AlikeHosts& alike, const RankLayout& layout, 
                              const ChartStyle& style) {
     const std::vector<RankId> ranks = layout.ranks_on(alike.hosts.front());
     const bool is_folded = alike.hosts.size() > 1;
-    return fmt::format("{}{}: {}\n", emphasise(name_hosts(alike.hosts, hosts), style),
+    return fmt::format("{}{}: {}\n", emphasise(abridge_hosts(alike.hosts, hosts), style),
                        is_folded ? ", each" : "", alike.map.summary) +
            (is_folded ? list_alike_hosts(alike.hosts, layout, hosts) : "") +
            draw_cores(alike.map.sections, ranks, style) + list_gpus(alike.map.gpus, ranks, style.columns);
@@ -78,8 +78,8 @@ std::string draw_job_map(const JobSummary& summary, const RankLayout& layout, co
         }
     }
     if (!summary.hosts_without_map().empty()) {
-        text +=
-            fmt::format("{}: not shown\n\n", emphasise(name_hosts(summary.hosts_without_map(), hosts), style));
+        text += fmt::format("{}: not shown\n\n",
+                            emphasise(abridge_hosts(summary.hosts_without_map(), hosts), style));
     }
     return text.empty() ? "" : text + draw_legend(uses, style);
 }

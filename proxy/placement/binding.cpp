@@ -39,7 +39,9 @@ public:
     RuleBinder(const Topology& host, const PlacementRequest& request, const BindingTask& task)
         : usable_(host.restricted_to(task.usable)), request_(request), task_(task) {}
 
-    Bindings operator()(const NoBinding& /*rule*/) const { return {std::vector<RangeSet>(task_.ranks.size())}; }
+    Bindings operator()(const NoBinding& /*rule*/) const {
+        return {.cpus = std::vector<RangeSet>(task_.ranks.size()), .holds_cpus = false};
+    }
 
     Bindings operator()(const AutoBinding& /*rule*/) const {
         RangeSet held = task_.busy;
@@ -80,7 +82,9 @@ public:
     }
 
     Bindings operator()(const ObjectBinding& rule) const {
-        Bindings bindings{.cpus = bind_within(usable_, rule), .sharing = sharing_of(rule)};
+        Bindings bindings{.cpus = bind_within(usable_, rule),
+                          .sharing = sharing_of(rule),
+                          .holds_cpus = rule.bind.is(Level::core) || rule.bind.is(Level::hwthread)};
         if (overlap(task_.busy, usable_.cpus)) move_off_busy_cores(rule, bindings.cpus);
         if (!request_.rank_by.empty()) {
             bindings.cpus = deal_round(usable_, parse_objects("--rank-by", request_.rank_by), bindings.cpus);
@@ -94,10 +98,11 @@ private:
     }
 
     Sharing sharing_of(const ObjectBinding& rule) const {
+        if (rule.bind.is_device()) return Sharing::any;
         if (rule.bind.is(Level::hwthread)) return Sharing::none;
         const bool fills_cores =
             rule.map.is(Level::hwthread) || (rule.map.is(Level::core) && request_.ranks_per_object > 1);
-        return rule.bind.is(Level::core) && !fills_cores ? Sharing::none : Sharing::any;
+        return rule.bind.is(Level::core) && !fills_cores ? Sharing::none : Sharing::equal_sets;
     }
 
     void move_off_busy_cores(const ObjectBinding& rule, std::vector<RangeSet>& cpus) const {
@@ -123,6 +128,7 @@ void apply_rank_file(const Topology& host, const PlacementRequest& request, cons
         const RangeSet wanted = cpus_of_slots(host, slots->second, slot_unit(request), source);
         bindings.cpus[index] = usable_part(host, slot_unit(request), wanted, task.usable, source);
         bindings.sharing = Sharing::equal_sets;
+        bindings.holds_cpus = true;
     }
 }
 

@@ -9,8 +9,8 @@ namespace iolaus::placement {
 /// Which overlaps between bindings the user must have meant.
 enum class Sharing : std::uint8_t {
     none,  ///< ranks were to have cores of their own
-    equal_sets,  ///< a list may give several ranks one pool
-    any,  ///< sockets and the like are made to be shared
+    equal_sets,  ///< ranks may have a socket or a listed set in common, but not just a part of it
+    any,
 };
 
 struct BindingTask {
@@ -26,6 +26,7 @@ struct BindingTask {
 struct Bindings {
     std::vector<RangeSet> cpus;  ///< of each rank; empty: unbound
     Sharing sharing = Sharing::any;
+    bool holds_cpus = true;  ///< against other launches; not so for sockets and the like
     std::vector<std::string> notices;
 };
 

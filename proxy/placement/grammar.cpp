@@ -113,13 +113,15 @@ Objects parse_objects(std::string_view option, std::string_view text) {
 
 BindingRule parse_binding(std::string_view bind_to, std::string_view map_by) {
     constexpr std::string_view user_prefix = "user:";
+    std::optional<Objects> named_map;  // read first, so that a typo is caught even where it has no effect
+    if (!map_by.empty() && map_by != "none") named_map = parse_objects("-map-by", map_by);
     if (bind_to.empty() || bind_to == "none") return NoBinding{};
     if (bind_to == "auto") return AutoBinding{};
     if (bind_to == "rr") return RoundRobinBinding{};
     if (bind_to.starts_with(user_prefix)) return parse_user_binding(bind_to.substr(user_prefix.size()));
 
     const Objects bind = parse_objects("-bind-to", bind_to);
-    const Objects map = map_by.empty() || map_by == "none" ? bind : parse_objects("-map-by", map_by);
+    const Objects map = named_map.value_or(bind);
     if ((bind.is_device() || map.is_device()) && bind.kind != map.kind) {
         fail("{} does not go with {}: where one names a device, both must name the same kind", bind.text,
              map.text);

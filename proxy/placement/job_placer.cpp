@@ -25,6 +25,7 @@ public:
         : job_(job),
           request_(job.plan.placement),
           rule_(parse_binding(host.binding.empty() ? request_.bind_to : host.binding, request_.map_by)),
+          memory_(request_.membind),
           placed_(job.ranks.size()),
           report_{.job = job.plan.id} {
         for (const auto& [rank, holding] : holdings) {
@@ -123,19 +124,18 @@ private:
         Topology visible = host_;
         visible.gpus = visible_gpus(host_.gpus, environment_of(job_.ranks.front()));
         Bindings bindings = bind_ranks(visible, request_, binding_task());
-        const MemoryBinding memory(host_, request_.membind);
         demand_.sharing = bindings.sharing;
         report_.notices = std::move(bindings.notices);
-        if (memory.notice()) report_.notices.push_back(*memory.notice());
+        if (const auto notice = memory_.notice()) report_.notices.push_back(*notice);
 
         RangeSet ours;
         for (LocalRank& rank : job_.ranks) {
             const RangeSet& cpus = demand_.ranks[rank.local_index].cpus = bindings.cpus[rank.local_index];
+            const std::optional<MemoryPolicy> policy = memory_.policy_for(host_, cpus);
             if (!host_.is_this_machine) continue;
             rank.cpus = cpus;
-            rank.memory_policy = memory.policy_for(cpus);
-            if (bindings.sharing != Sharing::any)
-                placed_[rank.local_index].claims = claims.claim(without(cpus, ours));
+            rank.memory_policy = policy;
+            if (bindings.holds_cpus) placed_[rank.local_index].claims = claims.claim(without(cpus, ours));
             ours.add(cpus);
         }
     }
@@ -205,6 +205,7 @@ private:
     LocalJob& job_;
     const PlacementRequest& request_;
     BindingRule rule_;
+    MemoryBinding memory_;
     std::vector<std::string> gpus_in_use_;
 
     Topology host_{.is_this_machine = true};  ///< blank unless the job needs it

@@ -8,18 +8,17 @@ namespace iolaus::placement {
 
 class MemoryBinding {
 public:
-    /// Throws Error on bad text, or on a node that the host lacks.
-    MemoryBinding(const Topology& host, std::string_view text);
+    /// Throws Error on bad text.
+    explicit MemoryBinding(std::string text);
 
-    std::optional<MemoryPolicy> policy_for(const RangeSet& cpus) const;
+    /// Nothing for an unbound rank. Throws Error on a node that the host lacks.
+    std::optional<MemoryPolicy> policy_for(const Topology& host, const RangeSet& cpus) const;
     /// Where the policy differs from what was asked for.
-    const std::optional<std::string>& notice() const { return notice_; }
+    std::optional<std::string> notice() const;
 
 private:
-    const Topology& host_;
-    std::optional<MemoryPolicy> policy_;
-    bool takes_near_nodes_ = false;
-    std::optional<std::string> notice_;
+    std::string text_;
+    std::optional<MemoryPolicy> policy_;  ///< bind or interleave with no nodes: those near the rank
 };
 
 }  // namespace iolaus::placement

@@ -10,7 +10,7 @@ from support import TESTS, await_processes, await_true, build, mpi_probe, named,
 
 MASK = "awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status"
 TWO = "taskset -c 0,1 $L"
-EIGHT_CORES = "HWLOC_SYNTHETIC='pack:2 numa:1 core:4 pu:2'"
+EIGHT_CORES = "HWLOC_SYNTHETIC='pack:2 numa:1 l2:4 core:1 pu:2'"
 FOUR_HOSTS = "-launcher fork -hosts node1,node2,node3,node4"
 
 
@@ -73,6 +73,7 @@ def test_only_a_job_that_needs_the_topology_loads_it():
         (f"{TWO} -bind-to user:0,0 -n 2", "2 ranks on 1 CPU (bound to CPU 0)"),
         (f"{TWO} --cpus-per-rank 2 -bind-to core -n 1", "1 rank x 2 threads (--cpus-per-rank) on 1 CPU"),
         (f"{EIGHT_CORES} $L -bind-to core -n 9", "2 ranks with bindings that overlap on CPUs 0-1"),
+        (f"{EIGHT_CORES} $L -bind-to l2cache:3 -n 3", "overlap on CPUs 0-1"),
         (f"{EIGHT_CORES} $L {FOUR_HOSTS} -ppn 17 -n 68", "node[1-4] oversubscribed: 17 ranks on 16 CPUs"),
         ("CUDA_VISIBLE_DEVICES=3 $L -gpus-per-proc 2 -n 1", "1 rank x 2 GPUs on 1 GPU (CUDA_VISIBLE_DEVICES)"),
     ],

@@ -87,6 +87,7 @@ TEST(HydraBinding, RefusesMalformedText) {
           "user:0x0", "user:0x", "user:0+", "user:0-4294967295", "pci:", "pci:zz:0.0", "gpu-1"}) {
         EXPECT_THAT(bound(host, {text}, 1), StartsWith("error: ")) << text;
     }
+    EXPECT_THAT(bound(host, {.map_by = "TCS"}, 1), StartsWith("error: -map-by TCS is unknown"));
     EXPECT_EQ(bound(host, {"user:5x4000000000"}, 2), "5 5");
 }
 
@@ -192,7 +193,7 @@ TEST(AutoBinding, FitsExactlyWhenThereAreEnoughCpus) {
 
 TEST(Membind, HonoursTheListOrTakesTheNearNodes) {
     const Topology host = synthetic(two_sockets);
-    const auto policy = [&](const char* text) { return MemoryBinding(host, text).policy_for(cpus("3-4")); };
+    const auto policy = [&](const char* text) { return MemoryBinding(text).policy_for(host, cpus("3-4")); };
     EXPECT_FALSE(policy("none"));
     EXPECT_EQ(policy("firsttouch")->mode, MPOL_LOCAL);
     EXPECT_EQ(policy("bind:3")->nodes, cpus("3"));

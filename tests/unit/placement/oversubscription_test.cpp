@@ -170,8 +170,8 @@ TEST(Review, TheMapFoldsAlikeHostsAndMarksSharedCores) {
     EXPECT_EQ(draw_job_map(summary, layout, numbered_hosts(4), {}),
               "node[0-3], each: 5 ranks on 7 cores (14 CPUs), bound to 1 to 4 CPUs each\n"
               "  ranks 0-4 on node0 (shown), 5-9 on node1, ..., 15-19 on node3\n"
-              "  package 0  cores 0-3  [0=========][1-2*] .\n"
-              "  package 1  cores 4-7  [3-4!] .     #     x\n"
+              "  package 0  cores 0-3  [0=========][1-2*]  .\n"
+              "  package 1  cores 4-7  [3-4!]  .     #     x\n"
               "\n"
               "[N] cores of rank N   * shared   ! more threads than CPUs   . idle   # another job's   x not "
               "allowed\n");
