@@ -1,34 +1,8 @@
-// The MPIR process acquisition interface, through which parallel debuggers find the ranks. A debugger
-// stops in MPIR_Breakpoint(), or attaches later, and reads the table out of our memory.
+// Lists the ranks for parallel debuggers.
 #include <set>
 
+#include "launcher/compat/mpir.hpp"
 #include "launcher/services.hpp"
-
-// NOLINTBEGIN(readability-identifier-naming,cppcoreguidelines-avoid-non-const-global-variables)
-#pragma GCC visibility push(default)
-extern "C" {
-
-struct MPIR_PROCDESC {
-    const char* host_name;
-    const char* executable_name;
-    int pid;
-};
-
-[[gnu::used]] MPIR_PROCDESC* MPIR_proctable = nullptr;
-[[gnu::used]] int MPIR_proctable_size = 0;
-[[gnu::used]] volatile int MPIR_debug_state = 0;
-[[gnu::used]] volatile int MPIR_being_debugged = 0;
-[[gnu::used]] char* MPIR_debug_abort_string = nullptr;
-// These two speak by being there.
-[[gnu::used]] int MPIR_i_am_starter = 1;
-[[gnu::used]] int MPIR_partial_attach_ok = 1;
-
-[[gnu::used, gnu::noinline]] void MPIR_Breakpoint() {
-    asm volatile("" ::: "memory");  // keeps the call, and the stores before it
-}
-}
-#pragma GCC visibility pop
-// NOLINTEND(readability-identifier-naming,cppcoreguidelines-avoid-non-const-global-variables)
 
 namespace iolaus {
 namespace {

@@ -37,7 +37,8 @@ std::optional<Result> convert_with(const std::string& text, const CLI::Validator
 template <typename Number>
 CLI::Validator decimal_within(Number least, Number most) {
     const auto check = [least, most](std::string& text) {
-        const auto number = parse_number<Number>(std::string_view(text).substr(text.starts_with('+') ? 1 : 0));
+        const std::string_view digits = trim(text);
+        const auto number = parse_number<Number>(digits.substr(digits.starts_with('+') ? 1 : 0));
         if (!number || !(*number >= least && *number <= most)) return std::string("out of range");
         text = fmt::format("{}", *number);
         return std::string();
@@ -126,9 +127,9 @@ Value convert_value(const ValueRule& rule, const std::vector<std::string>& words
     case ValueKind::singleton: value.number = to_integer(rule, value.text); break;
     case ValueKind::seconds: value.time = to_time(rule, value.text); break;
     case ValueKind::ranks: check_ranks(rule, value.text); break;
-    case ValueKind::pattern: expand_pattern(value.text, {}); break;
+    case ValueKind::pattern: expand_pattern(value.text, {}); [[fallthrough]];
     default:
-        if (value.text.empty()) fail("the value is empty");
+        if (value.text.empty() && !rule.may_be_empty) fail("the value is empty");
     }
     return value;
 }

@@ -19,7 +19,7 @@ enum class ValueKind : std::uint8_t {
     text,  ///< `words` are only hints for completion
     file,
     folder,
-    pattern,  ///< see iofwd/pattern.hpp; it may be empty
+    pattern,  ///< see iofwd/pattern.hpp
     choice,  ///< one of `words`, in any letter case
     optional_choice,  ///< the same, after `=` only; without one, the first word
     integer,  ///< from `least` to `most`, or one of `words`
@@ -36,6 +36,7 @@ struct ValueRule {
     std::string_view words;  ///< separated by spaces
     std::int64_t least = 0;
     std::int64_t most = 0;
+    bool may_be_empty = false;
 
     /// The most words that it takes after the option.
     constexpr std::size_t arity() const {
@@ -70,6 +71,11 @@ constexpr ValueRule choice(std::string_view placeholder, std::string_view words)
 }
 constexpr ValueRule integer(std::int64_t least, std::int64_t most, std::string_view words = {}) {
     return {ValueKind::integer, "N", words, least, most};
+}
+/// Where Hydra lets a script pass an unset shell variable.
+constexpr ValueRule or_empty(ValueRule rule) {
+    rule.may_be_empty = true;
+    return rule;
 }
 }  // namespace takes
 

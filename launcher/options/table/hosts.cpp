@@ -20,10 +20,15 @@ void set_machines(Draft& draft, const Value& value) {
     (is_file ? draft.hosts.file : draft.hosts.list) = value.text;
 }
 
+const std::string& checked_host_list(Draft& draft, const Value& value) {
+    if (value.text.empty()) draft.warnings.emplace_back("the host list is empty, and is ignored");
+    return value.text;
+}
+
 void add_block_hosts(Draft& draft, const Value& value) {
     std::string& hosts = draft.block().hosts;
     if (std::exchange(draft.source_of_block_hosts, draft.source) < draft.source) hosts.clear();
-    hosts += (hosts.empty() ? "" : ",") + value.text;
+    if (!checked_host_list(draft, value).empty()) hosts += (hosts.empty() ? "" : ",") + value.text;
 }
 
 void set_host_order(Draft& draft, const Value& value) {
@@ -58,7 +63,7 @@ void set_host_timeout(Draft& draft, const Value& value) {
     draft.settings.host_timeout = value.time;
 }
 
-constexpr ValueRule host_list = takes::text("A:N,B:N");
+constexpr ValueRule host_list = takes::or_empty(takes::text("A:N,B:N"));
 
 constexpr Option host_rows[] = {
     {"-f -hostfile -machinefile",
@@ -69,7 +74,7 @@ constexpr Option host_rows[] = {
     {"-hosts -hostlist -machines -machinelist -hosts-group",
      host_list,
      "Use these hosts, with N slots each",
-     [](Draft& d, const Value& v) { d.hosts.list = v.text; },
+     [](Draft& d, const Value& v) { d.hosts.list = checked_host_list(d, v); },
      {.decides = decides::hosts, .common = true}},
     {"-host -H",
      host_list,

@@ -18,7 +18,7 @@ Inheritance all_but(std::string_view list) {
 constexpr Traits of_block{.per_block = true};
 constexpr Traits of_block_inheritance{.decides = decides::block_inheritance, .per_block = true};
 constexpr Traits of_inheritance{.decides = decides::inheritance};
-constexpr ValueRule variable_names = takes::text("A,B");
+constexpr ValueRule variable_names = takes::or_empty(takes::text("A,B"));
 
 constexpr Option program_rows[] = {
     {"-n -np -c",
@@ -29,7 +29,7 @@ constexpr Option program_rows[] = {
     {"-soft", takes::text("COUNTS"), "Rank counts that would do, such as 2:10:2,7",
      [](Draft& d, const Value& v) { d.block().soft = v.text; }, of_block},
     {"-wdir --wd",
-     takes::folder,
+     takes::or_empty(takes::folder),
      "Run the block's ranks in DIR",
      [](Draft& d, const Value& v) { d.block().app.directory = v.text; },
      {.per_block = true, .common = true}},

@@ -1,5 +1,4 @@
 // What happens while the job runs: its streams, its limits and its reports.
-#include "base/error.hpp"
 #include "launcher/options/draft.hpp"
 #include "launcher/options/table.hpp"
 
@@ -9,11 +8,6 @@ namespace {
 void set_stdin_ranks(Draft& draft, const Value& value) {
     draft.settings.stdin_ranks = value.text == "all" ? RangeSet::counting(0, most_ranks)
                                                      : RangeSet::parse(value.text).value_or(RangeSet());
-}
-
-const std::string& file_pattern(const Value& value) {
-    if (value.text.empty()) fail("the value is empty");
-    return value.text;
 }
 
 void set_singleton(Draft& draft, const Value& value) {
@@ -33,19 +27,19 @@ constexpr Option stream_rows[] = {
      [](Draft& d, const Value&) { d.settings.output.label = "[%r] "; },
      {.decides = decides::label, .common = true}},
     {"-prepend-pattern",
-     takes::pattern,
+     takes::or_empty(takes::pattern),
      "Put PATTERN before each line: %r rank, %h host",
      [](Draft& d, const Value& v) { d.settings.output.label = v.text; },
      {.decides = decides::label}},
     {"-outfile-pattern -outfile",
      takes::pattern,
      "Write stdout to files on this host",
-     [](Draft& d, const Value& v) { d.settings.output.file_patterns[0] = file_pattern(v); },
+     [](Draft& d, const Value& v) { d.settings.output.file_patterns[0] = v.text; },
      {.decides = decides::stdout_file}},
     {"-errfile-pattern -errfile",
      takes::pattern,
      "Write stderr to files on this host",
-     [](Draft& d, const Value& v) { d.settings.output.file_patterns[1] = file_pattern(v); },
+     [](Draft& d, const Value& v) { d.settings.output.file_patterns[1] = v.text; },
      {.decides = decides::stderr_file}},
     {"--output-dir",
      takes::folder,

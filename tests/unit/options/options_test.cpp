@@ -95,7 +95,7 @@ TEST(CommandLine, SaysWhatIsWrong) {
         {"-genv A", "-genv needs NAME VALUE after it"},
         {"-genv =1 a", "-genv: the name is empty"},
         {"-l=1 a", "-l takes no value"},
-        {"-wdir= a", "-wdir: the value is empty"},
+        {"-outfile= a", "-outfile: the value is empty"},
         {"-n two a", "-n: expected a whole number from 0 to 100000000, not 'two'"},
         {"--wait=nap a", "--wait: expected auto, spin, yield or sleep, not 'nap'"},
         {"-g all a", "-g: expected a whole number from 0 to 1024 or auto, not 'all'"},
@@ -126,6 +126,14 @@ TEST(CommandLine, EveryNumberIsChecked) {
             EXPECT_THAT(complaint(line), HasSubstr("expected")) << line;
         }
     }
+}
+
+TEST(CommandLine, TakesTheEmptyAndPaddedValuesThatHydraDoes) {
+    const Options options =
+        parse_options({"-n", " 2 ", "-wdir", "", "-genvlist", "", "-map-by", "", "-hosts", "", "a"}, {});
+    EXPECT_EQ(shape(options), "2 a");
+    EXPECT_TRUE(options.global_inheritance.only_named);
+    EXPECT_THAT(options.warnings, ElementsAre(HasSubstr("host list is empty")));
 }
 
 TEST(CommandLine, TimesMayHaveFractions) {

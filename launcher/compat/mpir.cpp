@@ -1,0 +1,20 @@
+// Apart from their user, so that this small file alone is always compiled with the types that debuggers want.
+#include "launcher/compat/mpir.hpp"
+
+// NOLINTBEGIN(readability-identifier-naming,cppcoreguidelines-avoid-non-const-global-variables)
+extern "C" {
+
+[[gnu::used]] MPIR_PROCDESC* MPIR_proctable = nullptr;
+[[gnu::used]] int MPIR_proctable_size = 0;
+[[gnu::used]] volatile int MPIR_debug_state = 0;
+[[gnu::used]] volatile int MPIR_being_debugged = 0;
+[[gnu::used]] char* MPIR_debug_abort_string = nullptr;
+// These two speak by being there.
+[[gnu::used]] int MPIR_i_am_starter = 1;
+[[gnu::used]] int MPIR_partial_attach_ok = 1;
+
+[[gnu::used, gnu::noinline]] void MPIR_Breakpoint() {
+    asm volatile("" ::: "memory");  // keeps the call, and the stores before it
+}
+}
+// NOLINTEND(readability-identifier-naming,cppcoreguidelines-avoid-non-const-global-variables)
