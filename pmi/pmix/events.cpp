@@ -74,12 +74,12 @@ pmix_status_t on_event(pmix_status_t code, const pmix_proc_t* source, pmix_data_
 void raise_event(pmix_status_t code, Process source, pmix_data_range_t range, InfoList details) {
     details.add_flag(already_forwarded);
     const auto kept = std::make_shared<InfoList>(std::move(details));
-    const pmix_proc_t proc = Server::instance().proc_of(source);
+    const auto proc = std::make_shared<pmix_proc_t>(Server::instance().proc_of(source));
     call_library(
         [&](auto done, void* context) {
-            return PMIx_Notify_event(code, &proc, range, kept->data(), kept->size(), done, context);
+            return PMIx_Notify_event(code, proc.get(), range, kept->data(), kept->size(), done, context);
         },
-        [kept](pmix_status_t /*status*/) {});
+        [kept, proc](pmix_status_t /*status*/) {});
 }
 
 }  // namespace

@@ -14,21 +14,21 @@ std::size_t propose_context_id() {
     return (std::size_t{Server::instance().start.host} + 1) << 32 | ++proposals;
 }
 
-/// Before version 6, the library puts all that members share in the endpoint data.
+/// Before version 6, the library puts all that members share in the endpoint data. Since then,
+/// it comes in lists that begin with their owner.
 bool is_shared_with_members(const pmix_info_t& directive) {
-    return has_key(directive, PMIX_GROUP_ENDPT_DATA) ||
-           std::string_view(directive.key).starts_with(PMIX_GROUP_INFO);
+    if (has_key(directive, PMIX_GROUP_ENDPT_DATA)) return true;
+    if (!std::string_view(directive.key).starts_with(PMIX_GROUP_INFO)) return false;
+    const InfoView list = list_of(directive);
+    return !list.empty() && (has_key(list.front(), PMIX_PROCID) || !has_key(directive, PMIX_GROUP_INFO));
 }
 
 std::string contribution_of_this_host(InfoView directives) {
     InfoList part;
     const std::size_t proposal = propose_context_id();
     part.add(PMIX_GROUP_CONTEXT_ID, &proposal, PMIX_SIZE);
-    const bool has_endpoints = find(directives, PMIX_GROUP_ENDPT_DATA) != nullptr;
     for (const pmix_info_t& directive : directives) {
-        if (has_endpoints ? has_key(directive, PMIX_GROUP_ENDPT_DATA) : is_shared_with_members(directive)) {
-            part.add(directive);
-        }
+        if (is_shared_with_members(directive)) part.add(directive);
     }
     return pack(part.view());
 }

@@ -113,6 +113,12 @@ std::optional<std::uint32_t> number_of(const pmix_info_t* info) {
     }
 }
 
+InfoView list_of(const pmix_info_t& info) {
+    const pmix_data_array_t* array = info.value.type == PMIX_DATA_ARRAY ? info.value.data.darray : nullptr;
+    if (array == nullptr || array->type != PMIX_INFO) return {};
+    return {static_cast<const pmix_info_t*>(array->array), array->size};
+}
+
 std::vector<std::string> strings_of(const char* const* array) {
     std::vector<std::string> strings;
     for (; array != nullptr && *array != nullptr; ++array) strings.emplace_back(*array);

@@ -54,6 +54,8 @@ bool is_set(InfoView infos, std::string_view key);
 std::optional<std::string> text_of(const pmix_info_t* info);
 /// Any kind of integer that is not negative.
 std::optional<std::uint32_t> number_of(const pmix_info_t* info);
+/// Empty where the value is no list.
+InfoView list_of(const pmix_info_t& info);
 /// The strings of a null-terminated array, which may itself be null.
 std::vector<std::string> strings_of(const char* const* array);
 

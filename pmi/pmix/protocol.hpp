@@ -159,7 +159,7 @@ struct Spawn {
     IOLAUS_FIELDS(parent, commands)
 };
 
-/// The reply is a failure where a member here needs a newer server to form a group.
+/// The reply is a failure where a member here needs another version of the server to form a group.
 struct CheckGroup {
     Members members;
     IOLAUS_FIELDS(members)

@@ -41,13 +41,13 @@ void Doorway::open(JobId job, std::uint16_t library_port) {
     admit_waiting(false);
 }
 
-std::optional<std::string> Doorway::newer_client(const Members& members, std::string_view version) const {
+std::set<std::string> Doorway::client_versions(const Members& members) const {
+    std::set<std::string> versions;
     for (const auto& [ticket, caller] : callers_) {
         const auto ranks = members.find(caller.rank->job.plan.id);
-        const bool is_member = ranks != members.end() && ranks->second.contains(caller.rank->id);
-        if (is_member && is_newer_series(caller.version, version)) return caller.version;
+        if (ranks != members.end() && ranks->second.contains(caller.rank->id)) versions.insert(caller.version);
     }
-    return std::nullopt;
+    return versions;
 }
 
 void Doorway::accept(Fd socket) {

@@ -22,8 +22,8 @@ public:
     void open(JobId job, std::uint16_t library_port);
     /// Whether any rank is connected or waiting.
     bool in_use() const { return !callers_.empty(); }
-    /// The version of a connected member's library, where it is of a newer series than `version`.
-    std::optional<std::string> newer_client(const Members& members, std::string_view version) const;
+    /// The versions of the libraries of those members that are connected here.
+    std::set<std::string> client_versions(const Members& members) const;
 
 private:
     using Ticket = std::uint64_t;

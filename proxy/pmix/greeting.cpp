@@ -72,9 +72,13 @@ void state_our_identity(const Greeting& greeting, std::string& bytes) {
     if (greeting.credential_at != 0) std::memcpy(&bytes[greeting.credential_at], ours.data(), sizeof ours);
 }
 
-bool is_newer_series(std::string_view version, std::string_view than) {
-    const auto major = [](std::string_view text) { return parse_number<int>(text.substr(0, text.find('.'))); };
-    return major(version) && major(than) && major(version) > major(than);
+int group_dialect(std::string_view version) {
+    std::vector<int> numbers;
+    for (const std::string_view part : split(version, '.')) {
+        std::from_chars(part.data(), part.data() + part.size(), numbers.emplace_back());  // "4rc1" is 4
+    }
+    if (numbers < std::vector{4, 2, 4}) return 1;
+    return numbers.front() < 6 ? 2 : 3;
 }
 
 }  // namespace iolaus::pmix

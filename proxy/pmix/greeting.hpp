@@ -25,7 +25,8 @@ Greeting parse_greeting(std::string_view bytes);
 /// deadlocks where they differ, as they do in a user namespace. What admits a rank is its job's secret name.
 void state_our_identity(const Greeting& greeting, std::string& bytes);
 
-/// Whether the first of two versions, such as "5.0.8", has the higher major number.
-bool is_newer_series(std::string_view version, std::string_view than);
+/// libpmix has twice changed its reply to a group's construction, in 4.2.4 and in 6. A client of another
+/// dialect than its server fails to read it, or misreads the context id. Later dialects compare greater.
+int group_dialect(std::string_view version);
 
 }  // namespace iolaus::pmix

@@ -88,16 +88,17 @@ void HostSession::show(const Log& log) {
     if (LocalRank* rank = find_local_rank(core_, log.rank)) core_.write_stderr(*rank, log.text);
 }
 
-/// Each series of the library has its own reply to a group's construction, which later clients cannot read.
 bool HostSession::can_form_group(const Members& members) {
-    const auto client = doorway_.newer_client(members, library_.version);
-    if (client) {
+    const int ours = group_dialect(library_.version);
+    for (const std::string& client : doorway_.client_versions(members)) {
+        if (group_dialect(client) == ours) continue;
         core_.say(
-            fmt::format("the PMIx {} server is too old for groups (MPI Sessions) of PMIx {} clients; set "
+            fmt::format("the PMIx {} server is too {} for groups (MPI Sessions) of PMIx {} clients; set "
                         "IOLAUS_PMIX_LIBRARY to the path of their libpmix.so",
-                        library_.version, *client));
+                        library_.version, ours < group_dialect(client) ? "old" : "new", client));
+        return false;
     }
-    return !client;
+    return true;
 }
 
 }  // namespace iolaus::pmix

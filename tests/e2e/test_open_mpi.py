@@ -31,7 +31,11 @@ both = pytest.mark.parametrize("library", ["ompi4", "ompi5"])
 def plain_transports(monkeypatch):
     need((PREFIX / "lib/iolaus/iolaus-pmix").exists(), "built without OpenPMIx")
     monkeypatch.setenv("OMPI_MCA_pml", "ob1")  # looking for network cards would take most of the time
-    monkeypatch.setenv("OMPI_MCA_btl", "self,vader,tcp")
+    monkeypatch.setenv("OMPI_MCA_btl", "self,vader")
+
+
+def across(nodes, script):
+    return on_cluster(f"--nodes {nodes}", f"set -e; export OMPI_MCA_btl=self,vader,tcp; {script}")
 
 
 def special_probe(library):
@@ -72,9 +76,9 @@ def test_a_failed_spawn_reaches_the_parent(library):
 @both
 def test_across_hosts(library):
     common, special = mpi_probe(library), special_probe(library)
-    result = on_cluster(
-        "--nodes 3",
-        f"""set -e
+    result = across(
+        3,
+        f"""
         {L} -hosts node1:2,node2 -n 5 {common} ring
         OMPI_MCA_pmix_base_async_modex=1 OMPI_MCA_pmix_base_collect_data=0 {L} -hosts node1,node2 {common} ring
         {L} -hosts head,node1 {common} publish
@@ -101,25 +105,23 @@ def test_mpi4py():
         "if hosts: print(MPI.COMM_WORLD.size, *hosts)\n"
     )
     assert run(f"{L} -n 2 /usr/bin/python3 gather.py").out.startswith("2 ")
-    result = on_cluster("--nodes 2", f"{L} -hosts node1:2,node2 /usr/bin/python3 gather.py")
+    result = across(2, f"{L} -hosts node1:2,node2 /usr/bin/python3 gather.py")
     assert (result.status, result.out) == (0, "3 node1 node1 node2\n")
 
 
-def test_sessions_with_a_server_as_new_as_the_client():
+def test_sessions_with_the_clients_own_library_as_server():
     session = f"{special_probe('ompi5')} session"
-    result = on_cluster(
-        "--nodes 2", f"IOLAUS_PMIX_LIBRARY={PEERS}/ompi5/lib/libpmix.so {L} -hosts node1:2,node2 {session}"
-    )
+    result = across(2, f"IOLAUS_PMIX_LIBRARY={PEERS}/ompi5/lib/libpmix.so {L} -hosts node1:2,node2 {session}")
     assert (result.status, result.out) == (0, "size 3\n" * 3), result
 
 
-def test_sessions_with_an_older_server_are_one_line():
+def test_sessions_with_an_unfit_server_are_one_line():
     result = run(f"{L} -n 2 {special_probe('ompi5')} session")
-    if run("pkg-config --atleast-version=5 pmix").status == 0:
+    if run("pkg-config 'pmix >= 4.2.4' 'pmix < 6'").status == 0:
         assert result.out == "size 2\n" * 2
     else:
         assert result.status != 0
-        assert len(re.findall(r"mpiexec: the PMIx 4\S+ server is too old .*IOLAUS_PMIX_LIBRARY", result.err)) == 1
+        assert len(re.findall(r"mpiexec: the PMIx \S+ server is too (?:old|new) .*IOLAUS_PMIX_LIBRARY", result.err)) == 1
 
 
 def test_an_ordinary_user():

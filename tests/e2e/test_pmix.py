@@ -6,11 +6,9 @@ import shutil
 import signal
 import socket
 import subprocess
-from pathlib import Path
 
 import pytest
 from support import (
-    PEERS,
     PREFIX,
     await_processes,
     await_true,
@@ -19,7 +17,6 @@ from support import (
     descendants,
     named,
     need,
-    need_program,
     read_until,
     run,
     start_piped,

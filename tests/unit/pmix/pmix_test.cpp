@@ -49,11 +49,11 @@ TEST(PmixGreeting, OnlyTheIdentityIsReplaced) {
     EXPECT_EQ(bytes, expected);
 }
 
-TEST(PmixGreeting, SeriesCompareAsNumbers) {
-    EXPECT_TRUE(is_newer_series("5.0.8", "4.2.2"));
-    EXPECT_TRUE(is_newer_series("10.0.0", "6.1.0"));
-    EXPECT_FALSE(is_newer_series("4.2.9", "4.2.2"));
-    EXPECT_FALSE(is_newer_series("5.0.8", ""));
+TEST(PmixGreeting, GroupDialectsFollowTheReleases) {
+    EXPECT_LT(group_dialect("4.2.3"), group_dialect("4.2.4rc1"));
+    EXPECT_EQ(group_dialect("4.2.10"), group_dialect("5.0.8"));
+    EXPECT_LT(group_dialect("5.0.11"), group_dialect("6.0.0"));
+    EXPECT_EQ(group_dialect(""), group_dialect("3.2.1"));
 }
 
 TEST(PmixChannel, MessagesSurviveAnyCut) {
