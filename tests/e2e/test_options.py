@@ -2,10 +2,11 @@
 
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
-from support import mpi_probe, run
+from support import PREFIX, mpi_probe, run
 
 QUIET = "export IOLAUS_OVERSUBSCRIBE=allow; "
 ON_HOSTS = "$L -launcher fork -l "
@@ -30,7 +31,7 @@ EFFECTS = {
     "soft": ("$L -hosts localhost:5 -n 9 -soft 2:10:2,7 printenv PMI_SIZE", "4 4 4 4"),
     "file": ("echo '-n 2 echo a' >f; $L -file f : echo b", "a a b"),
     "configfile": ("printf -- '-l\\n-n 1 echo a # why\\n-n 1 \\\\\\n echo b\\n' >c; $L -configfile c", "[0] a [1] b"),
-    "personal_config": ("echo '-genv A 1' >.mpiexec.hydra.conf; HOME=. $L printenv A; HOME=. $L -noconf echo x$A", "1 x"),
+    "personal_config": ("echo -l >.mpiexec.hydra.conf; export HOME=.; $L echo a; $L -noconf echo b", "[0] a b"),
     "config_variable": ("echo '-genv A file -n 2' >c; HYDRA_CONFIG_FILE=c $L -genv A line printenv A", "line line"),
     "app": ("printf -- '-np 1 echo a\\n-np 2 echo b\\n' >c; $L --app c", "a b b"),
     "export": ("A=1 $L -genvnone --allow-run-as-root -x A -x B=2 /bin/sh -c 'echo $A$B'", "12"),
@@ -112,6 +113,13 @@ def test_a_refusal_starts_nothing(options, message):
     result = run(f"$L {options} touch started")
     assert (result.status, result.out) == (125, "") and message in result.err, result
     assert not Path("started").exists()
+
+
+def test_the_site_config_file_moves_with_the_installation():
+    shutil.copytree(PREFIX / "bin", "a site/bin", symlinks=True)
+    Path("a site/etc").mkdir()
+    Path("a site/etc/mpiexec.hydra.conf").write_text("-l\n-genv A site\n")
+    assert run("HOME=. 'a site/bin/mpiexec' printenv A").out == "[0] site\n"
 
 
 def test_capital_n_alone_warns_only_where_its_readings_differ():

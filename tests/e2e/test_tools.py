@@ -16,7 +16,8 @@ find_package(MPI REQUIRED)
 add_executable(ring "{TESTS}/probes/mpi_probe.c")
 target_link_libraries(ring MPI::MPI_C)
 enable_testing()
-add_test(NAME ring COMMAND ${{MPIEXEC_EXECUTABLE}} ${{MPIEXEC_NUMPROC_FLAG}} 3 ${{MPIEXEC_PREFLAGS}} $<TARGET_FILE:ring>)
+add_test(NAME ring COMMAND ${{MPIEXEC_EXECUTABLE}} ${{MPIEXEC_NUMPROC_FLAG}} 3 ${{MPIEXEC_PREFLAGS}}
+         $<TARGET_FILE:ring>)
 """
 
 # Reads the table as a debugger must where there are no types: by the layout that the interface fixes.
