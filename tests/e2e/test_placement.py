@@ -6,7 +6,19 @@ import signal
 from pathlib import Path
 
 import pytest
-from support import TESTS, await_processes, await_true, build, mpi_probe, named, need, read_until, run, start, start_piped
+from support import (
+    TESTS,
+    await_processes,
+    await_true,
+    build,
+    mpi_probe,
+    named,
+    need,
+    read_until,
+    run,
+    start,
+    start_piped,
+)
 
 MASK = "awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status"
 TWO = "taskset -c 0,1 $L"
@@ -50,7 +62,8 @@ def test_a_binding_outside_the_mask_names_the_rank_and_starts_nothing():
 
 def test_the_memory_policy_is_applied():
     need(Path("/proc/self/numa_maps").exists(), "the kernel has no NUMA support")
-    assert run("$L -bind-to core -membind interleave:0 -n 1 head -1 /proc/self/numa_maps").out.split()[1] == "interleave:0"
+    first_mapping = run("$L -bind-to core -membind interleave:0 -n 1 head -1 /proc/self/numa_maps").out
+    assert first_mapping.split()[1] == "interleave:0"
 
 
 def test_ranks_see_that_they_are_bound_and_none_of_our_hwloc_settings():
