@@ -1,0 +1,175 @@
+// Seeded properties of the forwarder's state machines, under random splits and stalls.
+#include <gtest/gtest.h>
+
+#include <list>
+#include <map>
+#include <random>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "iofwd/credit.hpp"
+#include "iofwd/lines.hpp"
+#include "iofwd/pace.hpp"
+#include "iofwd/pattern.hpp"
+
+namespace iolaus {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string random_lines(std::mt19937& random, char letter, std::size_t count) {
+    std::string text;
+    for (std::size_t line = 0; line < count; ++line) {
+        text.append(random() % 8 == 0 ? random() % 5000 : random() % 40, letter) += '\n';
+    }
+    return text;
+}
+
+class Seeded : public testing::TestWithParam<unsigned> {
+protected:
+    std::mt19937 random{GetParam()};
+};
+INSTANTIATE_TEST_SUITE_P(Forwarding, Seeded, testing::Range(0U, 25U));
+
+TEST_P(Seeded, AnySplitGivesTheSameLabelledLines) {
+    const std::string text = random_lines(random, 'x', 200);
+    std::string expected;
+    for (const std::string_view line : split(std::string_view(text).substr(0, text.size() - 1), '\n')) {
+        expected.append("[7] ").append(line) += '\n';
+    }
+    LineAssembler lines;
+    std::string scratch;
+    std::string out;
+    for (std::string_view rest = text; !rest.empty();) {
+        const std::string_view piece = rest.substr(0, 1 + random() % 3000);
+        rest.remove_prefix(piece.size());
+        const bool is_prompt = random() % 5 == 0;
+        const std::string_view ready =
+            is_prompt ? lines.release(piece, "[7] ", scratch) : lines.add(piece, "[7] ", scratch);
+        ASSERT_TRUE(is_prompt || ready.empty() || ready.ends_with('\n'));
+        out += ready;
+    }
+    EXPECT_EQ(out, expected);
+}
+
+TEST(LineAssembler, HoldsALineOfTheLongestLengthAndNoMore) {
+    LineAssembler lines;
+    std::string scratch;
+    EXPECT_EQ(lines.add(std::string(longest_line, 'a'), "", scratch), "");
+    EXPECT_EQ(lines.add("b", "", scratch).size(), longest_line + 1);
+    EXPECT_EQ(lines.held(), "");
+}
+
+/// An outlet whose reader the test stalls and resumes.
+struct StallingOutlet final : Outlet {
+    std::size_t room = 0;
+    std::vector<std::string> portions;
+
+    bool has_room() const override { return room > 0; }
+    void write(std::string_view /*file*/, std::string_view bytes) override {
+        ASSERT_TRUE(has_room());
+        --room;
+        portions.emplace_back(bytes);
+    }
+    void resume(std::size_t portions_wanted) {
+        room += portions_wanted;
+        offer_room();
+    }
+};
+
+/// A host that writes as fast as its credit allows, over a wire that delays both ways.
+struct RemoteWriter final : Feeder {
+    static constexpr std::size_t window = 4000;
+    static constexpr std::size_t largest_portion = 900;
+
+    RemoteWriter(Outlet& outlet, std::string all)
+        : text(std::move(all)),
+          inflow(outlet, window, [this](std::size_t credit) { credit_on_wire += credit; }) {}
+
+    void take_turn() override {
+        while (sent < text.size() && sender.has_room()) {
+            const std::string_view portion = std::string_view(text).substr(sent, largest_portion);
+            sent += portion.size();
+            sender.write("", portion);
+        }
+        if (sent < text.size()) sender.await_room(*this);
+    }
+
+    std::string text;
+    std::size_t sent = 0;
+    std::deque<std::string> wire;
+    std::size_t credit_on_wire = 0;
+    CreditWindow sender{window, [this](std::string portion) { wire.push_back(std::move(portion)); }};
+    CreditInflow inflow;
+};
+
+TEST_P(Seeded, CreditBoundsWhatIsInFlightAndLosesNothing) {
+    StallingOutlet outlet;
+    std::list<RemoteWriter> hosts;
+    for (const char letter : {'a', 'b', 'c'})
+        hosts.emplace_back(outlet, std::string(50'000 + random() % 999, letter)).take_turn();
+
+    std::map<char, std::size_t> arrived;
+    const auto unfinished = [&](const RemoteWriter& host) { return arrived[host.text[0]] < host.text.size(); };
+    for (int step = 0; std::any_of(hosts.begin(), hosts.end(), unfinished); ++step) {
+        ASSERT_LT(step, 100'000) << "the flow has deadlocked";
+        RemoteWriter& host = *std::next(hosts.begin(), random() % hosts.size());
+        if (const auto event = random() % 4; event == 0) {
+            host.sender.grant(std::exchange(host.credit_on_wire, 0));
+        } else if (event == 1 && step / 200 % 2 == 0) {
+            outlet.resume(random() % 3);
+        } else if (!host.wire.empty()) {
+            host.inflow.receive(std::move(host.wire.front()));
+            host.wire.pop_front();
+        }
+        for (const std::string& portion : std::exchange(outlet.portions, {}))
+            arrived[portion[0]] += portion.size();
+        ASSERT_LE(host.sent - arrived[host.text[0]], RemoteWriter::window + RemoteWriter::largest_portion);
+    }
+    for (const RemoteWriter& host : hosts) EXPECT_EQ(arrived[host.text[0]], host.text.size());
+}
+
+TEST(Outlet, ServesWaitingFeedersInTurn) {
+    StallingOutlet outlet;
+    std::list<RemoteWriter> hosts;
+    for (const char letter : {'a', 'b', 'c'}) {
+        RemoteWriter& host = hosts.emplace_back(outlet, std::string(3000, letter));
+        host.take_turn();
+        for (std::string& portion : host.wire) host.inflow.receive(std::move(portion));
+    }
+    outlet.resume(7);
+    std::string order;
+    for (const std::string& portion : outlet.portions) order += portion[0];
+    EXPECT_EQ(order, "abcabca");
+}
+
+TEST(CreditWindow, NeverStallsOnceSevered) {
+    StallingOutlet outlet;
+    RemoteWriter host(outlet, std::string(100'000, 'a'));
+    host.take_turn();
+    EXPECT_LT(host.sent, host.text.size());
+    host.sender.sever();
+    EXPECT_EQ(host.sent, host.text.size());
+}
+
+TEST(Pace, RestsUntilHalfThePipeIsFull) {
+    EXPECT_EQ(rest_after_reading(14, 250us, 65536), 4ms);  // a trickle
+    EXPECT_EQ(rest_after_reading(65536, 50us, 1 << 20), 400us);  // a flood
+    EXPECT_EQ(rest_after_reading(65536, 50us, 65536), 0us);  // the pipe is too small to leave
+    EXPECT_EQ(rest_after_reading(14, 1s, 65536), 0us);  // a lone line
+}
+
+TEST(Pattern, ExpandsCodesAndRefusesOthers) {
+    const PatternValues values{.rank = 3,
+                               .job = 1,
+                               .proxy = 2,
+                               .host = "n1",
+                               .stream = "stderr",
+                               .launched = std::chrono::system_clock::now()};
+    EXPECT_EQ(expand_pattern("%r.%g.%p.%h.%s.%%", values), "3.1.2.n1.stderr.%");
+    EXPECT_THROW(expand_pattern("%q", values), Error);
+    EXPECT_THROW(expand_pattern("50%", values), Error);
+}
+
+}  // namespace
+}  // namespace iolaus
