@@ -17,7 +17,6 @@ Children::Children(EventLoop& loop) : sigchld_(loop, signal_set(SIGCHLD), [this]
 
 pid_t Children::spawn(const SpawnSpec& spec, OnExit on_exit) {
     const pid_t pid = spawner_.spawn(spec);
-    if (spec.role == ChildRole::proxy) proxies_.insert(pid);
     watch(pid, std::move(on_exit));
     return pid;
 }
@@ -40,7 +39,6 @@ void Children::reap() {
         const bool collected = wait4(zombie.si_pid, &exit.wait_status, WNOHANG | __WALL, &exit.usage) > 0;
         if (!collected && !is_traced_stop) break;
         if (!collected || WIFSTOPPED(exit.wait_status)) continue;
-        proxies_.erase(zombie.si_pid);
         if (auto entry = watched_.extract(zombie.si_pid); entry && entry.mapped()) entry.mapped()(exit);
     }
     if (after_reaping) after_reaping();

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <unordered_map>
-#include <unordered_set>
 
 #include "base/spawn.hpp"
 
@@ -30,7 +29,6 @@ public:
     void watch(pid_t pid, OnExit on_exit);
     /// The child is still reaped, but nobody is told.
     void forget(pid_t pid);
-    bool is_proxy(pid_t pid) const { return proxies_.contains(pid); }
     /// The lowest descriptor that the user did not pass in.
     int channel_number() const { return spawner_.channel_number(); }
     /// Lifts our own limit of descriptors as far as it goes, and returns it. Children get the original.
@@ -46,7 +44,6 @@ private:
 
     Spawner spawner_;
     std::unordered_map<pid_t, OnExit> watched_;
-    std::unordered_set<pid_t> proxies_;
     SignalWatch sigchld_;
 };
 

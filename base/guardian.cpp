@@ -9,7 +9,7 @@ namespace iolaus {
 Guardian::Guardian(EventLoop& loop, Children& children, const GuardianTimes& times)
     : children_(children),
       times_(times),
-      processes_(loop, children),
+      processes_(loop),
       stopped_too_long_(loop, [this] { signal_proxy(SIGCONT); }) {}
 
 void Guardian::guard(pid_t proxy, std::function<void(int)> done) {

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "base/error.hpp"
+#include "base/spawn.hpp"
 
 namespace iolaus {
 namespace {
@@ -33,9 +34,8 @@ void become_subreaper() {
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) fail_errno("cannot become a subreaper");
 }
 
-JobProcesses::JobProcesses(EventLoop& loop, const Children& children)
-    : children_(children),
-      stray_search_(loop, [this] { signal_strays(SIGTERM, terminated_groups_); }),
+JobProcesses::JobProcesses(EventLoop& loop)
+    : stray_search_(loop, [this] { signal_strays(SIGTERM, terminated_groups_); }),
       escalation_(loop, [this] { escalate(); }) {
     become_subreaper();
 }
@@ -45,7 +45,7 @@ void JobProcesses::spare_present_children() {
 }
 
 bool JobProcesses::is_spared(const Process& process) const {
-    return spared_.contains(process.pid) || children_.is_proxy(process.pid) || is_helper(process.pid);
+    return spared_.contains(process.pid) || is_helper(process.pid);
 }
 
 std::vector<Process> JobProcesses::list() const {

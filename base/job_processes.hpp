@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "base/children.hpp"
+#include "base/event_loop.hpp"
 #include "base/process_table.hpp"
 
 namespace iolaus {
@@ -17,7 +17,7 @@ void become_subreaper();
 class JobProcesses {
 public:
     /// Makes this process a subreaper.
-    JobProcesses(EventLoop& loop, const Children& children);
+    explicit JobProcesses(EventLoop& loop);
 
     /// They are the caller's, as the tee of `mpiexec ... > >(tee log)` is.
     void spare_present_children();
@@ -44,7 +44,6 @@ private:
     void signal_groups(int number);
     void escalate();
 
-    const Children& children_;
     std::set<pid_t> spared_;
     std::set<pid_t> groups_;
     std::set<pid_t> terminated_groups_;

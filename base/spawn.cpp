@@ -83,12 +83,15 @@ bool lead_group(const ChildStart& start) {
     return setpgid(0, 0) == 0;
 }
 
-bool set_limits(const ChildStart& start) {
+void set_helper_mark(bool marked) {
     rlimit locks{};
-    if (start.spec.role == ChildRole::helper && getrlimit(RLIMIT_LOCKS, &locks) == 0) {
-        locks.rlim_cur = helper_mark;
-        setrlimit(RLIMIT_LOCKS, &locks);  // under a lower hard limit, the helper goes unmarked
-    }
+    if (getrlimit(RLIMIT_LOCKS, &locks) != 0 || (locks.rlim_cur == helper_mark) == marked) return;
+    locks.rlim_cur = marked ? helper_mark : locks.rlim_max;
+    setrlimit(RLIMIT_LOCKS, &locks);  // under a lower hard limit, nothing is marked
+}
+
+bool set_limits(const ChildStart& start) {
+    set_helper_mark(start.spec.role != ChildRole::rank);
     return setrlimit(RLIMIT_NOFILE, &start.descriptor_limit) == 0;
 }
 
@@ -196,10 +199,7 @@ bool is_helper(pid_t pid) {
 }
 
 void drop_helper_mark() {
-    rlimit locks{};
-    if (getrlimit(RLIMIT_LOCKS, &locks) != 0 || locks.rlim_cur != helper_mark) return;
-    locks.rlim_cur = locks.rlim_max;
-    if (setrlimit(RLIMIT_LOCKS, &locks) != 0) fail_errno("cannot reset the limit of file locks");
+    set_helper_mark(false);
 }
 
 Spawner::Spawner() : null_(open_null()) {

@@ -23,7 +23,7 @@ struct MemoryPolicy {
 enum class ChildRole {
     /// Part of the job. It gets SIGTERM when its parent dies, and the descriptors that the user passed in.
     rank,
-    /// A proxy of this host: the same descriptors, but it outlives its parent to end the ranks.
+    /// A proxy of this host: the same descriptors, but it is spared like a helper, to end its own ranks.
     proxy,
     /// ssh, srun and the like. Neither it nor its descendants are ended with the job's processes.
     helper,
@@ -50,9 +50,8 @@ struct SpawnSpec {
 std::string find_program(const std::string& name, std::string_view search_path,
                          const std::string& directory = "");
 
-/// Whether the process was started as a helper, or descends from one.
+/// Whether the process was started as a helper or proxy, or descends from one other than through a rank.
 bool is_helper(pid_t pid);
-/// For a proxy that a helper started: it and its ranks are no helpers.
 void drop_helper_mark();
 
 /// Use it through Children, which also reaps.

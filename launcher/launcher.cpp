@@ -77,13 +77,13 @@ void Launcher::launch() {
     if (settings.verbose)
         start_tracing("mpiexec", [this](std::string_view line) { write_stderr(std::string(line)); });
     if (options_.time_limit) time_limit_.start(*options_.time_limit);
-    for (const std::string& warning : options_.warnings) say(warning);
+    for (const std::string& warning : options_.warnings) say("warning: " + warning);
     submit(std::move(plan));
 }
 
 void Launcher::submit(JobPlan plan) {
     trace("job {}: {} on {}", plan.id, counted(plan.size(), "rank"), name_hosts(plan.layout.hosts(), hosts()));
-    for (const std::string& warning : planner_.take_warnings()) say(warning);
+    for (const std::string& warning : planner_.take_warnings()) say("warning: " + warning);
     if (hosts_started_ < hosts().size()) {
         const Subtree fresh{static_cast<HostId>(hosts_started_),
                             {hosts().begin() + static_cast<std::ptrdiff_t>(hosts_started_), hosts().end()}};

@@ -10,8 +10,10 @@ class JobInput {
 public:
     JobInput(ProxyCore& core, StdinRoute route);
 
-    /// Whether the rank takes one of our descriptors.
-    bool is_relayed_to(const LocalRank& rank) const { return route_ == StdinRoute::relayed && reads(rank); }
+    /// The most of our descriptors that this many ranks can take.
+    std::size_t descriptors_for(std::size_t ranks) const {
+        return route_ == StdinRoute::relayed ? std::min(ranks, core_.settings().stdin_ranks.size()) : 0;
+    }
     /// After JobOutput::connect, which opens an interactive rank's terminal.
     void connect(const LocalRank& rank, RankStdio& stdio);
     void exited(const LocalRank& rank);
@@ -19,6 +21,7 @@ public:
 
 private:
     bool reads(const LocalRank& rank) const;
+    bool is_relayed_to(const LocalRank& rank) const { return route_ == StdinRoute::relayed && reads(rank); }
 
     ProxyCore& core_;
     StdinRoute route_;

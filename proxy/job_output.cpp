@@ -21,6 +21,12 @@ std::string escape_pattern(std::string_view text) {
     return escaped;
 }
 
+/// Nobody can be expected to have made a folder for each rank.
+bool names_folders(const std::string& pattern) {
+    const std::size_t slash = pattern.rfind('/');
+    return slash != std::string::npos && pattern.find('%') < slash;
+}
+
 report::Problem output_problem(Lane lane, int error, const std::string& file) {
     const std::string name = lane == Lane::files ? file : lane == Lane::out ? "stdout" : "stderr";
     if (lane != Lane::files && (error == EPIPE || error == ECONNRESET)) {
@@ -61,8 +67,10 @@ OutputSink& JobOutput::sink(Lane lane) {
     std::unique_ptr<OutputSink>& sink = sinks_[static_cast<std::size_t>(lane)];
     if (sink) return *sink;
     if (lane == Lane::files) {
-        const bool is_hydras = settings_.folder.empty() && !settings_.also_to_streams;
-        sink = make_file_sink(core_.loop(), is_hydras ? 0600 : 0666, !is_hydras);
+        const bool makes_folders =
+            std::any_of(settings_.file_patterns.begin(), settings_.file_patterns.end(), names_folders);
+        const bool is_hydras = settings_.folder.empty() && !makes_folders;
+        sink = make_file_sink(core_.loop(), is_hydras ? 0600 : 0666, makes_folders);
     } else {
         sink = make_descriptor_sink(core_.loop(), lane == Lane::out ? STDOUT_FILENO : STDERR_FILENO);
     }

@@ -39,6 +39,7 @@ void serve_as_root(int socket) {
     close(socket);
     set_nonblocking(arrival.parent.input);
     detach_from_terminal();
+    drop_helper_mark();  // under another mpiexec, we are part of its job
     serve(std::move(arrival), {});
 }
 
@@ -66,7 +67,6 @@ int guard(pid_t proxy, const Arguments& arguments, const std::string& scratch_to
 }
 
 int serve_under_guardian(const Arguments& arguments) {
-    drop_helper_mark();
     become_subreaper();
     block_signals(signal_set(SIGCHLD));
     // The proxy learns the times after the fork.

@@ -33,7 +33,8 @@ Environment user_environment(const JobPlan& plan, const AppPlan& app, const Host
     }
     for (const auto& [name, value] : plan.inherited) {
         if (belongs_to_another_job(name) || !is_inherited(name, app.inheritance)) continue;
-        const RemoteVariable treatment = host.is_local ? RemoteVariable::sent : treatment_of(name, starter, plan.inherited);
+        const RemoteVariable treatment =
+            host.is_local ? RemoteVariable::sent : treatment_of(name, starter, plan.inherited);
         if (treatment == RemoteVariable::sent) environment.set(name, value);
         if (treatment == RemoteVariable::sent_if_unset) environment.set_default(name, value);
     }

@@ -36,7 +36,7 @@ std::string describe_processes(const std::vector<Process>& processes) {
 RankSignals::RankSignals(ProxyCore& core, bool interactive, Callback advance)
     : core_(core),
       interactive_(interactive),
-      processes_(core.loop(), core.children()),
+      processes_(core.loop()),
       slow_to_stop_(core.loop(), [this] { name_stragglers(); }) {
     processes_.on_unkillable = [this, advance = std::move(advance)](const std::vector<Process>& left) {
         if (!left.empty())

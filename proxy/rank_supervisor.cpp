@@ -41,9 +41,6 @@ void RankSupervisor::prepare(JobPlan plan) {
     const JobId id = plan.id;
     LocalJob& job = jobs_[id];
     job.plan = std::move(plan);
-    for (const RankId rank : job.plan.layout.ranks_on(core_.host_id())) {
-        job.ranks.push_back({job, rank, static_cast<std::uint32_t>(job.ranks.size()), job.plan.app_of(rank)});
-    }
     states_.try_emplace(id, *this, job);
     ++unended_jobs_;
     report::Checked checked{id};
@@ -56,10 +53,17 @@ void RankSupervisor::prepare(JobPlan plan) {
 }
 
 void RankSupervisor::check(LocalJob& job) {
+    const std::size_t count = job.plan.layout.count_on(core_.host_id());
+    const std::size_t pmi_descriptors = 1;
+    check_descriptors(
+        count,
+        count * (pmi_descriptors + parts_.output.descriptors_per_rank()) + parts_.input.descriptors_for(count),
+        descriptor_limit_);
+    for (const RankId rank : job.plan.layout.ranks_on(core_.host_id())) {
+        job.ranks.push_back({job, rank, static_cast<std::uint32_t>(job.ranks.size()), job.plan.app_of(rank)});
+    }
     job.apps.resize(job.plan.apps.size());
-    std::size_t descriptors = 0;
     for (const LocalRank& rank : job.ranks) {
-        descriptors += parts_.output.descriptors_per_rank() + 1 + (parts_.input.is_relayed_to(rank) ? 1 : 0);
         LocalApp& local = job.apps[rank.app];
         if (!local.program.empty()) continue;
         const AppPlan& app = job.plan.apps[rank.app];
@@ -67,7 +71,6 @@ void RankSupervisor::check(LocalJob& job) {
             user_environment(job.plan, app, core_.host(), login_, core_.settings().starter.kind);
         local.program = check_app(app, local.environment, login_);
     }
-    check_descriptors(job.ranks.size(), descriptors, descriptor_limit_);
     parts_.output.prepare(job);
     for (const auto& service : parts_.services) service->prepare(job);
 }

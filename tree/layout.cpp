@@ -35,6 +35,21 @@ HostId RankLayout::host_of(RankId rank) const {
     return 0;
 }
 
+std::size_t RankLayout::count_on(HostId host) const {
+    const std::uint64_t length = std::max<std::uint64_t>(cycle_length(), 1);
+    const std::uint64_t in_last_cycle = size_ % length;
+    std::uint64_t count = 0;
+    std::uint64_t start = 0;
+    for (const Block& block : cycle_) {
+        if (host >= block.first_host && host - block.first_host < block.hosts) {
+            const std::uint64_t first = start + std::uint64_t{host - block.first_host} * block.each;
+            count += size_ / length * block.each + std::clamp(in_last_cycle, first, first + block.each) - first;
+        }
+        start += std::uint64_t{block.hosts} * block.each;
+    }
+    return count;
+}
+
 std::vector<RankId> RankLayout::ranks_on(HostId host) const {
     std::vector<RankId> ranks;
     for (std::uint64_t start = 0; start < size_;) {

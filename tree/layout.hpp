@@ -25,6 +25,7 @@ public:
     std::uint32_t size() const { return size_; }
     const std::vector<Block>& cycle() const { return cycle_; }
     HostId host_of(RankId rank) const;
+    std::size_t count_on(HostId host) const;
     /// In ascending order.
     std::vector<RankId> ranks_on(HostId host) const;
     /// The hosts that run a rank.

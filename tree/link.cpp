@@ -21,8 +21,12 @@ void Link::connect(Channel channel) {
     readable_.emplace(loop_, channel_->input.get(), Until::readable, [this] { read_once(); });
     writable_.emplace(loop_, channel_->output.get(), Until::writable, [this] { flush(); });
     readable_->start();
+    const std::string early = std::exchange(channel_->already_read, {});
+    writer_.take(frames_, 0);
+    unwritten_ = frames_;
+    write_some();  // our greeting must reach even a peer that we are about to refuse for its own
     queued_.start();
-    receive(std::exchange(channel_->already_read, {}));
+    receive(early);
 }
 
 void Link::flush() {
@@ -33,17 +37,21 @@ void Link::flush() {
             writer_.take(frames_, 2 * largest_frame);
             unwritten_ = frames_;
         }
-        const ssize_t count = write(channel_->output.get(), unwritten_.data(), unwritten_.size());
-        if (count < 0 && errno != EAGAIN && errno != EINTR) {
+        if (!write_some()) {
             // The peer is gone. Its last messages may say why.
             read_pending();
             return end("");
         }
-        if (count > 0) unwritten_.remove_prefix(static_cast<std::size_t>(count));
         if (!unwritten_.empty()) return writable_->start();
     }
     writable_->stop();
     if (on_flushed) on_flushed();
+}
+
+bool Link::write_some() {
+    const ssize_t count = write(channel_->output.get(), unwritten_.data(), unwritten_.size());
+    if (count > 0) unwritten_.remove_prefix(static_cast<std::size_t>(count));
+    return count >= 0 || errno == EAGAIN || errno == EINTR;
 }
 
 void Link::read_pending() {

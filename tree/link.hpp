@@ -33,6 +33,7 @@ public:
     Callback on_flushed;
 
 private:
+    bool write_some();
     bool read_once();
     void receive(std::string_view bytes);
     void end(const std::string& problem);

@@ -30,7 +30,10 @@ TEST(RankLayout, AgreesWithAWalkOfItsEntries) {
             expected[layout.host_of(rank)].push_back(rank);
             used.add(layout.host_of(rank));
         }
-        for (HostId host = 0; host < 5; ++host) ASSERT_EQ(layout.ranks_on(host), expected[host]);
+        for (HostId host = 0; host < 5; ++host) {
+            ASSERT_EQ(layout.ranks_on(host), expected[host]);
+            ASSERT_EQ(layout.count_on(host), expected[host].size());
+        }
         ASSERT_EQ(layout.hosts(), used);
     }
 }
