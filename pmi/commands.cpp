@@ -27,8 +27,17 @@ void serve_finalize(const Call& call) {
     call.reply.succeed();
 }
 
+/// MPICH's PMI-2 client always sends -1, but says "application called MPI_Abort(MPI_COMM_WORLD, 42)".
+std::optional<int> code_in_abort_message(std::string_view message) {
+    const std::size_t end = message.find(')', message.find("MPI_Abort("));
+    if (end == message.npos) return std::nullopt;
+    return parse_number<int>(split_words(message.substr(0, end)).back());
+}
+
 void serve_abort(const Call& call) {
-    call.world.host().aborted(call.rank, call.request.number<int>("exitcode").value_or(1));
+    const int code = call.request.number<int>("exitcode").value_or(1);
+    call.world.host().aborted(call.rank,
+                              code == -1 ? code_in_abort_message(call.text("message")).value_or(code) : code);
 }
 
 /// PMI-1 calls a store by its kvsname, and PMI-2 by its jobid, which may be left out.

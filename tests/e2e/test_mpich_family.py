@@ -33,9 +33,9 @@ def test_an_uneven_wrapped_layout_reaches_every_library():
     assert (result.status, result.out) == (0, "size 5\nfirst 0,1,1,0,1\n" * len(commands)), result
 
 
-@pytest.mark.parametrize("library", LIBRARIES)
-def test_abort(library):
-    result = run(f"$L -n 2 {mpi_probe(library)} abort 42")
+@pytest.mark.parametrize(("library", "setting"), [*((library, "") for library in LIBRARIES), ("mvapich", PMI2)])
+def test_abort(library, setting):
+    result = run(f"{setting} $L -n 2 {mpi_probe(library)} abort 42")
     assert result.status == 42 and "rank 1" in result.err, result
 
 
@@ -68,7 +68,14 @@ def test_two_sessions_in_turn(library):
 
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_publish_within_a_job(library):
-    assert run(f"$L -n 2 {mpi_probe(library)} publish").figure("found") == 1
+    result = run(f"$L -n 2 {dynamic(library)} publish")
+    assert (result.figure("size"), result.figure("found")) == (2, 1)
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_survivor_is_told_of_a_death(library):
+    result = run(f"$L -disable-auto-cleanup -n 2 {dynamic(library)} survive")
+    assert (result.status, result.sorted_lines()) == (137, ["size 2", "told 1"]), result
 
 
 @pytest.mark.parametrize(("library", "setting"), [*((library, "") for library in RECENT), ("mvapich", PMI2)])

@@ -1,5 +1,6 @@
 /* MPI programs that lean on their launcher, chosen by the first argument. Results are `name value` lines. */
 #include <mpi.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,6 +78,32 @@ static void seek(void) {
     printf("port %s\n", MPI_Lookup_name("service", MPI_INFO_NULL, port) == MPI_SUCCESS ? port : "none");
 }
 
+static void publish(void) {
+    char port[MPI_MAX_PORT_NAME] = "";
+    if (rank == 1) MPI_Publish_name("service", MPI_INFO_NULL, "port-42");
+    MPI_Barrier(WORLD);
+    if (rank) return;
+    MPI_Lookup_name("service", MPI_INFO_NULL, port);
+    printf("found %d\n", !strcmp(port, "port-42"));
+    MPI_Unpublish_name("service", MPI_INFO_NULL, port);
+}
+
+static volatile sig_atomic_t told;
+static void note_signal(int number) {
+    told = number == SIGUSR1;
+}
+
+/* Rank 1 dies. Rank 0 cannot finalize after that, as MPI_Finalize may wait for its peers. */
+static void survive(void) {
+    signal(SIGUSR1, note_signal);
+    MPI_Barrier(WORLD);
+    if (rank == 1) raise(SIGKILL);
+    while (!told) usleep(1000);
+    printf("told %d\n", told);
+    fflush(stdout);
+    _exit(0);
+}
+
 static int sessions(void) {
     for (int turn = 0; turn < 2; turn++) {
         MPI_Session session;
@@ -109,6 +136,8 @@ int main(int argc, char** argv) {
     if (!strcmp(mode, "universe")) printf("universe %d\n", attribute(MPI_UNIVERSE_SIZE));
     if (!strcmp(mode, "spawn")) spawn_multiple(argv[0], argv + 2);
     if (!strcmp(mode, "spawn_absent")) spawn_multiple("./absent", argv + 2);
+    if (!strcmp(mode, "publish")) publish();
+    if (!strcmp(mode, "survive")) survive();
     if (!strcmp(mode, "offer")) offer();
     if (!strcmp(mode, "seek")) seek();
     fflush(stdout);
