@@ -13,12 +13,17 @@ std::string_view without_profiling_prefix(std::string_view function) {
     return function.substr(function.starts_with("PMPI") || function.starts_with("pmpi") ? 1 : 0);
 }
 
+bool is_wait_library(const Frame& frame) {
+    return frame.module == "libiolaus-wait.so";
+}
+
 std::string describe_caller(const Frame& frame) {
     if (frame.function.empty()) return fmt::format("?? ({}+{:#x})", frame.module, frame.offset);
     return fmt::format("{} ({})", frame.function, frame.source.empty() ? frame.module : frame.source);
 }
 
 std::string describe_innermost(const Frame& frame) {
+    if (is_wait_library(frame)) return "(resting between polls, under --wait)";
     if (frame.function.empty()) return fmt::format("?? ({})", frame.module);
     if (is_mpi_call(frame)) return std::string(without_profiling_prefix(frame.function));
     return fmt::format("{} ({})", frame.function, frame.module);
@@ -40,16 +45,21 @@ bool is_mpi_call(const Frame& frame) {
                std::isupper(static_cast<unsigned char>(name[prefix.size()])) != 0;
     };
     return is_named("MPI_") || is_named("MPIX_") || frame.function.starts_with("pmpi_") ||
-           is_mpi_library(frame.module) || frame.module == "libiolaus-wait.so";
+           is_mpi_library(frame.module);
 }
 
 std::vector<std::string> describe_frames(const std::vector<Frame>& innermost_first) {
     if (innermost_first.empty()) return {};
-    const auto call = std::find_if(innermost_first.rbegin(), innermost_first.rend(), is_mpi_call);
-    auto frame = call == innermost_first.rend() ? innermost_first.begin() : std::prev(call.base());
+    const auto outermost = [&](auto condition) {
+        return std::find_if(innermost_first.rbegin(), innermost_first.rend(), condition);
+    };
+    auto cut = outermost([](const Frame& frame) { return is_mpi_call(frame) && !is_wait_library(frame); });
+    if (cut == innermost_first.rend()) cut = outermost(is_wait_library);
+    auto frame = cut == innermost_first.rend() ? innermost_first.begin() : std::prev(cut.base());
     std::vector<std::string> lines = {describe_innermost(*frame)};
-    while (frame->function != "main" && ++frame != innermost_first.end())
-        lines.push_back(describe_caller(*frame));
+    while (frame->function != "main" && ++frame != innermost_first.end()) {
+        if (!is_wait_library(*frame)) lines.push_back(describe_caller(*frame));
+    }
     return lines;
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <climits>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -169,6 +170,12 @@ Totals read_reaped_totals() {
     totals.add(read_io("/proc/thread-self"), -1);
     if (rusage usage{}; getrusage(RUSAGE_CHILDREN, &usage) == 0) totals.cpu = cpu_seconds(usage);
     return totals;
+}
+
+std::string read_program_path(pid_t pid) {
+    std::array<char, PATH_MAX> path{};
+    const std::string link = fmt::format("/proc/{}/exe", pid);
+    return readlink(link.c_str(), path.data(), path.size() - 1) > 0 ? path.data() : "";
 }
 
 char read_thread_state(pid_t thread) {

@@ -64,6 +64,8 @@ std::vector<ProcessReading> read_family(pid_t child);
 std::vector<pid_t> read_own_children();
 /// The totals of all that we have reaped. Only root may read a zombie's own /proc/PID/io.
 Totals read_reaped_totals();
+/// Empty where it cannot be read.
+std::string read_program_path(pid_t pid);
 /// '?' for a thread that is gone.
 char read_thread_state(pid_t thread);
 RangeSet read_affinity(pid_t thread);

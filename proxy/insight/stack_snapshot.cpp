@@ -1,10 +1,7 @@
 #include "proxy/insight/stack_snapshot.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <climits>
 #include <future>
 
 #include "base/error.hpp"
@@ -27,9 +24,8 @@ struct TracedProcess {
 };
 
 std::string program_of(const ProcessReading& process) {
-    std::array<char, PATH_MAX> path{};
-    const std::string link = fmt::format("/proc/{}/exe", process.pid);
-    return readlink(link.c_str(), path.data(), path.size() - 1) > 0 ? path.data() : process.name;
+    const std::string path = read_program_path(process.pid);
+    return path.empty() ? process.name : path;
 }
 
 std::string_view program_name(std::string_view path) {

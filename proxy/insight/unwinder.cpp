@@ -3,10 +3,13 @@
 #include <cxxabi.h>
 #include <dlfcn.h>
 #include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "proxy/insight/proc_files.hpp"
 
 namespace iolaus::insight {
 namespace {
@@ -39,6 +42,7 @@ struct Libdw {
     IOLAUS_DWFL(end);
     IOLAUS_DWFL(errmsg);
     IOLAUS_DWFL(report_end);
+    IOLAUS_DWFL(getmodules);
     IOLAUS_DWFL(linux_proc_report);
     IOLAUS_DWFL(linux_proc_attach);
     IOLAUS_DWFL(linux_proc_find_elf);
@@ -49,7 +53,6 @@ struct Libdw {
     IOLAUS_DWFL(module_addrinfo);
     IOLAUS_DWFL(module_getsrc);
     IOLAUS_DWFL(lineinfo);
-    Dwfl_Callbacks callbacks{.find_elf = linux_proc_find_elf, .find_debuginfo = find_no_debuginfo};
 };
 
 #undef IOLAUS_DWFL
@@ -58,6 +61,28 @@ const Libdw& libdw() {
     static const Libdw loaded;
     return loaded;
 }
+
+/// Opens a file as the process sees it: it may be in a container, or its program may have been rebuilt.
+int find_mapped_file(Dwfl_Module* module, void** data, const char* name, Dwarf_Addr base, char** file,
+                     Elf** elf) {
+    if (name[0] == '/' && *data != nullptr) {
+        const pid_t pid = *static_cast<const pid_t*>(*data);
+        const std::string path = read_program_path(pid) == name ? fmt::format("/proc/{}/exe", pid)
+                                                                : fmt::format("/proc/{}/root{}", pid, name);
+        struct stat status {};
+        const bool is_file =
+            stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);  // a device is not to be opened
+        if (const int fd = is_file ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1; fd >= 0) return fd;
+    }
+    return libdw().linux_proc_find_elf(module, data, name, base, file, elf);
+}
+
+int attach_pid(Dwfl_Module* /*module*/, void** data, const char* /*name*/, Dwarf_Addr /*base*/, void* pid) {
+    *data = pid;
+    return DWARF_CB_OK;
+}
+
+constexpr Dwfl_Callbacks file_finders = {.find_elf = find_mapped_file, .find_debuginfo = find_no_debuginfo};
 
 /// libdw gives an errno value, or -1 for an error of its own.
 void check_libdw(int result) {
@@ -93,9 +118,10 @@ Unwinder::Unwinder() {
 }
 
 std::vector<Backtrace> Unwinder::unwind(pid_t process, const std::vector<pid_t>& threads) {
-    const std::shared_ptr<Dwfl> session(libdw().begin(&libdw().callbacks), libdw().end);
+    const std::shared_ptr<Dwfl> session(libdw().begin(&file_finders), libdw().end);
     check_libdw(session ? libdw().linux_proc_report(session.get(), process) : -1);
     check_libdw(libdw().report_end(session.get(), nullptr, nullptr));
+    libdw().getmodules(session.get(), attach_pid, &pids_.emplace_back(process), 0);
     check_libdw(libdw().linux_proc_attach(session.get(), process, /*assume_ptrace_stopped=*/true));
     std::vector<Backtrace> backtraces;
     for (const pid_t thread : threads) {

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <deque>
 #include <map>
 #include <memory>
 
@@ -43,6 +44,7 @@ private:
 
     CodeAddress locate(const std::shared_ptr<Dwfl>& session, std::uint64_t address);
 
+    std::deque<pid_t> pids_;  ///< libdw points at them
     std::map<std::string, Module> modules_;
 };
 

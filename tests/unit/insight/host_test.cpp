@@ -197,6 +197,16 @@ TEST(Frames, MpiCallsAreKnownByNameOrByLibrary) {
     EXPECT_FALSE(is_mpi_call({"libmpir.so.23", 0, "mpz_mul"}));
 }
 
+TEST(Frames, ThoseOfOurOwnWaitLibraryAreHidden) {
+    const Frame ours = {"libiolaus-wait.so", 1, "watch"};
+    const Frame nap = {"libc.so.6", 2, "nanosleep"};
+    const Frame main = {"app", 3, "main"};
+    EXPECT_THAT(describe_frames({nap, ours, {"libmpi.so.12", 4, "PMPI_Recv"}, ours, main}),
+                ElementsAre("MPI_Recv", "main (app)"));
+    EXPECT_THAT(describe_frames({nap, ours, main}),
+                ElementsAre("(resting between polls, under --wait)", "main (app)"));
+}
+
 TEST(Frames, RanksBusyInOneFunctionLookAlike) {
     EXPECT_EQ(describe_frames({{"app", 1, "solve", "app.c:3"}}),
               describe_frames({{"app", 9, "solve", "app.c:4"}}));

@@ -1,0 +1,239 @@
+"""--report and --report-json. Each finding is provoked, in ways that other load on the machine cannot hide."""
+
+import json
+import os
+import shlex
+import shutil
+import signal
+import tempfile
+from pathlib import Path
+
+import pytest
+from support import PREFIX, collect, finish, mpi_probe, need, on_cluster, read_until, run, start_piped
+
+REPORT = "$L --oversubscribe --report-json report.json"
+CPU = min(os.sched_getaffinity(0))
+MIB = 1 << 20
+
+
+def burn(seconds):
+    """A command that uses this much CPU time, however long that takes."""
+    return f"perl -e '1 while (times)[0] + (times)[1] < {seconds}'"
+
+
+def written_report():
+    return json.loads(Path("report.json").read_text())
+
+
+def report(arguments, status=0):
+    result = run(f"{REPORT} {arguments}")
+    assert result.status == status, result
+    return written_report()
+
+
+def report_of_script(text, options="", status=0):
+    Path("job").write_text(text)
+    return report(f"{options} sh job", status)
+
+
+def blamed(document, kind):
+    return [finding["ranks"] for finding in document["findings"] if finding["kind"] == kind]
+
+
+@pytest.mark.parametrize("job", ["-n 1 true", "-n 40 hostname", "-n 4 sleep 0.8", "-n 2 $EMIT lines 1000"])
+def test_quiet_jobs_have_no_findings(job):
+    assert report(job)["findings"] == []
+
+
+def test_even_work_is_at_most_disturbed_by_other_programs():
+    document = report(f"-n 2 {burn(0.6)}")
+    assert {finding["kind"] for finding in document["findings"]} <= {"cpu_contention"}
+    assert all(0.6 <= rank["cpu_seconds"] < 0.8 for rank in document["ranks"])
+
+
+def test_the_table_goes_to_stderr():
+    result = run(f"$L --oversubscribe --report -n 2 {mpi_probe('mpich4')} init")
+    assert (result.status, result.out) == (0, "")
+    lines = result.err.splitlines()
+    assert lines[0].startswith("mpiexec: report: 2 ranks on 1 host")
+    assert [line.split()[0] for line in lines[1:5]] == ["RANK", "0", "1", "Iolaus"]
+
+
+def test_a_large_job_shows_its_spread_and_outliers():
+    Path("job").write_text("[ $PMI_RANK != 37 ] || head -c 8M /dev/zero >data")
+    result = run("$L --oversubscribe --report -n 64 sh job")
+    assert "MEDIAN" in result.err and "\n  37  " in result.err and len(result.err.splitlines()) < 30, result
+
+
+def test_figures_include_children_that_came_and_went():
+    text = f"""head -c 8M /dev/zero >data; cat data >/dev/null; echo 12345; echo 678 >&2
+               {burn(0.2)}; perl -e '$x = "x" x (64 << 20)'"""
+    (rank,) = report_of_script(text)["ranks"]
+    assert rank["cpu_seconds"] >= 0.2 and rank["max_rss_bytes"] >= 64 * MIB and rank["max_threads"] >= 2
+    assert rank["read_bytes"] >= 16 * MIB and 16 * MIB <= rank["written_bytes"] < 17 * MIB
+    assert rank["output_bytes"] == 10 and rank["cpus"] == sorted(os.sched_getaffinity(0))
+
+
+def test_orphans_count_for_their_rank():
+    Path("job").write_text(f"[ $PMI_RANK = 0 ] || ({burn(0.3)} &) | cat")
+    idle, busy = report("-n 2 sh job")["ranks"]
+    assert idle["cpu_seconds"] < 0.1 and 0.29 <= busy["cpu_seconds"] < 0.5
+
+
+def test_an_ordinary_user_gets_the_bytes_of_a_rank_too_short_to_sample():
+    need(os.geteuid() == 0, "changing users needs root")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        for name in ("mpiexec", "iolaus-proxy"):
+            shutil.copy(PREFIX / "bin" / name, folder)
+        command = "./mpiexec --report-json /dev/stdout dd if=/dev/zero of=/dev/null bs=1M count=2 status=none"
+        result = run(f"setpriv --reuid 65534 --regid 65534 --clear-groups {command}", cwd=folder)
+    assert 2 * MIB <= json.loads(result.out)["ranks"][0]["written_bytes"] < 2.1 * MIB
+
+
+def test_disk_wait_is_null_unless_the_kernel_counts_it():
+    setting = Path("/proc/sys/kernel/task_delayacct")
+    is_counted = setting.exists() and setting.read_text() == "1\n"
+    assert (report("true")["ranks"][0]["disk_wait_seconds"] is not None) == is_counted
+
+
+def test_ranks_that_share_a_cpu():
+    document = report(f"-n 2 taskset -c {CPU} {burn(0.4)} : -n 1 sleep 0.1")
+    assert blamed(document, "cpu_contention") == [[0, 1]]
+    assert f"they share CPU {CPU};" in document["findings"][0]["message"]
+
+
+def test_short_lived_children_that_share_a_cpu():
+    text = f"for lane in 1 2 3; do (for step in $(seq 12); do {burn(0.03)}; done) & done; wait"
+    assert blamed(report_of_script(text, f"taskset -c {CPU}"), "cpu_contention") == [[0]]
+
+
+def test_uneven_work():
+    assert blamed(report_of_script(f"[ $PMI_RANK != 1 ] || {burn(1.2)}", "-n 3"), "imbalance") == [[1]]
+
+
+def test_a_slow_reader():
+    assert run(f"{REPORT} $EMIT blocks 40 | (sleep 1.5; cat >/dev/null)").status == 0
+    assert blamed(written_report(), "output_stall") == [[0]]
+
+
+def test_synchronous_writes():
+    need(run("stat -f -c %T .").out.strip() not in ("tmpfs", "ramfs"), "the test's folder is not on a disk")
+    document = report(
+        "--timeout 3 sh -c 'while :; do dd if=/dev/zero of=data bs=4M count=16 oflag=direct,dsync; done'", 124
+    )
+    assert blamed(document, "disk_wait") == [[0]], document
+    assert document["ranks"][0]["storage_written_bytes"] >= 4 * MIB
+
+
+def in_fixture_cgroup(files, command):
+    """Shows the command a tree of plain files in place of its cgroups. $CPU and $MEMORY are its folders there."""
+    need(os.geteuid() == 0, "a mount namespace needs root")
+    groups = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
+    environment = dict(os.environ)
+    for controller in ("cpu", "memory"):
+        v1 = [f"{controller}{path}" for _, names, path in groups if controller in names.split(",")]
+        folder = Path("tree", v1[0] if v1 else "." + groups[-1][2]).absolute()
+        folder.mkdir(parents=True, exist_ok=True)
+        environment[controller.upper()] = str(folder)
+        for name, text in {"cgroup.procs": "", **files}.items():
+            (folder / name).write_text(text)
+    inside = shlex.quote(f"mount --bind tree /sys/fs/cgroup && {command}")
+    return run(f"unshare --mount --propagation private bash -c {inside}", env=environment)
+
+
+def test_a_spent_cpu_quota():
+    Path("job").write_text(
+        f"{burn(0.2)}; printf 'nr_periods 60\nnr_throttled 55\nthrottled_usec 5000000\n' >$CPU/cpu.stat"
+    )
+    files = {"cpu.max": "50000 100000\n", "cpu.stat": "nr_periods 10\nnr_throttled 10\nthrottled_usec 900000\n"}
+    assert in_fixture_cgroup(files, f"{REPORT} sh job").status == 0
+    (finding,) = written_report()["findings"]
+    assert (
+        finding["kind"] == "cpu_throttled" and "quota of 0.5 CPUs" in finding["message"] and "90%" in finding["message"]
+    )
+
+
+MEMORY_FILES = {"memory.events": "oom_kill 4\n", "memory.max": "1073741824\n"}
+
+
+@pytest.mark.parametrize("ending", ["kill -9 $$", "exit 137"])
+def test_a_kill_for_memory_is_named_with_or_without_a_report(ending):
+    Path("job").write_text(f"[ $PMI_RANK = 0 ] || {{ echo oom_kill 5 >$MEMORY/memory.events; {ending}; }}")
+    for launcher in ("$L --oversubscribe", REPORT):
+        result = in_fixture_cgroup(MEMORY_FILES, f"{launcher} -n 2 sh job")
+        assert result.status == 137 and "rank 1" in result.err and "out of memory" in result.err, result
+    assert blamed(written_report(), "out_of_memory") == [[1]]
+    assert "limit of 1.0GiB" in written_report()["findings"][0]["message"]
+
+
+def test_an_old_kill_for_memory_explains_nothing():
+    result = in_fixture_cgroup(MEMORY_FILES, f"{REPORT} sh -c 'kill -9 $$'")
+    assert result.status == 137 and "memory" not in result.err and written_report()["findings"] == []
+
+
+@pytest.mark.parametrize(
+    ("job", "status"),
+    [("sh -c 'exit 3'", 3), ("sh -c 'kill -SEGV $$'", 139), ("--timeout 0.2 sleep 60", 124), ("./absent", 127)],
+)
+def test_every_ending_has_a_report(job, status):
+    document = report(f"-n 2 {job}", status)
+    assert (document["schema"], document["status"]) == (1, status)
+    assert [rank["rank"] for rank in document["ranks"]] == [0, 1]
+
+
+def test_an_interrupted_job_has_a_report():
+    job = start_piped(f"exec {REPORT} --report sh -c 'echo ready; exec sleep 60'")
+    read_until(job.stdout, "ready")
+    job.send_signal(signal.SIGINT)
+    result = collect(job)
+    assert result.status == 130 and "mpiexec: report" in result.err
+    assert written_report()["ranks"][0]["status"] == 130
+
+
+def test_a_job_whose_reader_leaves_or_stalls_has_a_report():
+    assert run(f"{REPORT} yes | head -n 1").status == 141
+    assert written_report()["ranks"][0]["output_bytes"] > 0
+    job = start_piped(f"exec {REPORT} --timeout 1 yes")
+    assert finish(job) == 124 and blamed(written_report(), "output_stall") == [[0]]
+
+
+def test_a_lost_host_has_unknown_figures():
+    Path("job").write_text("[ $(hostname) = node1 ] || kill -9 $PPID; exec sleep 60")
+    result = on_cluster("--nodes 2", f"{REPORT} --report -hosts node1,node2 sh job")
+    assert result.status == 125 and "No figures came from node2" in result.err, result
+    heard, lost = written_report()["ranks"]
+    assert heard["cpu_seconds"] is not None and (lost["host"], lost["cpu_seconds"]) == ("node2", None)
+
+
+def test_spawned_ranks_are_reported():
+    ranks = report(f"-n 1 {mpi_probe('mpich5')} spawn")["ranks"]
+    assert [(rank["job"], rank["rank"]) for rank in ranks] == [(0, 0), (1, 0), (1, 1), (1, 2)]
+    assert all(rank["cpu_seconds"] > 0 for rank in ranks)
+
+
+def test_the_file_is_replaced_in_one_step_and_a_link_to_it_is_kept():
+    Path("real.json").write_text("old")
+    os.link("real.json", "earlier")
+    os.symlink("real.json", "report.json")
+    assert report("true")["status"] == 0
+    assert Path("earlier").read_text() == "old" and Path("report.json").is_symlink()
+    assert sorted(os.listdir()) == ["earlier", "real.json", "report.json"]
+
+
+def test_a_report_to_stdout_follows_the_output():
+    assert run("$L --report-json /dev/stdout echo first >log").status == 0
+    first, rest = Path("log").read_text().split("\n", 1)
+    assert first == "first" and json.loads(rest)["status"] == 0
+
+
+@pytest.mark.parametrize("path", ["absent/report.json", "."])
+def test_a_file_that_cannot_be_written_is_refused_before_the_job_runs(path):
+    result = run(f"$L --report-json {path} echo ran")
+    assert (result.status, result.out) == (125, "") and f"cannot write the report to {path}" in result.err
+
+
+def test_a_report_that_is_lost_fails_the_job():
+    os.mkdir("folder")
+    result = run("$L --report-json folder/report.json rmdir folder")
+    assert result.status == 125 and "cannot write the report" in result.err
