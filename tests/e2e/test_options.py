@@ -131,8 +131,11 @@ def test_capital_n_alone_warns_only_where_its_readings_differ():
 
 @pytest.mark.parametrize(
     ("options", "label"),
-    [("--timestamp-output", "<stdout>:"), ("--timestamp-output --tag-output", "[1,0]<stdout>:"),
-     ("-prepend-timestamp -l", " [0] ")],
+    [
+        ("--timestamp-output", "<stdout>:"),
+        ("--timestamp-output --tag-output", "[1,0]<stdout>:"),
+        ("-prepend-timestamp -l", " [0] "),
+    ],
 )
 def test_timestamps(options, label):
     assert re.fullmatch(rf"\[\d{{4}}-\d\d-\d\d \d\d:\d\d:\d\d\]{re.escape(label)}x\n", run(f"$L {options} echo x").out)
