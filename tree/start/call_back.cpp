@@ -49,6 +49,18 @@ std::string take_secret(const Environment& environment, const std::optional<std:
     return std::string(trim(*text));
 }
 
+/// Scripts that run one rank a node tell the nodes apart by these variables.
+void renumber_slurm_node(const std::string& taken_id) {
+    const auto taken = parse_number<std::uint32_t>(taken_id);
+    const auto own =
+        parse_number<std::uint32_t>(Environment::of_this_process().get("SLURM_NODEID").value_or(""));
+    if (!taken || !own || *own < *taken) return;
+    for (const char* name : {"SLURM_NODEID", "SLURM_PROCID"}) {
+        // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread so far
+        if (setenv(name, std::to_string(*own + 1).c_str(), 1) != 0) fail_errno("cannot set {}", name);
+    }
+}
+
 Dial call_to_root(const CallOptions& options) {
     const Environment environment = Environment::of_this_process();
     const auto id = options.get("--id");
@@ -103,6 +115,7 @@ Channel follow_orders(LineSocket& root, const Dial& request, Rendezvous& rendezv
 
 Arrival call_back(const std::vector<std::string>& arguments) {
     const CallOptions options(arguments);
+    if (const auto taken = options.get("--skip-node-id")) renumber_slurm_node(*taken);
     const Dial request = call_to_root(options);
     LineSocket root = dial(request);
     auto rendezvous = std::make_shared<Rendezvous>();

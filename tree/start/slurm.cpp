@@ -33,7 +33,17 @@ Words step_options(const std::vector<std::string>& hosts) {
             "--export=ALL",
             "--input=none",
             "--kill-on-bad-exit=0",
-            "--wait=0"};
+            "--wait=0",
+            "--quiet"};
+}
+
+/// srun rarely says which host it objects to.
+std::string describe_failed_step(const std::vector<std::string>& hosts, Helper& srun) {
+    constexpr std::size_t most_spelt_out = 4;
+    if (hosts.size() == 1) return srun.explain_end();
+    return fmt::format("the step on {} failed: {}",
+                       hosts.size() <= most_spelt_out ? join(hosts, ",") : fold_host_names(hosts),
+                       srun.explain_end());
 }
 
 /// srun goes on when one task fails, but says so: "srun: error: node2: task 1: Exited with exit code 2".
@@ -82,13 +92,16 @@ Environment srun_environment(const Environment& ours) {
 void send_by_srun(Site& site, RollCall& roll) {
     std::vector<std::string> names;
     for (const auto& [id, host] : roll.hosts()) names.push_back(host.name);
+    Words proxy = roll.proxy_command();
+    // Where the launch host is a node of the job, its ranks keep its number, which the step will use again.
+    if (const auto taken = site.environment.get("SLURM_NODEID")) append(proxy, {"--skip-node-id", *taken});
     Helper& srun = site.helpers.start(
-        {.process = {.arguments = srun_command(site.settings, names, roll.proxy_command(), site.environment),
+        {.process = {.arguments = srun_command(site.settings, names, proxy, site.environment),
                      .environment = srun_environment(roll.environment())},
          .grace = srun_grace,
          .spares_group = true});
     srun.on_line = [&roll, &srun](std::string_view line) { notice_failed_task(roll, srun, line); };
-    srun.on_exit = [&roll, &srun] { roll.fail_all(srun.explain_end()); };
+    srun.on_exit = [&roll, &srun, names] { roll.fail_all(describe_failed_step(names, srun)); };
     for (const auto& [id, host] : roll.hosts()) roll.entrust(id, srun);
 }
 
