@@ -38,9 +38,8 @@ EFFECTS = {
     "prefix": ("LD_LIBRARY_PATH=/a $L --prefix /p sh -c 'echo ${PATH%%:*} $LD_LIBRARY_PATH'", "/p/bin /p/lib:/a"),
     "mca": ("$L --mca btl self,tcp --pmixmca x y sh -c 'echo $OMPI_MCA_btl $PMIX_MCA_x'", "self,tcp y"),
     "open_mpi_variables": (
-        "$L -H localhost:2 sh -c 'echo $OMPI_COMM_WORLD_RANK$OMPI_COMM_WORLD_SIZE"
-        "$OMPI_COMM_WORLD_LOCAL_RANK$OMPI_COMM_WORLD_LOCAL_SIZE$OMPI_COMM_WORLD_NODE_RANK'",
-        "02020 12121",
+        "$L -H localhost:2 bash -c 'echo $(printenv OMPI_COMM_WORLD_{RANK,SIZE,LOCAL_RANK,LOCAL_SIZE,NODE_RANK})'",
+        "0 2 0 2 0 1 2 1 2 1",
     ),
     "tag": (f"$L --tag-output {BOTH_STREAMS} 2>&1", "[1,0]<stderr>:err [1,0]<stdout>:out"),
     "merge": (f"$L --merge-stderr-to-stdout {BOTH_STREAMS} 2>/dev/null", "err out"),
@@ -51,11 +50,8 @@ EFFECTS = {
     "stdin_all": ("echo x | $L -s all -n 2 cat", "x x"),
     "stdin_default": ("echo x | IOLAUS_STDIN=none $L sh -c 'echo $(cat)-'", "-"),
     "iface": ("$L -iface lo printenv MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE", "lo"),
-    "propagation": (
-        "for how in enable disable; do $L -hosts localhost -$how-hostname-propagation "
-        "sh -c 'echo -$MPIR_CVAR_CH3_INTERFACE_HOSTNAME'; done",
-        "- -localhost",
-    ),
+    "propagation": ("$L -hosts localhost printenv MPIR_CVAR_CH3_INTERFACE_HOSTNAME", "localhost"),
+    "no_propagation": ("$L -disable-hostname-propagation sh -c 'echo -$MPIR_CVAR_CH3_INTERFACE_HOSTNAME'", "-"),
 }
 
 # options: the host of each rank, where a, b and c stand for loopback addresses
