@@ -5,9 +5,10 @@ find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
-pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.0)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
 pkg_check_modules(libevent REQUIRED libevent_core>=2.1)
 pkg_check_modules(sodium REQUIRED libsodium)
+find_path(IOLAUS_LIBDW_HEADERS elfutils/libdwfl.h REQUIRED)
 
 # Each shared library costs every launch a fraction of a millisecond, twice.
 function(iolaus_find_library variable name)

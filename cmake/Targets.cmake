@@ -4,6 +4,15 @@ set(IOLAUS_PRIVATE_DIR lib/iolaus)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections)
+if(CMAKE_UNITY_BUILD)
+  # g++ takes the sources for headers.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+endif()
+# Proxies read from the network. A packager's flags may have chosen a level of fortification already.
+add_compile_options(-fstack-protector-strong)
+if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT CMAKE_CXX_FLAGS MATCHES "_FORTIFY_SOURCE")
+  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+endif()
 if(IOLAUS_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -22,11 +31,26 @@ function(iolaus_sources variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
+# iolaus_unite_folders(TARGET): in a unity build, each subfolder is one translation unit, so
+# a new file can clash only with its neighbours.
+function(iolaus_unite_folders target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    set(group top)
+    if(source MATCHES "^([^/]+)/")
+      set(group ${CMAKE_MATCH_1})
+    endif()
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # iolaus_library(FOLDER USED...): the static library iolaus_FOLDER.
 function(iolaus_library folder)
   iolaus_sources(sources)
   add_library(iolaus_${folder} STATIC ${sources})
   target_link_libraries(iolaus_${folder} PUBLIC ${ARGN})
+  iolaus_unite_folders(iolaus_${folder})
 endfunction()
 
 # iolaus_program(NAME [PRIVATE] SOURCES ... USES ...): installed in bin/, or in lib/iolaus/.
@@ -36,7 +60,7 @@ function(iolaus_program name)
   if(program_PRIVATE)
     set(folder ${IOLAUS_PRIVATE_DIR})
   endif()
-  add_executable(${name} ${program_SOURCES})
+  add_executable(${name} ${program_SOURCES} ${IOLAUS_SANITIZER_SOURCES})
   target_link_libraries(${name} PRIVATE ${program_USES})
   target_link_options(${name} PRIVATE LINKER:--gc-sections,--as-needed)
   if(NOT IOLAUS_SHARED_DEPENDENCIES)

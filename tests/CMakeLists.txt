@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
-add_compile_options(-Wno-conversion)
+# Tests take far longer to optimise than to run.
+add_compile_options(-O0 -U_FORTIFY_SOURCE -Wno-conversion)
 
 # Each folder of unit/ is one program.
 file(GLOB unit_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
