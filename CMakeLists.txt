@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(Iolaus VERSION 0.1.0 DESCRIPTION "An MPI process manager" LANGUAGES C CXX)
 
 option(IOLAUS_TESTS "Build the tests" OFF)

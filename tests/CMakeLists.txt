@@ -15,7 +15,8 @@ foreach(folder IN LISTS unit_folders)
   endif()
 endforeach()
 
-# Each file of e2e/ is one test.
+# Each file of e2e/ is one test. These look at how ranks share the CPUs, so nothing may run beside them.
+set(need_idle_machine e2e.placement e2e.report e2e.waiting)
 find_program(IOLAUS_PYTEST NAMES pytest-3 pytest REQUIRED)
 file(GLOB e2e_files CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(file IN LISTS e2e_files)
@@ -23,6 +24,9 @@ foreach(file IN LISTS e2e_files)
   add_test(NAME ${name} COMMAND ${IOLAUS_PYTEST} -q -rs -p no:cacheprovider ${file})
   set_tests_properties(${name} PROPERTIES LABELS e2e TIMEOUT 600
     ENVIRONMENT "IOLAUS_TEST_PREFIX=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+  if(name IN_LIST need_idle_machine)
+    set_tests_properties(${name} PROPERTIES LABELS "e2e;idle-machine" RUN_SERIAL ON)
+  endif()
 endforeach()
 
 file(GLOB nested CONFIGURE_DEPENDS */CMakeLists.txt)
