@@ -176,7 +176,12 @@ void Examination::find_contention() {
         if (contended.empty()) continue;
         const Crowding crowding(ranks, host(id).cpus);
         std::map<Crowding::Cause, Ranks> by_cause;
-        for (const RankUsage* rank : contended) by_cause[crowding.cause_for(*rank)].push_back(rank);
+        for (const RankUsage* rank : contended) {
+            const Crowding::Cause cause = crowding.cause_for(*rank);
+            // Every host has daemons that come and go. A lasting rival takes half of a CPU.
+            const bool is_lasting = queued_of(*rank) >= std::max(0.4, 0.35 * runnable_of(*rank));
+            if (is_lasting || cause != Crowding::Cause::other_programs) by_cause[cause].push_back(rank);
+        }
         for (const auto& [cause, victims] : by_cause) {
             Ranks& alike = by_explanation[crowding.explain(cause, victims)];
             alike.insert(alike.end(), victims.begin(), victims.end());

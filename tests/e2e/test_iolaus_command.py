@@ -147,10 +147,8 @@ def test_stacks_are_grouped_and_cut_at_the_mpi_call(library, options):
 
 def test_stacks_show_the_programs_other_threads_and_ranks_that_have_gone():
     job = launch(f"-n 2 {stuck('thread')} : -n 1 true", 2)
-    await_stacks(
-        job,
-        r"^rank 2 [^\n]*\n    \(exited with status 0\).*ranks 0-1 on \S+, in another thread of stuck:.*solver::await_input\(int\)",
-    )
+    await_stacks(job, r"^rank 2 on \S+:\n    \(exited with status 0\)")
+    await_stacks(job, r"ranks 0-1 on \S+, in another thread of stuck:.*solver::await_input\(int\)")
 
 
 def test_stacks_name_the_functions_of_a_program_that_was_since_removed():

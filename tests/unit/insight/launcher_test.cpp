@@ -79,6 +79,8 @@ TEST(Findings, ContentionNamesItsCause) {
     JobUsage usage = healthy_job(1, 1);
     share_cpus(usage, {0}, {0});
     EXPECT_THAT(findings_of(usage), ElementsAre(HasSubstr("other work was using CPU 0")));
+    usage.ranks[0].cpu_wait = 22;
+    EXPECT_THAT(findings_of(usage), IsEmpty());
     usage.ranks[0].cpu_wait = 300;
     EXPECT_THAT(findings_of(usage), ElementsAre(HasSubstr("its threads or child processes share CPU 0")));
     usage = healthy_job(1, 32);
