@@ -13,6 +13,25 @@ namespace iolaus::preload {
 using Nanos = std::chrono::nanoseconds;
 using namespace std::chrono_literals;
 
+/// Learns what a round of empty polls costs. One poll says little: a library may take turns among
+/// cheap and costly sources.
+class PollRound {
+public:
+    void add(Nanos poll) {
+        length_ += poll;
+        if (++polls_ < polls_in_round) return;
+        quickest_ = std::min(quickest_, std::exchange(length_, 0ns));
+        polls_ = 0;
+    }
+    Nanos quickest() const { return quickest_; }
+
+private:
+    static constexpr int polls_in_round = 8;
+    int polls_ = 0;
+    Nanos length_{};
+    Nanos quickest_ = 100us;
+};
+
 class Backoff {
 public:
     /// A wait runs at full speed for this long.
@@ -48,11 +67,11 @@ public:
             burst_ = {};
             return;
         }
-        quickest_ = std::min(quickest_, gap);
+        round_.add(gap);
         const bool cold = burst_.cold_polls > 0;
         if (cold) --burst_.cold_polls;
         const Nanos program_work = away - bare_loop * (cold ? cold_slowdown : 1);
-        const Nanos library_work = gap - away - 4 * quickest_ - (cold ? cold_jitter : warm_jitter);
+        const Nanos library_work = gap - away - round_.quickest() - (cold ? cold_jitter : warm_jitter);
         if (program_work > 0ns)
             return note_work(program_work, away > bare_loop * cold_slowdown && computes_again());
         if (library_work > 0ns) return note_work(library_work, false);
@@ -74,6 +93,8 @@ public:
         const int enough = burst_.idle_time >= costly_burst ? polls_until_warm + 2 : polls_in_burst;
         return polls_ > untimed_polls && burst_.idle_polls >= enough;
     }
+    /// It has held the core for a while, and the rank that it waits for may be queued behind it.
+    bool hogging() const { return burst_.idle_time >= longest_hold; }
     bool drowsy() const { return waited_ >= patience; }
     bool fast_asleep() const { return waited_ >= longest_nap * nap_divisor; }
     Nanos nap() const { return std::min(waited_ / nap_divisor, longest_nap); }
@@ -87,6 +108,7 @@ private:
         Nanos idle_time{};
     };
 
+    static constexpr Nanos longest_hold = 50us;
     static constexpr int polls_until_warm = 3;
     static constexpr int cold_slowdown = 10;
     static constexpr Nanos warm_jitter = 1500ns;
@@ -119,7 +141,7 @@ private:
     Burst burst_;
     Nanos waited_{};
     Nanos last_poll_{};
-    Nanos quickest_ = 20us;  ///< what an empty poll costs in this library
+    PollRound round_;
 };
 
 }  // namespace iolaus::preload

@@ -19,7 +19,7 @@ void Waiter::test_failed() {
     if (!count_test()) return;
     if (mode == Mode::sleep && backoff_.drowsy()) {
         nap(false);
-    } else if (mode == Mode::yield || this_rank.oversubscribed()) {
+    } else if (mode == Mode::yield || this_rank.oversubscribed() || backoff_.hogging()) {
         give_way();
     }
     left_test_at_ = monotonic_time();
@@ -39,7 +39,7 @@ void Waiter::poll_failed(bool may_hold_lock) {
     if (backoff_.count()) backoff_.observe(monotonic_time());
     if (backoff_.drowsy()) {
         if (backoff_.idle()) nap(may_hold_lock);
-    } else if (this_rank.oversubscribed()) {
+    } else if (this_rank.oversubscribed() || backoff_.hogging()) {
         give_way();
     }
 }

@@ -21,7 +21,9 @@ public:
 
     template <typename Function>
     int initialise(Function function) {
-        return inside(Call::initialisation, function);
+        const int result = inside(Call::initialisation, function);
+        backoff_ = {};
+        return result;
     }
 
     /// Makes a call that starts, or waits for, communication.

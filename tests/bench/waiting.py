@@ -41,8 +41,12 @@ def build(library: str, source: str, folder: Path) -> str:
     if library not in DEBIAN_COMPILERS:
         # Intel's package has no headers; it follows MPICH's ABI.
         headers = next(Path("/usr/include").glob("*/mpich")) if library == "impi" else prefix / "include"
-        flags = [f"-I{headers}", f"-L{prefix}/lib", "-lmpi",
-                 f"-Wl,-rpath,{prefix}/lib,--allow-shlib-undefined,--disable-new-dtags"]
+        flags = [
+            f"-I{headers}",
+            f"-L{prefix}/lib",
+            "-lmpi",
+            f"-Wl,-rpath,{prefix}/lib,--allow-shlib-undefined,--disable-new-dtags",
+        ]
     if not program.exists():
         subprocess.run([compiler, "-O2", PROBES / source, "-o", program, *flags], check=True)
     intel = ["env", f"I_MPI_ROOT={prefix}", f"FI_PROVIDER_PATH={prefix}/lib", "FI_PROVIDER=tcp"]
@@ -53,8 +57,14 @@ def run(command: str) -> Figures:
     """Runs on two CPUs, and returns the `name value` lines and the time taken."""
     cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
     began = time.perf_counter()
-    done = subprocess.run(["taskset", "-c", cpus, "sh", "-c", command], stdin=subprocess.DEVNULL, capture_output=True,
-                          text=True, timeout=120, env={"UCX_TLS": "self,sm,tcp", **os.environ})
+    done = subprocess.run(
+        ["taskset", "-c", cpus, "sh", "-c", command],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        env={"UCX_TLS": "self,sm,tcp", **os.environ},
+    )
     if done.returncode != 0:
         raise SystemExit(f"{command}: status {done.returncode}\n{done.stderr}")
     figures = {name: float(value) for name, value in re.findall(r"^(\w+) ([\d.]+)$", done.stdout, re.M)}
@@ -89,33 +99,59 @@ class Benchmark:
     def idle(self) -> Iterator[Row]:
         (results,) = in_turn([f"{self.launcher} --wait=sleep -n 2 {self.probe()} idle"], self.rounds)
         share, wake = median(results, "cpu_share"), max(result["wake_s"] for result in results)
-        yield Row("Waiting 2 s under `sleep`", self.library, f"{share:.1%} of a core, awake within {wake * 1e3:.1f} ms",
-                  "2%, 5 ms", share <= 0.02 and wake <= 0.005)
+        yield Row(
+            "Waiting 2 s under `sleep`",
+            self.library,
+            f"{share:.1%} of a core, awake within {wake * 1e3:.1f} ms",
+            "2%, 5 ms",
+            share <= 0.02 and wake <= 0.005,
+        )
 
     def busy(self) -> Iterator[Row]:
-        commands = [f"{self.launcher} --wait={mode} -bind-to core -n 2 {self.probe()} exchange"
-                    for mode in ("sleep", "spin")]
+        commands = [
+            f"{self.launcher} --wait={mode} -bind-to core -n 2 {self.probe()} exchange" for mode in ("sleep", "spin")
+        ]
         sleep, spin = in_turn(commands, 2 * self.rounds + 1)
         for work, name in ("Ping-pong", "small_s"), ("64 MiB broadcast", "large_s"):
             ratio, spread = median(sleep, name) / median(spin, name), noise(sleep, name) + noise(spin, name)
-            yield Row(f"{work} under `sleep`", self.library, f"{ratio:.2f}x the time of `spin`, noise {spread:.0%}",
-                      "1.05x, or the noise", ratio <= 1 + max(0.05, spread))
+            yield Row(
+                f"{work} under `sleep`",
+                self.library,
+                f"{ratio:.2f}x the time of `spin`, noise {spread:.0%}",
+                "1.05x, or the noise",
+                ratio <= 1 + max(0.05, spread),
+            )
 
     def crowded(self) -> Iterator[Row]:
         mode = "yield" if self.library in ("mpich4", "mvapich") else "auto"  # these have no setting of their own
         mpich = build("mpich5", "mpi_probe.c", self.folder)
-        ours, hydra = in_turn([f"{self.launcher} --wait={mode} -n 8 {self.probe()} steps",
-                               f"{shlex.quote(str(PEERS))}/mpich5/bin/mpiexec.hydra -n 8 {mpich} steps"], self.rounds)
+        ours, hydra = in_turn(
+            [
+                f"{self.launcher} --wait={mode} -n 8 {self.probe()} steps",
+                f"{shlex.quote(str(PEERS))}/mpich5/bin/mpiexec.hydra -n 8 {mpich} steps",
+            ],
+            self.rounds,
+        )
         gain = median(hydra, "steps_s") / median(ours, "steps_s")
-        yield Row(f"8 ranks on 2 cores under `{mode}`", self.library, f"{gain:.1f}x as fast as MPICH 5 under Hydra",
-                  "4x", gain >= 4)
+        yield Row(
+            f"8 ranks on 2 cores under `{mode}`",
+            self.library,
+            f"{gain:.1f}x as fast as MPICH 5 under Hydra",
+            "4x",
+            gain >= 4,
+        )
 
     def external(self) -> Iterator[Row]:
         job = f"{self.launcher} --wait=sleep -n 4 {self.probe('wait_probe.c')} external {shlex.quote(EXTERNAL_PROGRAM)}"
         ours, alone = in_turn([job, f"{EXTERNAL_PROGRAM} & {EXTERNAL_PROGRAM}; wait"], self.rounds)
         ratio = median(ours, "external_s") / median(alone, "wall_s")
-        yield Row("2 programs beside 2 ranks under `sleep`", self.library, f"{ratio:.2f}x their time alone",
-                  "1.10x", ratio <= 1.1)
+        yield Row(
+            "2 programs beside 2 ranks under `sleep`",
+            self.library,
+            f"{ratio:.2f}x their time alone",
+            "1.10x",
+            ratio <= 1.1,
+        )
 
 
 def measure(prefix: Path, libraries: Sequence[str] = LIBRARIES, rounds: int = 3) -> list[Row]:

@@ -7,8 +7,20 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import (PREFIX, TESTS, await_true, build, collect, mpi_probe, need, need_program, on_cluster,
-                     read_until, run, start_piped)
+from support import (
+    PREFIX,
+    TESTS,
+    await_true,
+    build,
+    collect,
+    mpi_probe,
+    need,
+    need_program,
+    on_cluster,
+    read_until,
+    run,
+    start_piped,
+)
 
 LIBRARY = PREFIX / "lib/iolaus/libiolaus-wait.so"
 NETWORKS = ["mpich4", "mpich5:ucx", "mpich5:ofi", "mvapich:ucx", "mvapich:ofi", "impi", "ompi4", "ompi5"]
@@ -70,8 +82,17 @@ def test_a_blocking_call_sleeps(network):
     assert "wake_s" in sleeps_and_wakes(f"{SLEEP} -n 2 {probe(network)} bcast")
 
 
-@pytest.mark.parametrize("network, way", [("mpich4", "test"), ("mpich4", "nulls"), ("mpich5", "iprobe"),
-                                          ("ompi4", "testany"), ("impi", "iprobe"), ("mpich5", "threads")])
+@pytest.mark.parametrize(
+    "network, way",
+    [
+        ("mpich4", "test"),
+        ("mpich4", "nulls"),
+        ("mpich5", "iprobe"),
+        ("ompi4", "testany"),
+        ("impi", "iprobe"),
+        ("mpich5", "threads"),
+    ],
+)
 def test_loops_and_threads_sleep(network, way):
     assert "wake_s" in sleeps_and_wakes(f"{SLEEP} -n 2 {probe(network)} {way}")
 
@@ -115,8 +136,10 @@ def test_a_profiler_still_sees_every_call(way):
 
 def test_yield_reaches_a_library_with_no_setting():
     need_program("strace")
-    job = WaitingJob(f"$L --oversubscribe --wait=yield -n 1 {probe('mpich4')} recv : "
-                     f"-n 1 strace -e trace=sched_yield {probe('mpich4')} recv")
+    job = WaitingJob(
+        f"$L --oversubscribe --wait=yield -n 1 {probe('mpich4')} recv : "
+        f"-n 1 strace -e trace=sched_yield {probe('mpich4')} recv"
+    )
     read_until(job.process.stderr, "sched_yield", 1000)
     assert "wake_s" in job.release().out
 

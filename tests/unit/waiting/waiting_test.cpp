@@ -71,6 +71,14 @@ TEST_F(BackoffTest, InterruptsDoNotKeepAThreadAwake) {
     EXPECT_TRUE(backoff_.fast_asleep());
 }
 
+TEST_F(BackoffTest, CheapAndCostlyPollsMayTakeTurns) {
+    while (now_ < 1s) {
+        poll(40ns);
+        poll(4us);
+    }
+    EXPECT_TRUE(backoff_.fast_asleep());
+}
+
 TEST_F(BackoffTest, BareLoopOfTestsNaps) {
     poll_for(1s, empty_poll, bare_loop / 2);
     EXPECT_TRUE(backoff_.fast_asleep());
