@@ -36,12 +36,7 @@ def write_program(name, text):
 
 
 def hosts_by_rank(text):
-    return [
-        host
-        for _, host in sorted(
-            (int(rank), host) for rank, host in re.findall(r"^(\d+) (\S+)$", text, re.M)
-        )
-    ]
+    return [host for _, host in sorted((int(rank), host) for rank, host in re.findall(r"^(\d+) (\S+)$", text, re.M))]
 
 
 def nodes(*numbers):

@@ -6,34 +6,15 @@ import socket
 import subprocess
 from pathlib import Path
 
-from cluster_support import (
-    SAVER,
-    WHERE,
-    hosts_by_rank,
-    nodes,
-    on_nodes,
-    text_of,
-    write_program,
-)
-from support import (
-    PATIENCE,
-    TESTS,
-    build,
-    collect,
-    mpi_probe,
-    read_until,
-    run,
-    start_piped,
-)
+from cluster_support import SAVER, WHERE, hosts_by_rank, nodes, on_nodes, text_of, write_program
+from support import PATIENCE, TESTS, build, collect, mpi_probe, read_until, run, start_piped
 
 NO_SSH = "rm ~/.ssh/id_*"
 MANUAL = "HOME=$PWD exec $L -launcher manual -iface lo"
 
 
 def documented_script(marker):
-    blocks = re.findall(
-        r"```sh\n(.*?)```", (TESTS.parent / "docs/clusters.md").read_text(), re.S
-    )
+    blocks = re.findall(r"```sh\n(.*?)```", (TESTS.parent / "docs/clusters.md").read_text(), re.S)
     (script,) = [block for block in blocks if marker in block]
     return script
 
@@ -59,10 +40,7 @@ def in_pbs_job(count, node_file, script):
 
 def test_the_documented_sbatch_script_runs_and_scancel_leaves_time_to_save():
     Path("job").write_text(documented_script("#SBATCH"))
-    write_program(
-        "app",
-        f"echo $PMI_RANK $SLURM_NODEID/$SLURM_NNODES,$SLURM_JOB_NAME; {mpi_probe('mpich5')} ring",
-    )
+    write_program("app", f"echo $PMI_RANK $SLURM_NODEID/$SLURM_NNODES,$SLURM_JOB_NAME; {mpi_probe('mpich5')} ring")
     write_program("saver", SAVER)
     result = on_slurm(
         2,
@@ -71,13 +49,7 @@ def test_the_documented_sbatch_script_runs_and_scancel_leaves_time_to_save():
         mv saver app; id=$(sbatch --parsable -o cancelled job); await_count emit 4
         scancel $id; await '[ -z "$(squeue -h)" ]'; await_nothing_left; ls saved*""",
     )
-    assert result.out.split() == [
-        "ExitCode=0:0",
-        "saved0",
-        "saved1",
-        "saved2",
-        "saved3",
-    ]
+    assert result.out.split() == ["ExitCode=0:0", "saved0", "saved1", "saved2", "saved3"]
     assert "size 4\n" in text_of("ring") and "hosts 2\n" in text_of("ring")
     assert hosts_by_rank(text_of("ring")) == ["0/2,job"] * 2 + ["1/2,job"] * 2
     assert text_of("cancelled").count("saved") == 4
@@ -96,8 +68,7 @@ def test_one_srun_forms_the_tree_and_shows_no_secret():
         kill -KILL $(on_node node3 -nx iolaus-proxy); wait $!; echo status $?; await_nothing_left""",
     )
     result = on_slurm(
-        5,
-        "export -f await count await_count await_nothing_left on_node links_of; salloc -Q -N5 ./inside",
+        5, "export -f await count await_count await_nothing_left on_node links_of; salloc -Q -N5 ./inside"
     )
     names = ("sruns", "root", "first", "listening", "secret", "shown", "status")
     assert [result.figure(name) for name in names] == [1, 2, 3, 0, 64, 0, 125]
@@ -118,9 +89,7 @@ def test_the_step_ignores_its_surroundings_and_reports_sruns_errors():
     )
     result = on_slurm(3, "salloc -Q -w node1,node2 -N2 -c2 ./inside")
     assert result.out.split() == ["125", "125"]
-    assert hosts_by_rank(text_of("order")) == nodes(2, 1) and hosts_by_rank(
-        text_of("nested")
-    ) == nodes(1, 2)
+    assert hosts_by_rank(text_of("order")) == nodes(2, 1) and hosts_by_rank(text_of("nested")) == nodes(1, 2)
     assert text_of("variables") == "2 node1\n2 node2\n"
     assert re.search("node3.*srun: error", text_of("outside")) and re.search(
         "node2.*Permission denied", text_of("missing")
@@ -135,10 +104,7 @@ def test_a_heterogeneous_job_and_a_cut_under_slurm():
         $L --host-timeout 2 $EMIT mute 99 & await_count emit 3; cluster cut node3; wait $!; echo $? >status
         await_count "'emit|iolaus-proxy'" 0""",
     )
-    result = on_slurm(
-        3,
-        "export -f await count await_count; salloc -Q -w node1 : -N2 -w node2,node3 ./inside",
-    )
+    result = on_slurm(3, "export -f await count await_count; salloc -Q -w node1 : -N2 -w node2,node3 ./inside")
     assert hosts_by_rank(result.out) == nodes(1, 2, 3)
     assert text_of("status") == "125\n" and "node3" in result.err
 
@@ -147,8 +113,7 @@ def test_the_documented_qsub_script_runs_through_tm():
     write_program("job", documented_script("#PBS"))
     write_program(
         "app",
-        f"echo $PMI_RANK $(hostname),$PBS_NODENUM,$OMP_NUM_THREADS,$(umask),${{#BIG}}\n"
-        f"exec {mpi_probe('mpich5')} ring",
+        f"echo $PMI_RANK $(hostname),$PBS_NODENUM,$OMP_NUM_THREADS,$(umask),${{#BIG}}\nexec {mpi_probe('mpich5')} ring",
     )
     result = in_pbs_job(
         3,
@@ -157,14 +122,7 @@ def test_the_documented_qsub_script_runs_through_tm():
         {NO_SSH}; umask 027; cd; BIG=$(printf %120000s) IOLAUS_FANOUT=2 UCX_TCP_BRIDGE_ENABLE=y $PBS_O_WORKDIR/job""",
     )
     assert (result.figure("size"), result.figure("hosts")) == (6, 4)
-    places = [
-        "head,0,2",
-        "node1,1,3",
-        "node1,1,3",
-        "node2,3,3",
-        "node3,4,3",
-        "node1,1,3",
-    ]
+    places = ["head,0,2", "node1,1,3", "node1,1,3", "node2,3,3", "node3,4,3", "node1,1,3"]
     assert hosts_by_rank(result.out) == [f"{place},0027,120000" for place in places]
 
 
@@ -179,13 +137,8 @@ def test_tm_follows_the_original_node_file_and_names_what_fails():
         TM_SILENT_NODE=node2 $L --host-timeout 1 touch ran 2>silent; echo $?; await_nothing_left
         mv ~/pbs/lib/libpbs.so.0 libtorque.so.2; LD_LIBRARY_PATH=$PWD PBS_NP=3 $L -hosts node1 hostname""",
     )
-    assert (
-        result.out.split() == ["node2", "125", "125", "125", "node1"]
-        and not Path("ran").exists()
-    )
-    assert re.search("node2.*PBS cannot run", text_of("bare")) and re.search(
-        "node2.*17000", text_of("dead")
-    )
+    assert result.out.split() == ["node2", "125", "125", "125", "node1"] and not Path("ran").exists()
+    assert re.search("node2.*PBS cannot run", text_of("bare")) and re.search("node2.*17000", text_of("dead"))
     assert re.search("node2.*--host-timeout", text_of("silent"))
 
 
@@ -217,24 +170,14 @@ def test_without_tm_pbs_tmrsh_is_used_and_then_ssh():
         by() { $L --fanout 1 sh -c 'echo $(hostname) ${BY-ssh}' | sort; }
         rm ~/pbs/lib/*; cp pbs_tmrsh ~/pbs/bin; by; PBS_JOBCOOKIE= by; rm ~/pbs/bin/*; by; ls -A ~ | grep secret""",
     )
-    assert (
-        result.out == "node1 tmrsh\nnode2 tmrsh\n" + "node1 ssh\nnode2 ssh\n" * 2
-        and result.err == ""
-    )
+    assert result.out == "node1 tmrsh\nnode2 tmrsh\n" + "node1 ssh\nnode2 ssh\n" * 2 and result.err == ""
 
 
 def test_blaunch_qrsh_and_rsh():
-    write_program(
-        "lsf/blaunch", '[ $1 = -n ] && exec cluster on $2 sh -c "${*:3}" </dev/null'
-    )
-    write_program(
-        "sge/bin/lx/qrsh",
-        '[ "$1 $2" = "-inherit -V" ] && exec cluster on $3 sh -c "${*:4}"',
-    )
+    write_program("lsf/blaunch", '[ $1 = -n ] && exec cluster on $2 sh -c "${*:3}" </dev/null')
+    write_program("sge/bin/lx/qrsh", '[ "$1 $2" = "-inherit -V" ] && exec cluster on $3 sh -c "${*:4}"')
     write_program("rsh", 'exec cluster on $1 sh -c "${*:2}"')
-    Path("pe").write_text(
-        "node1 1 all.q@node1 UNDEFINED\nnode2 1 all.q@node2 UNDEFINED\n"
-    )
+    Path("pe").write_text("node1 1 all.q@node1 UNDEFINED\nnode2 1 all.q@node2 UNDEFINED\n")
     result = on_nodes(
         2,
         f"""
@@ -259,35 +202,21 @@ def test_each_address_is_tried_and_iface_and_the_port_range_are_honoured():
         HYDRA_PROXY_RETRY_COUNT=1 launch -iface lo 2>refused""",
     )
     assert result.out.split() == nodes(1, 2) * 2
-    assert "--call 10.77.200.1,10.77.0.1," in text_of(
-        "commands"
-    ) and "--call 10.77.0.1/23 " in text_of("commands")
-    assert "MPIEXEC_PORT_RANGE" in text_of("ports") and re.search(
-        "ib9.*eth0", text_of("iface")
-    )
+    assert "--call 10.77.200.1,10.77.0.1," in text_of("commands") and "--call 10.77.0.1/23 " in text_of("commands")
+    assert "MPIEXEC_PORT_RANGE" in text_of("ports") and re.search("ib9.*eth0", text_of("iface"))
     assert "127.0.0.1: Connection refused" in text_of("refused")
 
 
 def announced_commands(job):
-    return re.findall(
-        r"^HYDRA_LAUNCH: (.*)$", read_until(job.stdout, "HYDRA_LAUNCH_END\n"), re.M
-    )
+    return re.findall(r"^HYDRA_LAUNCH: (.*)$", read_until(job.stdout, "HYDRA_LAUNCH_END\n"), re.M)
 
 
 def test_strangers_do_not_disturb_a_job_started_by_hand():
-    job = start_piped(
-        f"{MANUAL} --fanout 1 -hosts far,farther sh -c 'echo $PMI_RANK $PMI_HOSTNAME'"
-    )
+    job = start_piped(f"{MANUAL} --fanout 1 -hosts far,farther sh -c 'echo $PMI_RANK $PMI_HOSTNAME'")
     commands = announced_commands(job)
     (secret,) = Path().glob(".iolaus-secret-*")
-    assert (
-        secret.stat().st_mode & 0o777 == 0o600
-        and secret.read_text().strip() not in "".join(commands)
-    )
-    address = (
-        "127.0.0.1",
-        int(re.search(r"/(\d+) ", commands[0].partition("--call")[2])[1]),
-    )
+    assert secret.stat().st_mode & 0o777 == 0o600 and secret.read_text().strip() not in "".join(commands)
+    address = ("127.0.0.1", int(re.search(r"/(\d+) ", commands[0].partition("--call")[2])[1]))
     with socket.create_connection(address, PATIENCE) as browser:
         browser.sendall(b"GET / HTTP/1.0\r\n\r\n")
         assert browser.recv(1) == b""
@@ -298,22 +227,14 @@ def test_strangers_do_not_disturb_a_job_started_by_hand():
 
     proxies = [subprocess.Popen(shlex.split(command)) for command in reversed(commands)]
     result = collect(job)
-    assert (result.status, hosts_by_rank(result.out), result.err) == (
-        0,
-        ["far", "farther"],
-        "",
-    )
+    assert (result.status, hosts_by_rank(result.out), result.err) == (0, ["far", "farther"], "")
     assert [proxy.wait(PATIENCE) for proxy in proxies] == [0, 0] and not secret.exists()
     assert silent[-1].recv(1) == b""
 
 
 def test_a_proxy_that_nobody_starts_ends_the_others():
-    job = start_piped(
-        f"{MANUAL} --fanout 1 --host-timeout 1 -hosts far,farther touch ran"
-    )
+    job = start_piped(f"{MANUAL} --fanout 1 --host-timeout 1 -hosts far,farther touch ran")
     orphan = start_piped(announced_commands(job)[1])
     result = collect(job)
-    assert (
-        result.status == 125 and "far" in result.err and collect(orphan).status == 125
-    )
+    assert result.status == 125 and "far" in result.err and collect(orphan).status == 125
     assert list(Path().iterdir()) == []

@@ -4,24 +4,14 @@ import re
 import shutil
 from pathlib import Path
 
-from cluster_support import (
-    SAVER,
-    WHERE,
-    hosts_by_rank,
-    nodes,
-    on_nodes,
-    text_of,
-    write_program,
-)
+from cluster_support import SAVER, WHERE, hosts_by_rank, nodes, on_nodes, text_of, write_program
 from support import PREFIX, mpi_probe, run
 
 CHAIN = "$L --fanout 1 -hosts node1,node2,node3"
 
 
 def test_a_tree_of_logins_opens_no_port_and_runs_mpi():
-    write_program(
-        "logged-ssh", f'echo $(hostname) "$@" >>{Path.cwd()}/logins; exec ssh "$@"'
-    )
+    write_program("logged-ssh", f'echo $(hostname) "$@" >>{Path.cwd()}/logins; exec ssh "$@"')
     result = on_nodes(
         5,
         f"""
@@ -30,11 +20,7 @@ def test_a_tree_of_logins_opens_no_port_and_runs_mpi():
             -hosts 'node[1-5]' bash -c 'ss -Hltnp not src 127.0.0.1 | grep -E "iolaus|mpiexec" >>ports; exec {mpi_probe("mpich5")} ring'
         """,
     )
-    assert (result.figure("size"), result.figure("sum"), result.figure("hosts")) == (
-        5,
-        10,
-        5,
-    )
+    assert (result.figure("size"), result.figure("sum"), result.figure("hosts")) == (5, 10, 5)
     logins = re.findall(r"^(\S+) -x -4 .* (node\d) ", text_of("logins"), re.M)
     assert {child: parent for parent, child in logins} == {
         "node1": "head",
@@ -56,11 +42,7 @@ def test_chatty_logins_and_an_awkward_install_path():
         echo 'head -c 300k /dev/urandom; head -c 300k /dev/urandom >&2; printf "Go on? "; read answer' >~/.bashrc
         it*/bin/mpiexec --fanout 1 -hosts node1,node2 {WHERE}""",
     )
-    assert (result.status, result.sorted_lines(), result.err) == (
-        0,
-        ["0 node1", "1 node2"],
-        "",
-    )
+    assert (result.status, result.sorted_lines(), result.err) == (0, ["0 node1", "1 node2"], "")
 
 
 def test_the_root_logs_in_where_nodes_cannot():
@@ -71,11 +53,7 @@ def test_the_root_logs_in_where_nodes_cannot():
         cluster on node1 ssh -oBatchMode=yes node2 true 2>/dev/null && exit 9
         $L --fanout 1 -hosts 'node[1-4]' {WHERE}""",
     )
-    assert (result.status, hosts_by_rank(result.out), result.err) == (
-        0,
-        nodes(1, 2, 3, 4),
-        "",
-    )
+    assert (result.status, hosts_by_rank(result.out), result.err) == (0, nodes(1, 2, 3, 4), "")
 
 
 def test_a_busy_sshd_is_tried_again():
@@ -110,15 +88,9 @@ def test_a_helper_that_misbehaves_is_ended():
     write_program("goes-mute", "echo no route >&2; exec $EMIT mute 99")
     launch = "$L -launcher rsh -hosts elsewhere -launcher-exec"
     assert run(f"{launch} ./lingers echo ran").out == "ran\n"
-    for program, words in (
-        ("./goes-mute", "no route"),
-        ("./missing", "cannot run ./missing"),
-        ("true", "status 0"),
-    ):
+    for program, words in (("./goes-mute", "no route"), ("./missing", "cannot run ./missing"), ("true", "status 0")):
         result = run(f"{launch} {program} true")
-        assert (
-            result.status == 125 and "elsewhere" in result.err and words in result.err
-        )
+        assert result.status == 125 and "elsewhere" in result.err and words in result.err
 
 
 def test_failed_logins_are_told_in_sshs_words_and_start_nothing():
@@ -127,12 +99,14 @@ def test_failed_logins_are_told_in_sshs_words_and_start_nothing():
         """
         $L --fanout 1 -hosts node1,nodeX,node2 touch ran 2>unknown; echo $?
         echo 'node2 user=nobody' >hosts; $L -f hosts touch ran 2>denied; echo $?
+        echo 'echo Your account has expired; exit 1' >~/.bashrc; $L -hosts node1 touch ran 2>locked; echo $?
         rm ~/.ssh/known_hosts; script -qec '$L -hosts node1 touch ran' /dev/null >stranger; echo $?
         await_nothing_left""",
     )
-    assert result.out.split() == ["125"] * 3 and not Path("ran").exists()
+    assert result.out.split() == ["125"] * 4 and not Path("ran").exists()
     assert re.search("nodeX.*Could not resolve hostname", text_of("unknown"))
     assert re.search("node2.*Permission denied", text_of("denied"))
+    assert re.search("node1.*Your account has expired", text_of("locked"))
     assert re.search("node1.*Host key verification failed", text_of("stranger"))
 
 
@@ -151,14 +125,10 @@ def test_another_version_is_named():
     version = run(f"{PREFIX}/bin/iolaus-proxy --version").out.split()[-1].encode()
     other = re.sub(rb"\d", b"9", version)
     write_program("other-proxy", "")
-    Path("other-proxy").write_bytes(
-        (PREFIX / "bin/iolaus-proxy").read_bytes().replace(version, other)
-    )
+    Path("other-proxy").write_bytes((PREFIX / "bin/iolaus-proxy").read_bytes().replace(version, other))
     write_program("other-host", "exec ./other-proxy --stdio")
     result = run("$L -launcher rsh -launcher-exec ./other-host -hosts elsewhere true")
-    assert result.status == 125 and all(
-        word in result.err for word in ("elsewhere", version.decode(), other.decode())
-    )
+    assert result.status == 125 and all(word in result.err for word in ("elsewhere", version.decode(), other.decode()))
 
 
 def test_streams_cross_three_hops_whole():
@@ -186,9 +156,7 @@ def test_a_stalled_reader_stalls_the_ranks_and_fills_no_hop():
 
 
 def test_signals_and_the_verdict_cross_the_tree():
-    Path("saver").write_text(
-        "trap 'touch poked$PMI_RANK' USR1" + SAVER + "$EMIT mute 99 & wait"
-    )
+    Path("saver").write_text("trap 'touch poked$PMI_RANK' USR1" + SAVER + "$EMIT mute 99 & wait")
     result = on_nodes(
         3,
         f"""
@@ -207,9 +175,7 @@ def test_a_slow_host_is_awaited_and_then_named():
         echo '[ $HOSTNAME != node2 ] || cat >/dev/null' >~/.bashrc
         $L --host-timeout 3 -hosts node1,node2 touch ran; echo $?; await_nothing_left""",
     )
-    assert (
-        re.search("still waiting for .*node2", result.err) and not Path("ran").exists()
-    )
+    assert re.search("still waiting for .*node2", result.err) and not Path("ran").exists()
     assert result.out == "125\n" and re.search("node2.*--host-timeout", result.err)
 
 
@@ -224,9 +190,7 @@ def test_killed_processes_end_the_job_everywhere():
         done""",
     )
     assert result.out.split() == ["125"] * 4 + ["137"]
-    assert ["node2" in line for line in result.err.splitlines()[:3]] == [True] * 3, (
-        result.err
-    )
+    assert ["node2" in line for line in result.err.splitlines()[:3]] == [True] * 3, result.err
 
 
 def test_a_cut_or_crashed_host_ends_the_job_on_both_sides():

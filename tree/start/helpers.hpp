@@ -21,8 +21,8 @@ private:
 
 struct HelperSpec {
     SpawnSpec process;  ///< with no `program`, the first argument is looked up in PATH
-    /// How long it may take to exit by itself once its proxies have.
-    Duration grace = std::chrono::seconds(1);
+    /// How long it may take to exit by itself once its proxies are done. ssh waits for an rc file's children.
+    Duration grace = std::chrono::milliseconds(300);
     /// Only the helper itself is killed: srun keeps a second process, which then cancels the step.
     bool spares_group = false;
 };

@@ -47,7 +47,7 @@ Login::Login(Site& site, HostId id, Host host)
       id_(id),
       host_(std::move(host)),
       retry_(site.loop, [this] { attempt(); }),
-      exit_overdue_(site.loop, [this] { attempt_failed(); }) {
+      verdict_(site.loop, [this] { attempt_failed(); }) {
     attempt();
 }
 
@@ -80,6 +80,7 @@ void Login::run_helper() {
     helper_->on_exit = [this] { helper_exited(); };
     channel_ = {.input = std::move(up.read), .output = std::move(down.write)};
     unmatched_.clear();
+    chatter_ = {};
     readable_.emplace(site_.loop, channel_.input.get(), Until::readable, [this] { read_output(); });
     readable_->start();
 }
@@ -90,10 +91,12 @@ void Login::read_output() {
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
     if (count <= 0) {
         readable_.reset();
-        exit_overdue_.start(helper_->runs() ? wait_for_exit : Duration());
+        verdict_.start(helper_->runs() ? wait_for_exit : Duration());
         return;
     }
-    unmatched_.append(block.data(), static_cast<std::size_t>(count));
+    const std::string_view text(block.data(), static_cast<std::size_t>(count));
+    chatter_.append(text);
+    unmatched_ += text;
     if (const std::size_t at = unmatched_.find(child_marker); at != std::string::npos) {
         connect(unmatched_.substr(at + child_marker.size()));
     } else if (unmatched_.size() > child_marker.size()) {
@@ -103,12 +106,13 @@ void Login::read_output() {
 
 void Login::helper_exited() {
     const bool may_have_left_a_child = helper_->exit_code() == 0 && readable_;
-    if (!may_have_left_a_child) attempt_failed();
+    if (!may_have_left_a_child) verdict_.start({});  // the loop reads its last output first
 }
 
 void Login::connect(std::string already_read) {
     if (write_all(channel_.output.get(), {&parent_marker, 1}) != 0) return;  // its exit will say why
     readable_.reset();
+    verdict_.stop();
     helper_->on_exit = nullptr;
     helper_->forget_words();
     channel_.already_read = std::move(already_read);
@@ -116,10 +120,13 @@ void Login::connect(std::string already_read) {
 }
 
 void Login::attempt_failed() {
-    exit_overdue_.stop();
+    verdict_.stop();
     readable_.reset();
     channel_ = {};
     std::string reason = helper_->explain_end();
+    if (const std::string printed = chatter_.last_lines(); !printed.empty() && helper_->last_words().empty()) {
+        reason += ", having printed: " + printed;
+    }
     helper_->dismiss();
     // The waits so far add up to less than the next one, so the last attempt comes before the deadline.
     const bool has_time = backoff_ < std::min(longest_backoff, site_.host_timeout / 4);

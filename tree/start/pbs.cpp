@@ -12,8 +12,6 @@ namespace iolaus::start {
 namespace {
 
 constexpr int tmrsh_own_failure = 255;
-/// Tasks outlive their spawner, so word of their end is not worth a long wait.
-constexpr Duration tm_grace = std::chrono::milliseconds(250);
 
 std::string tmrsh_program(const Site& site) {
     if (!site.settings.program.empty()) return site.settings.program;
@@ -47,9 +45,8 @@ private:
         for (const auto& [id, line] : lines_) words.push_back(fmt::format("{}:{}", id, line));
         words.emplace_back("--");
         append(words, roll_.proxy_command());
-        Helper& tm = site_.helpers.start({.process = {.arguments = words, .environment = roll_.environment()},
-                                          .grace = tm_grace,
-                                          .spares_group = true});
+        Helper& tm = site_.helpers.start(
+            {.process = {.arguments = words, .environment = roll_.environment()}, .spares_group = true});
         tm.on_line = [self = shared_from_this()](std::string_view line) { self->hear_tm(line); };
         tm.on_exit = [self = shared_from_this(), &tm] { self->tm_exited(tm); };
     }
