@@ -1,0 +1,29 @@
+// How much a child may send, and how long a peer may be silent.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+namespace iolaus {
+
+/// Each child's credit in a lane of output: the children share 8 MiB.
+constexpr std::size_t window_for(std::size_t children) {
+    return std::clamp<std::size_t>((8 << 20) / std::max<std::size_t>(children, 1), 16 << 10, 2 << 20);
+}
+
+constexpr int beats_per_timeout = 6;
+
+/// Counted in our own beats, not by the clock, so time in which we were stopped too is not held against a peer.
+class Silence {
+public:
+    /// Call it at each beat. Returns whether to give the peer up.
+    bool is_too_long(bool heard, bool connected) {
+        beats_ = heard ? 0 : beats_ + 1;
+        return beats_ >= beats_per_timeout - (connected ? 1 : 0);
+    }
+
+private:
+    int beats_ = 0;
+};
+
+}  // namespace iolaus
