@@ -1,13 +1,14 @@
 from pathlib import Path
 
 from spack.package import *
+from spack_repo.builtin.build_systems.cmake import CMakePackage
 
 
 class Iolaus(CMakePackage):
     """Starts and supervises MPI jobs, in place of MPICH's Hydra."""
 
     # The recipe builds the clone that holds it.
-    git = Path(__file__).resolve().parents[4].as_uri()
+    git = Path(__file__).resolve().parents[5].as_uri()
 
     license("BSD-3-Clause")
 

@@ -1,2 +1,3 @@
 repo:
   namespace: iolaus
+  api: v2.0
