@@ -67,7 +67,7 @@ def run(command: str) -> Figures:
     )
     if done.returncode != 0:
         raise SystemExit(f"{command}: status {done.returncode}\n{done.stderr}")
-    figures = {name: float(value) for name, value in re.findall(r"^(\w+) ([\d.]+)$", done.stdout, re.M)}
+    figures = {name: float(value) for name, value in re.findall(r"^(\w+) ([\d.]+)$", done.stdout, re.MULTILINE)}
     return {**figures, "wall_s": time.perf_counter() - began}
 
 

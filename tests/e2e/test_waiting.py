@@ -36,7 +36,7 @@ def probe(network):
 
 def naps(pid):
     statuses = "".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status"))
-    return sum(map(int, re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", statuses, re.M)))
+    return sum(map(int, re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", statuses, re.MULTILINE)))
 
 
 def cpu_seconds(pid):

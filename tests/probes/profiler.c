@@ -7,7 +7,7 @@
 
 static int broadcasts, strangers;
 
-int MPI_Bcast(void *data, int count, MPI_Datatype type, int root, MPI_Comm comm) {
+int MPI_Bcast(void* data, int count, MPI_Datatype type, int root, MPI_Comm comm) {
     Dl_info caller;
     broadcasts++;
     if (dladdr(__builtin_return_address(0), &caller) && strstr(caller.dli_fname, ".so")) strangers++;

@@ -16,15 +16,19 @@
 #define WORLD MPI_COMM_WORLD
 #define IS(name) (strcmp(mode, name) == 0)
 static int rank, last, number;
-static const char *mode;
+static const char* mode;
 
 static double seconds(clockid_t clock) {
     struct timespec t;
     clock_gettime(clock, &t);
     return t.tv_sec + t.tv_nsec * 1e-9;
 }
-static double now(void) { return seconds(CLOCK_MONOTONIC); }
-static double cpu(void) { return seconds(CLOCK_PROCESS_CPUTIME_ID); }
+static double now(void) {
+    return seconds(CLOCK_MONOTONIC);
+}
+static double cpu(void) {
+    return seconds(CLOCK_PROCESS_CPUTIME_ID);
+}
 
 /* How often this thread has gone to sleep. */
 static long naps(void) {
@@ -34,46 +38,57 @@ static long naps(void) {
 }
 
 static void stay_away(void) {
-    if (number) usleep(number * 1000);
-    else while (getchar() != EOF) {}
+    if (number)
+        usleep(number * 1000);
+    else
+        while (getchar() != EOF) {
+        }
 }
 
-static void *receive(void *sent) {
+static void* receive(void* sent) {
     MPI_Recv(sent, 1, MPI_DOUBLE, 0, 0, WORLD, MPI_STATUS_IGNORE);
     return NULL;
 }
 
-static void test_until_received(double *sent) {
+static void test_until_received(double* sent) {
     MPI_Request requests[2] = {MPI_REQUEST_NULL};
     int done = 0, other;
     MPI_Irecv(sent, 1, MPI_DOUBLE, 0, 0, WORLD, &requests[1]);
-    if (IS("test")) while (!done) MPI_Test(&requests[1], &done, MPI_STATUS_IGNORE);
-    if (IS("testany")) while (!done) MPI_Testany(2, requests, &other, &done, MPI_STATUS_IGNORE);
+    if (IS("test"))
+        while (!done) MPI_Test(&requests[1], &done, MPI_STATUS_IGNORE);
+    if (IS("testany"))
+        while (!done) MPI_Testany(2, requests, &other, &done, MPI_STATUS_IGNORE);
     while (!done) {
         MPI_Test(&requests[0], &other, MPI_STATUS_IGNORE);
         MPI_Test(&requests[1], &done, MPI_STATUS_IGNORE);
     }
 }
 
-static void await_message(double *sent) {
+static void await_message(double* sent) {
     int found = 0;
     pthread_t thread;
-    if (IS("iprobe")) while (!found) MPI_Iprobe(0, 0, WORLD, &found, MPI_STATUS_IGNORE);
-    if (IS("recv") || IS("iprobe")) receive(sent);
+    if (IS("iprobe"))
+        while (!found) MPI_Iprobe(0, 0, WORLD, &found, MPI_STATUS_IGNORE);
+    if (IS("recv") || IS("iprobe"))
+        receive(sent);
     else if (IS("threads")) {
         pthread_create(&thread, NULL, receive, sent);
         receive(sent + 1);
         pthread_join(thread, NULL);
-    } else test_until_received(sent);
+    } else
+        test_until_received(sent);
 }
 
 static void wait_for_rank_0(void) {
     double sent[2] = {0}, start = now(), cpu0 = cpu();
     if (rank == last) printf("pid %d\n", getpid()), fflush(stdout);
     if (!rank) stay_away(), sent[0] = now();
-    if (IS("bcast")) MPI_Bcast(sent, 1, MPI_DOUBLE, 0, WORLD);
-    else if (!rank) for (int i = 0; i <= IS("threads"); i++) MPI_Send(sent, 1, MPI_DOUBLE, last, 0, WORLD);
-    else if (rank == last) await_message(sent);
+    if (IS("bcast"))
+        MPI_Bcast(sent, 1, MPI_DOUBLE, 0, WORLD);
+    else if (!rank)
+        for (int i = 0; i <= IS("threads"); i++) MPI_Send(sent, 1, MPI_DOUBLE, last, 0, WORLD);
+    else if (rank == last)
+        await_message(sent);
     if (rank == last) printf("cpu_share %f\nwake_s %f\n", (cpu() - cpu0) / (now() - start), now() - sent[0]);
 }
 
@@ -82,7 +97,8 @@ static void compute(void) {
     int found;
     long naps0 = naps();
     for (double end = now() + 0.1; rank == last && now() < end;) {
-        for (double until = now() + number * 1e-9; now() < until;) {}
+        for (double until = now() + number * 1e-9; now() < until;) {
+        }
         MPI_Iprobe(0, 0, WORLD, &found, MPI_STATUS_IGNORE);
     }
     if (rank == last) printf("naps %ld\n", naps() - naps0);
@@ -104,34 +120,44 @@ static void beside(void) {
     usleep(200000);
     double start = now();
     for (int i = 0; i < number; i++)
-        if (i % 2 == rank) ball++, MPI_Send(&ball, 1, MPI_INT, 1 - rank, 1, WORLD);
-        else MPI_Recv(&ball, 1, MPI_INT, 1 - rank, 1, WORLD, MPI_STATUS_IGNORE);
-    if (rank) printf("ball %d\nbeside_s %f\n", ball, now() - start), pthread_join(thread, NULL);
-    else MPI_Send(&sent, 1, MPI_DOUBLE, 1, 0, WORLD);
+        if (i % 2 == rank)
+            ball++, MPI_Send(&ball, 1, MPI_INT, 1 - rank, 1, WORLD);
+        else
+            MPI_Recv(&ball, 1, MPI_INT, 1 - rank, 1, WORLD, MPI_STATUS_IGNORE);
+    if (rank)
+        printf("ball %d\nbeside_s %f\n", ball, now() - start), pthread_join(thread, NULL);
+    else
+        MPI_Send(&sent, 1, MPI_DOUBLE, 1, 0, WORLD);
 }
 
 /* Ranks 0 and 1 run a command while the others wait. */
-static void external(const char *command) {
+static void external(const char* command) {
     double start = now();
     if (rank < 2 && system(command) != 0) MPI_Abort(WORLD, 1);
     MPI_Barrier(WORLD);
     if (!rank) printf("external_s %f\n", now() - start);
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
     int provided;
     mode = argv[1];
     number = argc > 2 ? atoi(argv[2]) : 0;
-    MPI_Init_thread(&argc, &argv, IS("threads") || IS("beside") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
+    MPI_Init_thread(&argc, &argv, IS("threads") || IS("beside") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
+                    &provided);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &last);
     last--;
     MPI_Barrier(WORLD);
-    if (IS("compute")) compute();
-    else if (IS("yield")) yield();
-    else if (IS("beside")) beside();
-    else if (IS("external")) external(argv[2]);
-    else wait_for_rank_0();
+    if (IS("compute"))
+        compute();
+    else if (IS("yield"))
+        yield();
+    else if (IS("beside"))
+        beside();
+    else if (IS("external"))
+        external(argv[2]);
+    else
+        wait_for_rank_0();
     fflush(stdout);
     return MPI_Finalize();
 }
