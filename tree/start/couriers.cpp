@@ -15,7 +15,8 @@ void send_by_blaunch(Site& site, RollCall& roll) {
     for (const auto& [id, host] : roll.hosts()) {
         Words command = blaunch_command(site.settings, host, self_contained_command(roll, id), environment);
         Helper& helper =
-            site.helpers.start({.process = {.arguments = std::move(command), .environment = environment}});
+            site.helpers.start({.process = {.arguments = std::move(command), .environment = environment},
+                                .grace = scheduler_grace});
         helper.on_exit = [&roll, &helper, id = id] { roll.fail_host(id, helper.explain_end()); };
         roll.entrust(id, helper);
     }

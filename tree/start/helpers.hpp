@@ -19,10 +19,15 @@ private:
     std::string text_;
 };
 
+/// ssh can be killed without harm, and may be waiting for something that an rc file left running.
+constexpr Duration short_grace = std::chrono::milliseconds(300);
+/// A scheduler takes its time to clean up, and holds a killed helper against the job.
+constexpr Duration scheduler_grace = std::chrono::seconds(3);
+
 struct HelperSpec {
     SpawnSpec process;  ///< with no `program`, the first argument is looked up in PATH
-    /// How long it may take to exit by itself once its proxies are done. ssh waits for an rc file's children.
-    Duration grace = std::chrono::milliseconds(300);
+    /// How long it may take to exit by itself once its proxies are done.
+    Duration grace = short_grace;
     /// Only the helper itself is killed: srun keeps a second process, which then cancels the step.
     bool spares_group = false;
 };

@@ -76,7 +76,9 @@ void Login::run_helper() {
                       .environment = site_.environment,
                       .stdio = {down.read.get(), up.write.get(), -1}};
     process.environment.set_default("SSH_ASKPASS_REQUIRE", "never");  // BatchMode does not reach a jump host
-    helper_ = &site_.helpers.start({.process = std::move(process)});
+    const bool is_qrsh = site_.settings.kind == StarterKind::sge;
+    helper_ =
+        &site_.helpers.start({.process = std::move(process), .grace = is_qrsh ? scheduler_grace : short_grace});
     helper_->on_exit = [this] { helper_exited(); };
     channel_ = {.input = std::move(up.read), .output = std::move(down.write)};
     unmatched_.clear();

@@ -6,9 +6,6 @@
 namespace iolaus::start {
 namespace {
 
-/// srun outlives its tasks while slurmd cleans up, and killing it would mark the step as cancelled.
-constexpr Duration srun_grace = std::chrono::seconds(2);
-
 /// Ranges keep 10,000 hosts within one argument. Slurm before 23.11 allows nothing to follow a range.
 std::string slurm_node_list(const std::vector<std::string>& hosts) {
     std::vector<std::string> numbered;
@@ -98,7 +95,7 @@ void send_by_srun(Site& site, RollCall& roll) {
     Helper& srun = site.helpers.start(
         {.process = {.arguments = srun_command(site.settings, names, proxy, site.environment),
                      .environment = srun_environment(roll.environment())},
-         .grace = srun_grace,
+         .grace = scheduler_grace,
          .spares_group = true});
     srun.on_line = [&roll, &srun](std::string_view line) { notice_failed_task(roll, srun, line); };
     srun.on_exit = [&roll, &srun, names] { roll.fail_all(describe_failed_step(names, srun)); };
