@@ -179,9 +179,9 @@ void RollCall::fail_all(const std::string& reason) {
 }
 
 void RollCall::abandon(HostId host) {
+    anyone_missing_ |= hosts_.contains(host);
     const auto entry = awaited_.find(host);
     if (entry == awaited_.end()) return;
-    anyone_missing_ = true;
     for (const HostId child : entry->second.children) abandon(child);
     strike_off(host);
 }

@@ -47,7 +47,8 @@ public:
     void fail_all(const std::string& reason);
     /// Stops waiting for a host and those below it.
     void abandon(HostId host);
-    /// Stops waiting for anybody. Unless all had come, no rank runs, so the helpers are ended.
+    /// Stops waiting for anybody. Where a host never came or was lost, the helpers are ended too,
+    /// as they would wait for it.
     void cancel();
 
 private:
