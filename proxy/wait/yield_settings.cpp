@@ -25,7 +25,8 @@ const std::vector<YieldRecipe>& yield_recipes() {
         // MPICH's older device, ch3
         {{"MPIR_CVAR_POLLS_BEFORE_YIELD"}, {{"MPIR_CVAR_POLLS_BEFORE_YIELD", "16"}}},
         // Intel MPI. Our spin count would bring a job to a crawl beside a user's I_MPI_THREAD_YIELD=3.
-        {{"I_MPI_THREAD_YIELD", "I_MPI_WAIT_MODE"}, {{"I_MPI_THREAD_YIELD", "2"}, {"I_MPI_SPIN_COUNT", "1"}}},
+        {{"I_MPI_THREAD_YIELD", "I_MPI_WAIT_MODE"},
+         {{"I_MPI_THREAD_YIELD", "2"}, {"I_MPI_SPIN_COUNT", "1"}, {"I_MPI_COLL_SHM_PROGRESS_SPIN_COUNT", "8"}}},
     };
     return recipes;
 }
