@@ -80,7 +80,8 @@ bool lead_group(const ChildStart& start) {
         return false;
     }
     if (start.spec.takes_terminal) return setsid() >= 0 && ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0;
-    return setpgid(0, 0) == 0;
+    // The scheduler shares CPUs out by session, and 32 logins must not make do with one share.
+    return start.spec.role == ChildRole::helper ? setsid() >= 0 : setpgid(0, 0) == 0;
 }
 
 void set_helper_mark(bool marked) {

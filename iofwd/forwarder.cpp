@@ -93,7 +93,7 @@ Portion RankStream::forward_portion() {
     Portion portion = source_.take(waiting, limit, passage);
     const bool hold_tail = forwarder_.keeps_lines_whole_;
     if (passage != nullptr) {
-        const std::size_t held = lines_.held().size();
+        const std::size_t held = lines_.held();
         if (!portion.bytes.empty() && (!hold_tail || portion.bytes.find('\n') != std::string_view::npos)) {
             route_.targets.front().outlet->commit_passage(held + portion.passed);
             lines_.drop_held();
@@ -108,7 +108,7 @@ Portion RankStream::forward_portion() {
 
 /// Returns the passage with the held tail in it, if this portion can go that way.
 const Pipe* RankStream::open_passage(std::size_t waiting) {
-    const std::string_view held = lines_.held();
+    const std::string_view held = lines_.short_tail();
     if (waiting < least_spliced || !route_.label.empty() || route_.targets.size() != 1 ||
         held.size() > ReadingRoom::block) {
         return nullptr;
@@ -121,7 +121,7 @@ const Pipe* RankStream::open_passage(std::size_t waiting) {
 }
 
 void RankStream::emit(std::string_view bytes, bool hold_tail) {
-    const std::size_t held = lines_.held().size();
+    const std::size_t held = lines_.held();
     const std::string label = expand_pattern(route_.label, route_.values);
     const std::string_view ready = hold_tail ? lines_.add(bytes, label, forwarder_.scratch_)
                                              : lines_.release(bytes, label, forwarder_.scratch_);
@@ -137,8 +137,8 @@ void RankStream::release_tail() {
 // Any other is a prompt, or the start of a line that is written in pieces.
 void RankStream::watch_tail(const Portion& portion) {
     const bool was_due = std::exchange(prompt_is_due_, false);
-    const bool is_same_tail = portion.size() < ReadingRoom::block && lines_.held().size() > portion.size();
-    if (lines_.held().empty() || portion.is_cut) {
+    const bool is_same_tail = portion.size() < ReadingRoom::block && lines_.held() > portion.size();
+    if (lines_.held() == 0 || portion.is_cut) {
         prompt_.stop();
     } else if (was_due && is_same_tail) {
         release_tail();
@@ -180,10 +180,10 @@ RankStream& Forwarder::add(Fd fd, Source::Kind kind, Route route) {
 }
 
 void Forwarder::tail_changed(RankStream& stream, std::size_t before) {
-    held_bytes_ = held_bytes_ - before + stream.lines_.held().size();
+    held_bytes_ = held_bytes_ - before + stream.lines_.held();
     if (held_bytes_ <= most_held) return;
     std::max_element(streams_.begin(), streams_.end(), [](const RankStream& a, const RankStream& b) {
-        return a.lines_.held().size() < b.lines_.held().size();
+        return a.lines_.held() < b.lines_.held();
     })->release_tail();
 }
 

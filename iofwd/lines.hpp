@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace iolaus {
 
@@ -12,19 +13,26 @@ constexpr std::size_t longest_line = 1 << 20;
 /// Results point into the arguments or into `scratch`, which many assemblers may share.
 class LineAssembler {
 public:
+    static constexpr std::size_t piece = 16 << 10;
+
     /// Returns the lines that `bytes` completes, and holds back the unfinished one.
     std::string_view add(std::string_view bytes, std::string_view label, std::string& scratch);
     /// Returns the held tail and `bytes`, wherever they end. The rest of that line gets no label.
     std::string_view release(std::string_view bytes, std::string_view label, std::string& scratch);
 
-    std::string_view held() const { return tail_; }
+    std::size_t held() const { return held_; }
+    /// The held tail, if it is no longer than a piece.
+    std::string_view short_tail() const { return tail_.empty() ? std::string_view() : tail_.front(); }
     /// The held tail went out by another way.
-    void drop_held() { std::string().swap(tail_); }
+    void drop_held();
 
 private:
+    void hold(std::string_view bytes);
     void append_labelled(std::string_view bytes, std::string_view label, std::string& out);
 
-    std::string tail_;
+    /// In pieces, since many strings that double leave the heap twice as large as their contents.
+    std::vector<std::string> tail_;
+    std::size_t held_ = 0;
     bool at_line_start_ = true;  ///< of what has gone out
 };
 

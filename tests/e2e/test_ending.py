@@ -7,8 +7,19 @@ from pathlib import Path
 
 import pytest
 from launch_support import GATE, everywhere, launcher_pids, state_of
-from support import (await_processes, await_true, collect, descendants, finish, mpi_probe, named, read_until, run,
-                     start_piped, stat_fields)
+from support import (
+    await_processes,
+    await_true,
+    collect,
+    descendants,
+    finish,
+    mpi_probe,
+    named,
+    read_until,
+    run,
+    start_piped,
+    stat_fields,
+)
 
 # name: (arguments, status, our one line)
 ENDINGS = {
@@ -53,7 +64,9 @@ def test_no_rank_starts_unless_all_can(mpiexec):
 @everywhere
 def test_a_death_ends_all_descendants_with_sigterm_first(mpiexec):
     saver = "bash -c 'trap \"touch saved; exit\" TERM; sleep 99 & wait'"
-    job = start_piped(f"mkfifo gate; {mpiexec} --kill-after 1 -n 1 sh -c 'cat gate; kill -ABRT $$' : -n 1 {STUBBORN} : -n 1 setsid -w {saver}")
+    job = start_piped(
+        f"mkfifo gate; {mpiexec} --kill-after 1 -n 1 sh -c 'cat gate; kill -ABRT $$' : -n 1 {STUBBORN} : -n 1 setsid -w {saver}"
+    )
     await_processes("sleep", 3)
     Path("gate").write_text("")
     assert collect(job).status == 134 and Path("saved").exists() and not descendants()
@@ -83,7 +96,9 @@ def depth(pid):
 @everywhere
 @pytest.mark.parametrize("name", ["TERM", "INT", "HUP", "QUIT", "USR1", "USR2", "ALRM"])
 def test_signals_are_passed_on(mpiexec, name):
-    job = start_piped(f"exec {mpiexec} -n 2 perl -e '$| = 1; $SIG{{{name}}} = sub {{ print qq(got\\n) }}; print qq(up\\n); sleep 99'")
+    job = start_piped(
+        f"exec {mpiexec} -n 2 perl -e '$| = 1; $SIG{{{name}}} = sub {{ print qq(got\\n) }}; print qq(up\\n); sleep 99'"
+    )
     read_until(job.stdout, "up\n", 2)
     job.send_signal(signal.Signals["SIG" + name])
     result = collect(job)
@@ -92,7 +107,9 @@ def test_signals_are_passed_on(mpiexec, name):
 
 @everywhere
 def test_copies_of_a_signal_are_passed_on_as_one(mpiexec):
-    counter = "$| = 1; $SIG{USR1} = sub { print ++$n, qq(\\n) }; $SIG{USR2} = sub { exit }; print qq(up\\n); sleep 1 while 1"
+    counter = (
+        "$| = 1; $SIG{USR1} = sub { print ++$n, qq(\\n) }; $SIG{USR2} = sub { exit }; print qq(up\\n); sleep 1 while 1"
+    )
     job = start_piped(f"exec {mpiexec} -n 1 perl -e '{counter}'")
     read_until(job.stdout, "up\n")
     for pid in launcher_pids():

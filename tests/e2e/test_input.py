@@ -16,7 +16,9 @@ def test_input_of_any_size_waits_for_its_reader(mpiexec, source):
 
 
 @everywhere
-@pytest.mark.parametrize("option, readers", [("", "0"), ("--stdin 2", "2"), ("--stdin all", "012"), ("--stdin none", "")])
+@pytest.mark.parametrize(
+    "option, readers", [("", "0"), ("--stdin 2", "2"), ("--stdin all", "012"), ("--stdin none", "")]
+)
 def test_the_chosen_ranks_read_and_the_others_see_the_end(mpiexec, option, readers):
     result = run(f"echo in | {mpiexec} {option} -n 3 sh -c 'echo $PMI_RANK$(cat)'")
     assert result.sorted_lines() == [rank + "in" * (rank in readers) for rank in "012"]

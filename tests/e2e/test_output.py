@@ -8,7 +8,19 @@ from pathlib import Path
 
 import pytest
 from launch_support import GATE, assert_whole_lines, await_stillness, everywhere, is_sanitized, peak_mib
-from support import await_processes, await_true, collect, finish, mpi_probe, named, need_program, read_until, run, start, start_piped
+from support import (
+    await_processes,
+    await_true,
+    collect,
+    finish,
+    mpi_probe,
+    named,
+    need_program,
+    read_until,
+    run,
+    start,
+    start_piped,
+)
 
 
 @everywhere
@@ -163,8 +175,11 @@ IDLE_JOBS = {
 
 @pytest.mark.parametrize("name", IDLE_JOBS)
 def test_an_idle_job_lets_the_launcher_sleep(name):
-    run_proxy = 'for command; do :; done; sh -c "$command"'
-    for script, text in {"chatty": f"echo hello; echo hello >&2; {run_proxy}", "mute": f"exec 2>&-; {run_proxy}"}.items():
+    run_proxy = 'until [ "$1" = far ]; do shift; done; shift; sh -c "$*"'
+    for script, text in {
+        "chatty": f"echo hello; echo hello >&2; {run_proxy}",
+        "mute": f"exec 2>&-; {run_proxy}",
+    }.items():
         Path(script).write_text(f"#!/bin/sh\n{text}\n")
         Path(script).chmod(0o755)
     job = start_piped(IDLE_JOBS[name])
@@ -176,5 +191,7 @@ def test_an_idle_job_lets_the_launcher_sleep(name):
 
 def test_the_last_second_of_a_time_limit_is_slept_through():
     need_program("strace")
-    result = run("ASAN_OPTIONS=detect_leaks=0 strace -qq -c -e trace=epoll_wait,epoll_pwait -o calls $L --timeout 1 sleep 99; awk '/total/ {print $4}' calls")
+    result = run(
+        "ASAN_OPTIONS=detect_leaks=0 strace -qq -c -e trace=epoll_wait,epoll_pwait -o calls $L --timeout 1 sleep 99; awk '/total/ {print $4}' calls"
+    )
     assert int(result.out) < 50

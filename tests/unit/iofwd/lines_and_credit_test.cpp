@@ -57,7 +57,7 @@ TEST(LineAssembler, HoldsALineOfTheLongestLengthAndNoMore) {
     std::string scratch;
     EXPECT_EQ(lines.add(std::string(longest_line, 'a'), "", scratch), "");
     EXPECT_EQ(lines.add("b", "", scratch).size(), longest_line + 1);
-    EXPECT_EQ(lines.held(), "");
+    EXPECT_EQ(lines.held(), 0U);
 }
 
 /// An outlet whose reader the test stalls and resumes.
