@@ -6,6 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
+
 from launch_support import GATE, everywhere, launcher_pids, state_of
 from support import (
     await_processes,
@@ -65,7 +66,8 @@ def test_no_rank_starts_unless_all_can(mpiexec):
 def test_a_death_ends_all_descendants_with_sigterm_first(mpiexec):
     saver = "bash -c 'trap \"touch saved; exit\" TERM; sleep 99 & wait'"
     job = start_piped(
-        f"mkfifo gate; {mpiexec} --kill-after 1 -n 1 sh -c 'cat gate; kill -ABRT $$' : -n 1 {STUBBORN} : -n 1 setsid -w {saver}"
+        f"mkfifo gate; {mpiexec} --kill-after 1 -n 1 sh -c 'cat gate; kill -ABRT $$'"
+        f" : -n 1 {STUBBORN} : -n 1 setsid -w {saver}"
     )
     await_processes("sleep", 3)
     Path("gate").write_text("")

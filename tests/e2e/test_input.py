@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+
 from launch_support import everywhere
 from support import run
 

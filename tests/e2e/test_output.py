@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from launch_support import GATE, assert_whole_lines, await_stillness, everywhere, is_sanitized, peak_mib
 from support import (
     await_processes,
@@ -192,6 +193,7 @@ def test_an_idle_job_lets_the_launcher_sleep(name):
 def test_the_last_second_of_a_time_limit_is_slept_through():
     need_program("strace")
     result = run(
-        "ASAN_OPTIONS=detect_leaks=0 strace -qq -c -e trace=epoll_wait,epoll_pwait -o calls $L --timeout 1 sleep 99; awk '/total/ {print $4}' calls"
+        "ASAN_OPTIONS=detect_leaks=0 strace -qq -c -e trace=epoll_wait,epoll_pwait -o calls"
+        " $L --timeout 1 sleep 99; awk '/total/ {print $4}' calls"
     )
     assert int(result.out) < 50
