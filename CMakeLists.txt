@@ -4,6 +4,7 @@ project(Iolaus VERSION 0.1.0 DESCRIPTION "An MPI process manager" LANGUAGES C CX
 option(IOLAUS_TESTS "Build the tests" OFF)
 option(IOLAUS_WERROR "Treat warnings as errors" OFF)
 option(IOLAUS_SHARED_DEPENDENCIES "Use shared libstdc++, libevent, spdlog and fmt, at a cost in start-up" OFF)
+option(IOLAUS_WHOLE_LIBRARIES "In a unity build, compile each library at once: the least CPU time" OFF)
 set(IOLAUS_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)

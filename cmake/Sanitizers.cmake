@@ -4,6 +4,11 @@ if(NOT IOLAUS_SANITIZE)
 endif()
 
 add_compile_options(-fsanitize=${IOLAUS_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+if(IOLAUS_SANITIZE MATCHES address AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # Checks on every pointer double the compile time, and add little to ASan's.
+  add_compile_options(-fno-sanitize=null,alignment,vptr,pointer-overflow
+                      --param=asan-instrumentation-with-call-threshold=0)
+endif()
 add_link_options(-fsanitize=${IOLAUS_SANITIZE})
 # g++'s shared UBSan ignores log_path beside ASan, and a shared ASan refuses to follow an LD_PRELOAD.
 add_link_options("$<$<CXX_COMPILER_ID:GNU>:-static-libasan;-static-libubsan;-static-libtsan>")

@@ -31,8 +31,8 @@ function(iolaus_sources variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
-# iolaus_unite_folders(TARGET): in a unity build, each subfolder is one translation unit, so
-# a new file can clash only with its neighbours.
+# iolaus_unite_folders(TARGET): in a unity build, each subfolder is one translation unit, which
+# keeps rebuilds short and many cores busy.
 function(iolaus_unite_folders target)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
@@ -50,7 +50,9 @@ function(iolaus_library folder)
   iolaus_sources(sources)
   add_library(iolaus_${folder} STATIC ${sources})
   target_link_libraries(iolaus_${folder} PUBLIC ${ARGN})
-  iolaus_unite_folders(iolaus_${folder})
+  if(NOT IOLAUS_WHOLE_LIBRARIES)
+    iolaus_unite_folders(iolaus_${folder})
+  endif()
 endfunction()
 
 # iolaus_program(NAME [PRIVATE] SOURCES ... USES ...): installed in bin/, or in lib/iolaus/.
@@ -63,7 +65,8 @@ function(iolaus_program name)
   add_executable(${name} ${program_SOURCES} ${IOLAUS_SANITIZER_SOURCES})
   target_link_libraries(${name} PRIVATE ${program_USES})
   target_link_options(${name} PRIVATE LINKER:--gc-sections,--as-needed)
-  if(NOT IOLAUS_SHARED_DEPENDENCIES)
+  # ASan must intercept libstdc++'s throw.
+  if(NOT IOLAUS_SHARED_DEPENDENCIES AND NOT IOLAUS_SANITIZE)
     target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc)
   endif()
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
