@@ -1,5 +1,6 @@
 #include "proxy/pmi/job_host.hpp"
 
+#include "base/text.hpp"
 #include "proxy/placement/topology_file.hpp"
 
 namespace iolaus {
@@ -29,6 +30,15 @@ std::optional<std::string> PmiJobHost::provided_value(RankId asker, const std::s
     const auto initial = job_.plan.initial_keys.find(key);
     if (initial == job_.plan.initial_keys.end()) return std::nullopt;
     return initial->second;
+}
+
+void PmiJobHost::initialised(RankId rank) {
+    // The option reaches ranks as this variable of Open MPI's. PMI has no way to pass it on.
+    const auto handler = job_.plan.apps[app_of(rank)].variables.get("OMPI_MCA_mpi_initial_errhandler");
+    if (handler && lower_case(*handler) != "mpi_errors_are_fatal") {
+        core_.say("warning: this MPI library ignores -initial-errhandler; call MPI_Comm_set_errhandler");
+    }
+    core_.rank_initialised(local(rank));
 }
 
 void PmiJobHost::fence(const std::string& name, const RangeSet& members, std::string data,

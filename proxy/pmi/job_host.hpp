@@ -16,7 +16,7 @@ public:
     std::uint32_t app_of(RankId rank) override { return local(rank).app; }
     std::optional<std::string> provided_value(RankId asker, const std::string& key) override;
 
-    void initialised(RankId rank) override { core_.rank_initialised(local(rank)); }
+    void initialised(RankId rank) override;
     void finalized(RankId rank) override { core_.rank_finalized(local(rank)); }
     void aborted(RankId rank, int code) override { core_.rank_aborted(local(rank), code); }
     void set_in_barrier(RankId rank, bool in_barrier) override { local(rank).in_fence = in_barrier; }

@@ -25,12 +25,15 @@ def slurm_client():
 
 @pytest.mark.parametrize("transport", ["", "-pmi-port"])
 def test_keys_cross_hosts_with_a_barrier(transport):
-    result = launch(f"{transport} {THREE_HOSTS} -n 6", """
+    result = launch(
+        f"{transport} {THREE_HOSTS} -n 6",
+        """
         ask(f"put key=k{RANK} value={str(RANK) * 16384}")
         ask("barrier_in")
         assert all(get(f"k{rank}") == str(rank) * 16384 for rank in range(6))
         print(get("PMI_process_mapping"))
-        ask("finalize")""")
+        ask("finalize")""",
+    )
     assert (result.status, result.out) == (0, "(vector,(0,1,2),(1,2,1),(0,1,2))\n" * 6), result
 
 
@@ -57,31 +60,39 @@ def test_a_long_mapping_suits_the_library_that_the_rank_has_loaded(library, expe
 
 def test_the_port_replaces_the_descriptor():
     result = run("$L -pmi-port -n 1 env")
-    assert re.search(r"^PMI_PORT=127.0.0.1:\d+$", result.out, re.M) and "PMI_ID=0" in result.sorted_lines()
-    assert not re.search(r"^PMI_(FD|RANK|SIZE)=", result.out, re.M)
+    assert re.search(r"^PMI_PORT=127.0.0.1:\d+$", result.out, re.MULTILINE) and "PMI_ID=0" in result.sorted_lines()
+    assert not re.search(r"^PMI_(FD|RANK|SIZE)=", result.out, re.MULTILINE)
 
 
 def test_a_group_barrier_leaves_other_ranks_and_hosts_out():
-    result = launch(f"{THREE_HOSTS} -n 4", """
+    result = launch(
+        f"{THREE_HOSTS} -n 4",
+        """
         if RANK in (1, 3):
             ask(f"put key=k{RANK} value=v{RANK}")
             print(ask("barrier_in group=1,3:9")["tag"], get(f"k{4 - RANK}"))
         assert ask("barrier_in group=NODE:2")["tag"] == "2"
-        ask("finalize")""")
+        ask("finalize")""",
+    )
     assert (result.status, result.sorted_lines()) == (0, ["9 v1", "9 v3"]), result
 
 
 def test_bad_requests_get_errors_and_the_job_goes_on():
-    result = launch("-n 2", """
+    result = launch(
+        "-n 2",
+        """
         for request in ("nonsense", "get kvsname=other key=k", "put key=k value=" + "v" * 5_000_000, "\\0\\xff"):
             assert ask(request)["rc"] == "1"
         print(ask("barrier_in")["rc"])
-        ask("finalize")""")
+        ask("finalize")""",
+    )
     assert (result.status, result.out, result.err) == (0, "0\n0\n", "")
 
 
 def test_a_rank_that_never_reads_its_replies_holds_nobody_up():
-    result = launch("-n 2", """
+    result = launch(
+        "-n 2",
+        """
         if RANK == 0:
             server.setblocking(False)
             try:
@@ -93,17 +104,21 @@ def test_a_rank_that_never_reads_its_replies_holds_nobody_up():
         while not os.path.exists("flooded"):
             ask("get_appnum")
         send("abort exitcode=7")
-        signal.pause()""")
+        signal.pause()""",
+    )
     assert result.status == 7, result
 
 
 @pytest.mark.parametrize("transport", ["", "-pmi-port"])
 def test_an_abort_counts_although_the_rank_exits_at_once(transport):
-    result = launch(f"{transport} -n 2", """
+    result = launch(
+        f"{transport} -n 2",
+        """
         if RANK == 1:
             send("abort exitcode=42")
             os._exit(3)
-        ask("barrier_in")""")
+        ask("barrier_in")""",
+    )
     assert result.status == 42 and "rank 1" in result.err, result
 
 
@@ -121,7 +136,9 @@ def test_keys_that_the_launcher_provides():
 
 @pytest.mark.parametrize("hosts", ["", "-launcher fork -hosts a:2,b"])
 def test_survivors_are_told_of_a_death_and_can_still_meet(hosts):
-    result = launch(f"-disable-auto-cleanup {hosts} -n 3", """
+    result = launch(
+        f"-disable-auto-cleanup {hosts} -n 3",
+        """
         if RANK == 0:
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
         ask("barrier_in")
@@ -133,8 +150,14 @@ def test_survivors_are_told_of_a_death_and_can_still_meet(hosts):
         for _ in range(2):
             ask("barrier_in")
         print("survived")
-        ask("finalize")""")
+        ask("finalize")""",
+    )
     assert (result.status, result.sorted_lines()) == (5, ["dead 2", "survived", "survived"]), result
+
+
+def test_an_initial_error_handler_that_cannot_be_passed_on_is_named_once():
+    result = launch("-initial-errhandler mpi_errors_return -n 2", 'ask("finalize")')
+    assert (result.status, result.err.count("ignores -initial-errhandler")) == (0, 1), result
 
 
 def test_profile_counts_the_calls_of_all_hosts():
