@@ -1,5 +1,9 @@
 #include "proxy/pmix/doorway.hpp"
 
+#include <net/if.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
 #include <algorithm>
 
 #include "base/log.hpp"
@@ -28,13 +32,31 @@ LocalRank* find_greeter(ProxyCore& core, const Greeting& greeting) {
     return nullptr;
 }
 
+/// Open MPI's own launcher, run by a rank, calls as a tool. Its ranks inherit our folder for shared memory.
+void make_scratch_for_nested_launcher(ProxyCore& core) {
+    try {
+        core.scratch().path();
+    } catch (const Error& error) {
+        trace("{}", error.what());
+    }
+}
+
+bool has_loopback() {
+    const Fd probe(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    ifreq interface {};
+    std::string_view("lo").copy(interface.ifr_name, IFNAMSIZ - 1);
+    return ioctl(probe.get(), SIOCGIFFLAGS, &interface) != 0 || (interface.ifr_flags & IFF_UP) != 0;
+}
+
 }  // namespace
 
 Doorway::Doorway(ProxyCore& core, Callback on_caller)
     : core_(core),
       on_caller_(std::move(on_caller)),
       patience_(core.loop(), [this] { admit_waiting(true); }),
-      listener_(core.loop(), ListenOn::loopback, 0, [this](Fd socket) { accept(std::move(socket)); }) {}
+      listener_(core.loop(), ListenOn::loopback, 0, [this](Fd socket) { accept(std::move(socket)); }) {
+    if (!has_loopback()) fail("the loopback interface is down");  // listening on it may still succeed
+}
 
 void Doorway::open(JobId job, std::uint16_t library_port) {
     open_jobs_[job] = library_port;
@@ -77,7 +99,10 @@ void Doorway::begin(Ticket ticket) {
 }
 
 void Doorway::remove(Ticket ticket, Relay::Side ended_by) {
-    if (auto stranger = strangers_.extract(ticket)) return core_.loop().dispose(std::move(stranger.mapped()));
+    if (auto stranger = strangers_.extract(ticket)) {
+        make_scratch_for_nested_launcher(core_);
+        return core_.loop().dispose(std::move(stranger.mapped()));
+    }
     Caller gone = std::move(callers_.extract(ticket).mapped());
     waiting_.erase(ticket);
     core_.loop().dispose(std::move(gone.relay));

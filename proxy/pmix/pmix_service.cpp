@@ -53,7 +53,7 @@ private:
         return envelope.from == core_.host_id() && envelope.to == all_hosts;
     }
 
-    /// Without a loopback interface, ranks get a port that refuses: Open MPI then fails, and others run.
+    /// Without a loopback interface, Open MPI fails and other jobs run.
     void open_doorway() {
         try {
             doorway_.emplace(core_, [this] { require_session(); });

@@ -14,7 +14,8 @@ void add_server_address(const LocalRank& rank, const HostFacts& host, Environmen
     variables.set("PMIX_RANK", std::to_string(rank.id));
     variables.set("PMIX_HOSTNAME", host.host_name);
     variables.set("PMIX_GDS_MODULE", "hash");
-    variables.set("PMIX_SECURITY_MODE", "native");
+    // A client that merely finds no server would go on as a job of one rank. An unknown mode stops it.
+    variables.set("PMIX_SECURITY_MODE", host.port != 0 ? "native" : "no-loopback-interface");
     const std::string address = fmt::format("{}.0;tcp4://127.0.0.1:{}", server_namespace, host.port);
     for (const char* name : {"PMIX_SERVER_URI41", "PMIX_SERVER_URI4", "PMIX_SERVER_URI3"}) {
         variables.set(name, address);
@@ -37,6 +38,7 @@ void move_shared_memory(const std::string& folder, Environment& variables) {
 }  // namespace
 
 void add_rank_variables(const LocalRank& rank, const HostFacts& host, Environment& variables) {
+    if (host.port == 0 && rank.job.plan.size() == 1) return;
     add_server_address(rank, host, variables);
     move_shared_memory(host.scratch_folder, variables);
     variables.set_default("MPIR_CVAR_PMI_VERSION", "1");  // offered both PMI and PMIx, MPICH 5 aborts

@@ -7,7 +7,7 @@ namespace iolaus::pmix {
 
 /// What is the same for every rank of a host.
 struct HostFacts {
-    std::uint16_t port = 0;
+    std::uint16_t port = 0;  ///< 0: this host can serve no PMIx
     std::string host_name;
     std::string scratch_folder;
     WaitMode wait = WaitMode::automatic;
