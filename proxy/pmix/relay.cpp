@@ -19,6 +19,11 @@ std::optional<std::string_view> receive_block(int socket) {
     return std::string_view(block.data(), count < 0 ? 0 : static_cast<std::size_t>(count));
 }
 
+void enable_tcp_option(int socket, int option) {
+    const int on = 1;
+    setsockopt(socket, IPPROTO_TCP, option, &on, sizeof on);  // failing that, it is only slower
+}
+
 }  // namespace
 
 Pump::Pump(EventLoop& loop, int from, int to, Callback on_first_input, Callback on_end)
@@ -55,6 +60,8 @@ void Pump::read() {
     if (!block) return on_end_();
     if (block->empty()) return;
     forward(*block);
+    // libpmix holds back a message until its last one is acknowledged, which would take 40 ms.
+    enable_tcp_option(from_, TCP_QUICKACK);
     if (on_first_input_) std::exchange(on_first_input_, nullptr)();
 }
 
@@ -87,8 +94,7 @@ void Relay::connect_to_library(std::uint16_t port) {
          errno != EINPROGRESS)) {
         fail_errno("cannot connect a rank to the PMIx server");
     }
-    const int on = 1;
-    setsockopt(library_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);  // failing that, it is only slower
+    enable_tcp_option(library_.get(), TCP_NODELAY);
     greeting_arrives_.stop();
     requests_.emplace(loop_, client_.get(), library_.get(), events_.began, [this] { end(Side::client); });
     replies_.emplace(loop_, library_.get(), client_.get(), nullptr, [this] { end(Side::library); });
