@@ -32,15 +32,6 @@ LocalRank* find_greeter(ProxyCore& core, const Greeting& greeting) {
     return nullptr;
 }
 
-/// Open MPI's own launcher, run by a rank, calls as a tool. Its ranks inherit our folder for shared memory.
-void make_scratch_for_nested_launcher(ProxyCore& core) {
-    try {
-        core.scratch().path();
-    } catch (const Error& error) {
-        trace("{}", error.what());
-    }
-}
-
 bool has_loopback() {
     const Fd probe(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
     ifreq interface {};
@@ -100,7 +91,6 @@ void Doorway::begin(Ticket ticket) {
 
 void Doorway::remove(Ticket ticket, Relay::Side ended_by) {
     if (auto stranger = strangers_.extract(ticket)) {
-        make_scratch_for_nested_launcher(core_);
         return core_.loop().dispose(std::move(stranger.mapped()));
     }
     Caller gone = std::move(callers_.extract(ticket).mapped());

@@ -8,14 +8,14 @@
 
 namespace iolaus::pmix {
 
-HostSession::HostSession(ProxyCore& core, Doorway& doorway, const Environment& users_variables)
+HostSession::HostSession(ProxyCore& core, Doorway& doorway, const std::optional<std::string>& library)
     : core_(core),
       doorway_(doorway),
       node_names_(core.host_id(), this_host_name()),
       requests_(
           core, [this](Reply reply) { server_.send(std::move(reply)); },
           [this](const Members& members) { return can_form_group(members); }),
-      server_(core, users_variables.get("IOLAUS_PMIX_LIBRARY"),
+      server_(core, library,
               {.message = [this](FromServer message) { handle(std::move(message)); },
                .ended = [this](const std::string& cause) { mourn(cause); }}) {
     ask_for_jobs();

@@ -12,7 +12,7 @@ namespace iolaus::pmix {
 class HostSession {
 public:
     /// Starts the server. Throws Error where that fails.
-    HostSession(ProxyCore& core, Doorway& doorway, const Environment& users_variables);
+    HostSession(ProxyCore& core, Doorway& doorway, const std::optional<std::string>& library);
 
     /// The server must learn of every job, also of one with no rank here, or connecting to it hangs.
     void ask_for_jobs();

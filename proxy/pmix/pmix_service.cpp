@@ -64,11 +64,18 @@ private:
                   core_.scratch().location(), core_.settings().wait};
     }
 
+    std::optional<std::string> chosen_library() const {
+        const JobPlan& plan = core_.jobs().begin()->second.plan;
+        Environment variables = plan.inherited;
+        variables.merge(plan.apps.front().variables);
+        return variables.get("IOLAUS_PMIX_LIBRARY");
+    }
+
     void require_session() {
         if (session_) return session_->check_alive();
         if (std::exchange(has_tried_, true)) return;
         try {
-            session_.emplace(core_, *doorway_, core_.jobs().begin()->second.plan.inherited);
+            session_.emplace(core_, *doorway_, chosen_library());
             for (std::string& news : earlier_deaths_) session_->deliver(std::move(news));
         } catch (const Error& error) {
             core_.fail(

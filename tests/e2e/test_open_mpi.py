@@ -104,11 +104,6 @@ def test_ranks_do_not_run_alone_without_a_loopback_interface(library):
     assert result.status != 0 and "size" not in result.out
 
 
-def test_open_mpis_own_launcher_inside_a_rank():
-    own = f"{PEERS}/ompi5/bin/mpiexec --allow-run-as-root --oversubscribe"
-    assert run(f"$L -n 1 {own} -n 2 {mpi_probe('ompi5')} ring").figure("size") == 2
-
-
 def test_mpi4py():
     need(run("/usr/bin/python3 -c 'import mpi4py'").status == 0, "mpi4py is not installed")
     Path("gather.py").write_text(
