@@ -104,6 +104,11 @@ def test_ranks_do_not_run_alone_without_a_loopback_interface(library):
     assert result.status != 0 and "size" not in result.out
 
 
+def test_a_fault_tolerant_survivor_is_told_of_a_death():
+    result = run(f"OMPI_MCA_mpi_ft_enable=1 {L} -disable-auto-cleanup -n 2 {mpi_probe('ompi5')} signal 9")
+    assert result.status == 137 and "MPI_ERR_PROC_FAILED" in result.err
+
+
 def test_mpi4py():
     need(run("/usr/bin/python3 -c 'import mpi4py'").status == 0, "mpi4py is not installed")
     Path("gather.py").write_text(
@@ -128,7 +133,8 @@ def test_sessions_with_an_unfit_server_are_one_line():
         assert result.out == "size 2\n" * 2
     else:
         assert result.status != 0
-        assert len(re.findall(r"mpiexec: the PMIx \S+ server is too (?:old|new) .*IOLAUS_PMIX_LIBRARY", result.err)) == 1
+        refusal = r"mpiexec: the PMIx \S+ server is too (?:old|new) .*IOLAUS_PMIX_LIBRARY"
+        assert len(re.findall(refusal, result.err)) == 1
 
 
 def test_an_ordinary_user():
