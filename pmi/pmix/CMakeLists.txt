@@ -15,4 +15,4 @@ iolaus_program(iolaus-pmix PRIVATE SOURCES ${sources} USES iolaus_base ${pmix_LI
 target_include_directories(iolaus-pmix SYSTEM PRIVATE ${pmix_INCLUDE_DIRS})
 set_target_properties(iolaus-pmix PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 # libpmix must not bind to our static libevent, nor give way to one that LD_LIBRARY_PATH brings.
-target_link_options(iolaus-pmix PRIVATE LINKER:--exclude-libs,ALL,--disable-new-dtags)
+target_link_options(iolaus-pmix PRIVATE LINKER:--exclude-libs,libevent_core.a,--disable-new-dtags)
