@@ -6,18 +6,6 @@
 #include "base/log.hpp"
 
 namespace iolaus {
-namespace {
-
-/// Silence is counted in our own beats, not by the clock, so time in which we were stopped too is not held
-/// against a peer.
-constexpr int beats_per_timeout = 6;
-
-/// The children share 8 MiB a lane.
-std::size_t window_for(std::size_t children) {
-    return std::clamp<std::size_t>((8 << 20) / std::max<std::size_t>(children, 1), 16 << 10, 2 << 20);
-}
-
-}  // namespace
 
 struct TreeLinks::Branch {
     Branch(TreeLinks& links, Subtree its_subtree)
@@ -37,7 +25,7 @@ struct TreeLinks::Branch {
     Link link;
     std::size_t window = 0;
     std::array<std::optional<CreditInflow>, lane_count> inflows;
-    int silence = 0;  ///< in beats
+    Silence silence;
     bool closed = false;
 };
 
@@ -100,7 +88,7 @@ void TreeLinks::connected(HostId child, Channel channel) {
     if (found == branches_.end() || found->second->closed) return;
     Branch& branch = *found->second;
     trace("{} has connected", branch.subtree.hosts.front().name);
-    branch.silence = 0;
+    branch.silence = {};
     branch.link.connect(std::move(channel));
 }
 
@@ -188,9 +176,8 @@ void TreeLinks::beat() {
     heartbeat_.start(timeout / beats_per_timeout);
     for (const auto& [id, branch] : branches_) {
         if (branch->closed) continue;
-        branch->silence = branch->link.heard() ? 0 : branch->silence + 1;
         const bool connected = branch->link.is_connected();
-        if (branch->silence >= beats_per_timeout - (connected ? 1 : 0)) {
+        if (branch->silence.is_too_long(branch->link.heard(), connected)) {
             lose(*branch,
                  fmt::format("{} {:g} s (--host-timeout)", connected ? "it was silent for" : "no answer in",
                              std::chrono::duration<double>(timeout).count()));
@@ -200,8 +187,7 @@ void TreeLinks::beat() {
     }
     // mpiexec is on the root's own host, and may be stopped for any length of time.
     if (router_->self() == root_host || !parent_.is_connected()) return;
-    parent_silence_ = parent_.heard() ? 0 : parent_silence_ + 1;
-    parent_silence_ >= beats_per_timeout - 1 ? leave_parent() : router_->pass_up(heartbeat);
+    parent_silence_.is_too_long(parent_.heard(), true) ? leave_parent() : router_->pass_up(heartbeat);
 }
 
 void TreeLinks::tell_launcher(const Report& report) {

@@ -5,6 +5,7 @@
 #include "tree/job_messages.hpp"
 #include "tree/link.hpp"
 #include "tree/link_messages.hpp"
+#include "tree/link_policy.hpp"
 #include "tree/router.hpp"
 
 namespace iolaus {
@@ -66,7 +67,7 @@ private:
     std::shared_ptr<Rendezvous> rendezvous_;
     const Setup* setup_ = nullptr;
     Link parent_;
-    int parent_silence_ = 0;  ///< in beats
+    Silence parent_silence_;
     bool growing_ = true;
     std::optional<Router> router_;
     std::array<std::optional<CreditWindow>, lane_count> uplinks_;
