@@ -114,7 +114,8 @@ const std::string& ScratchFolder::location() {
 }
 
 const std::string& ScratchFolder::path() {
-    if (!made_ && mkdir(location().c_str(), 0700) != 0) fail_errno("cannot make the folder {}", path_);
+    if (!made_ && mkdir(location().c_str(), 0700) != 0)
+        fail_errno("cannot make a folder in {}", path_.substr(0, path_.rfind('/')));
     made_ = true;
     return path_;
 }

@@ -28,18 +28,23 @@ struct TaskQueue {
         while (true) {
             changed.wait(lock, [this] { return closed || !tasks.empty(); });
             if (closed) return;
-            Callback task = std::move(tasks.front());
-            tasks.pop_front();
-            lock.unlock();
-            std::exchange(task, nullptr)();
-            lock.lock();
-            ++finished;
-            eventfd_write(bell.get(), 1);  // it fails only when the counter is full, and so rings already
+            run_next(lock);
         }
+    }
+
+    void run_next(std::unique_lock<std::mutex>& lock) {
+        Callback task = std::move(tasks.front());
+        tasks.pop_front();
+        lock.unlock();
+        std::exchange(task, nullptr)();
+        lock.lock();
+        ++finished;
+        eventfd_write(bell.get(), 1);  // it fails only when the counter is full, and so rings already
     }
 };
 
-/// The thread inherits a full mask, so every signal is left for the loop.
+/// The thread inherits a full mask, so every signal is left for the loop. At the limit of processes there is
+/// none.
 std::thread start_thread(const std::shared_ptr<TaskQueue>& queue) {
     sigset_t all;
     sigset_t before;
@@ -48,11 +53,10 @@ std::thread start_thread(const std::shared_ptr<TaskQueue>& queue) {
     std::thread thread;
     try {
         thread = std::thread([queue] { queue->serve(); });
-    } catch (const std::system_error& error) {
-        errno = error.code().value();
+    } catch (const std::system_error&) {
+        thread = {};
     }
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    if (!thread.joinable()) fail_errno("cannot start a thread");
     return thread;
 }
 
@@ -67,7 +71,6 @@ struct Worker::Thread {
     explicit Thread(EventLoop& loop) : bell(loop, queue->bell.get(), Until::readable, [this] { complete(); }) {
         if (!queue->bell) fail_errno("cannot make an eventfd");
         bell.start();
-        thread = start_thread(queue);
     }
 
     /// One completion for each wake-up, since it may destroy the Worker.
@@ -86,7 +89,7 @@ struct Worker::Thread {
 Worker::Worker(EventLoop& loop) : loop_(loop) {}
 
 Worker::~Worker() {
-    if (!thread_) return;
+    if (!thread_ || !thread_->thread.joinable()) return;
     {
         const std::lock_guard lock(thread_->queue->mutex);
         thread_->queue->closed = true;
@@ -102,11 +105,14 @@ Worker::~Worker() {
 void Worker::run(Callback task, Callback done) {
     if (!thread_) thread_ = std::make_unique<Thread>(loop_);
     thread_->completions.push_back(std::move(done));
-    {
-        const std::lock_guard lock(thread_->queue->mutex);
-        thread_->queue->tasks.push_back(std::move(task));
-    }
-    thread_->queue->changed.notify_one();
+    if (!thread_->thread.joinable()) thread_->thread = start_thread(thread_->queue);
+    TaskQueue& queue = *thread_->queue;
+    std::unique_lock lock(queue.mutex);
+    queue.tasks.push_back(std::move(task));
+    // Without a thread, blocking the loop is better than losing the message that says why the job failed.
+    if (!thread_->thread.joinable()) queue.run_next(lock);
+    lock.unlock();
+    queue.changed.notify_one();
 }
 
 }  // namespace iolaus

@@ -25,11 +25,13 @@ from faults import FAULTS, Fault, Job, live_descendants
 PROBES = Path(__file__).resolve().parents[1] / "probes"
 PATIENCE = 60
 LINE_BYTES = 93
+NO_CAUSE = "warning: |still waiting for|bytes of output were lost"
 PR_SET_CHILD_SUBREAPER = 36
+CLONE_NEWNS = 0x20000
 
 
 def scratch_folders() -> set[Path]:
-    return {path for parent in ("/dev/shm", "/tmp") for path in Path(parent).glob("iolaus.*")}
+    return set(Path("/dev/shm").glob("iolaus.*"))
 
 
 def command_for(job: Job, chance: random.Random) -> list[str]:
@@ -40,9 +42,7 @@ def command_for(job: Job, chance: random.Random) -> list[str]:
 
 
 def check_verdict(fault: Fault, job: Job, status: int, received: int, errors: str) -> None:
-    causes = [
-        line for line in errors.splitlines() if line.startswith("mpiexec: ") and not re.search(fault.asides, line)
-    ]
+    causes = [line for line in errors.splitlines() if line.startswith("mpiexec: ") and not re.search(NO_CAUSE, line)]
     if status == 0:
         assert not job.held and not causes, "status 0"
         assert received == job.ranks * job.lines * LINE_BYTES, f"status 0, but only {received} bytes arrived"
@@ -141,7 +141,10 @@ def main() -> int:
     if not faults:
         parser.error("no fault has that name")
 
-    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    libc = ctypes.CDLL(None)
+    libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    if libc.unshare(CLONE_NEWNS) == 0:  # so that other jobs' scratch folders are not taken for ours
+        subprocess.run("mount --make-rprivate / && mount -t tmpfs tmpfs /dev/shm", shell=True, check=True)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # if ignored, mpiexec would inherit that
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         furnish(arguments.prefix)

@@ -34,7 +34,6 @@ class Fault:
     prepare: Callable[[Job, Random], None] = lambda job, chance: None
     always_ends_the_job: bool = True
     needs_root: bool = False
-    asides: str = "still waiting for"  # messages that state no cause
 
 
 @dataclass
@@ -135,7 +134,6 @@ FAULTS = [
         {124: TIME_IS_UP},
         send(signal.SIGSTOP, lambda job: [job.reader]),
         stall,
-        asides="bytes of output were lost",
     ),
     Fault("fill the sink", {125: "cannot write to stdout: No space left on device"}, prepare=fill_disk),
     Fault(
