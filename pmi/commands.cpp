@@ -35,9 +35,10 @@ std::optional<int> code_in_abort_message(std::string_view message) {
 }
 
 void serve_abort(const Call& call) {
-    const int code = call.request.number<int>("exitcode").value_or(1);
-    call.world.host().aborted(call.rank,
-                              code == -1 ? code_in_abort_message(call.text("message")).value_or(code) : code);
+    int code = call.request.number<int>("exitcode").value_or(1);
+    if (code == -1) code = code_in_abort_message(call.text("message")).value_or(code);
+    // MPICH prints its own "message", but Slurm's client leaves its "msg" to the server.
+    call.world.host().aborted(call.rank, code, call.text("msg"));
 }
 
 /// PMI-1 calls a store by its kvsname, and PMI-2 by its jobid, which may be left out.
@@ -69,6 +70,7 @@ WorldHost::Verdict reply_or_refuse(const Call& call, std::string_view refusal) {
 }
 
 void serve_publish(const Call& call) {
+    if (call.text("port").size() > longest_value) return call.reply.fail("port too long");
     call.world.host().publish(service_name(call), call.text("port"), reply_or_refuse(call, "not published"));
 }
 
@@ -119,7 +121,8 @@ void serve_barrier_in(const Call& call) {
     if (!tag || !members || !members->contains(call.rank) || members->back() >= call.world.facts().size) {
         return call.reply.fail("bad group", echo);
     }
-    const std::string name = fmt::format("{}:{}", parts[0], *tag);
+    const bool is_keyword = parts[0] == "WORLD" || parts[0] == "NODE";
+    const std::string name = fmt::format("{}:{}", is_keyword ? std::string(parts[0]) : members->text(), *tag);
     call.world.enter_barrier(call.rank, name, *members, [reply = call.reply, echo] { reply.succeed(echo); });
 }
 

@@ -46,8 +46,9 @@ std::size_t PmiSession::receive(std::string_view bytes) {
     std::size_t requests = 0;
     while (const auto request = reader_.take(bytes)) {
         ++requests;
-        if (tracing())
+        if (tracing()) {
             trace("PMI from rank {}: {:.200}", rank_ ? std::to_string(*rank_) : "?", trim(encode(*request)));
+        }
         if (opens_pmi2(*request)) reader_.expect_pmi2();
         if (!introduce(*request)) handle(*request);
     }

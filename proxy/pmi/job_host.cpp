@@ -41,6 +41,11 @@ void PmiJobHost::initialised(RankId rank) {
     core_.rank_initialised(local(rank));
 }
 
+void PmiJobHost::aborted(RankId rank, int code, const std::string& last_words) {
+    if (!last_words.empty()) core_.write_stderr(local(rank), last_words + '\n');
+    core_.rank_aborted(local(rank), code);
+}
+
 void PmiJobHost::fence(const std::string& name, const RangeSet& members, std::string data,
                        std::function<void(std::string_view)> done) {
     core_.fence(fmt::format("pmi {} {}", job_.plan.id, name), hosts_of(members), std::move(data),

@@ -174,4 +174,4 @@ def test_slurms_pmi2_client(transport):
 
 def test_slurms_pmi2_client_aborts():
     result = run(f"$L -n 2 {slurm_client()} enough")
-    assert result.status == 1 and "rank 1" in result.err and "abort" in result.err.lower(), result
+    assert result.status == 1 and "rank 1" in result.err and "enough\n" in result.err, result

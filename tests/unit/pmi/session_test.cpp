@@ -31,7 +31,9 @@ protected:
         std::optional<std::string> provided_value(RankId, const std::string&) override { return std::nullopt; }
         void initialised(RankId rank) override { job.events.push_back(fmt::format("init {}", rank)); }
         void finalized(RankId rank) override { job.events.push_back(fmt::format("finalize {}", rank)); }
-        void aborted(RankId, int code) override { job.events.push_back(fmt::format("abort {}", code)); }
+        void aborted(RankId, int code, const std::string&) override {
+            job.events.push_back(fmt::format("abort {}", code));
+        }
         void set_in_barrier(RankId rank, bool in) override {
             in ? job.waiting.add(rank) : job.waiting.remove({rank});
         }
