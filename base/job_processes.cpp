@@ -17,11 +17,6 @@ constexpr Duration patience_after_sigkill = std::chrono::seconds(30);
 
 constexpr Duration time_before_search = std::chrono::milliseconds(50);
 
-/// A failure means that the process has just ended, or is beyond our reach.
-void deliver_signal(pid_t target, int number) {
-    if (kill(target, number) == 0 && number != SIGKILL) kill(target, SIGCONT);  // if stopped, it could not act
-}
-
 /// Saves reading /proc in the usual case.
 bool has_children() {
     siginfo_t unused{};
@@ -29,6 +24,11 @@ bool has_children() {
 }
 
 }  // namespace
+
+void signal_and_continue(pid_t target, int number) {
+    // A failure means that the process has just ended, or is beyond our reach.
+    if (kill(target, number) == 0 && number != SIGKILL) kill(target, SIGCONT);
+}
 
 void become_subreaper() {
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) fail_errno("cannot become a subreaper");
@@ -82,12 +82,12 @@ bool JobProcesses::all_gone() {
 }
 
 void JobProcesses::signal_groups(int number) {
-    for (const pid_t group : groups_) deliver_signal(-group, number);
+    for (const pid_t group : groups_) signal_and_continue(-group, number);
 }
 
 void JobProcesses::signal_strays(int number, const std::set<pid_t>& reached) {
     for (const Process& process : list()) {
-        if (!reached.contains(process.group)) deliver_signal(process.pid, number);
+        if (!reached.contains(process.group)) signal_and_continue(process.pid, number);
     }
 }
 

@@ -11,6 +11,8 @@ namespace iolaus {
 
 constexpr Duration default_kill_after = std::chrono::seconds(3);
 
+/// As kill(), but a stopped process is continued, so that it can act on the signal.
+void signal_and_continue(pid_t target, int number);
 void become_subreaper();
 
 /// All the descendants of this process, but for helpers and proxies.

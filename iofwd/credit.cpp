@@ -45,6 +45,7 @@ CreditInflow::~CreditInflow() {
 }
 
 void CreditInflow::receive(std::string portion) {
+    if (!outlet_.has_room()) portion.shrink_to_fit();
     portions_.push_back(std::move(portion));
     if (portions_.size() == 1) take_turn();
 }

@@ -11,6 +11,7 @@ namespace {
 
 /// A tail that its writer flushed on purpose waits this long for the rest of its line.
 constexpr Duration prompt_delay = std::chrono::milliseconds(60);
+constexpr Duration doubtful_delay = std::chrono::seconds(2);
 /// For the tails of all streams together.
 constexpr std::size_t most_held = 16 * longest_line;
 /// Small enough to stay in the cache between reading and writing.
@@ -143,8 +144,9 @@ void RankStream::watch_tail(const Portion& portion) {
     } else if (was_due && is_same_tail) {
         release_tail();
         for (const Route::Target& target : route_.targets) target.outlet->hurry();
-    } else if (portion.size() > 0 && (!is_same_tail || !prompt_.active())) {
-        prompt_.start(prompt_delay);
+    } else if (portion.size() > 0 && (!is_same_tail || !prompt_.active() || in_doubt_)) {
+        in_doubt_ = portion.may_be_cut;
+        prompt_.start(in_doubt_ ? doubtful_delay : prompt_delay);
     }
 }
 

@@ -65,6 +65,7 @@ private:
     Outlet* awaited_ = nullptr;
     bool closing_ = false;
     bool prompt_is_due_ = false;
+    bool in_doubt_ = false;  ///< whether the tail is a prompt or was cut
     std::uint64_t bytes_ = 0;
     Duration paused_{};
     Clock::time_point paused_at_;

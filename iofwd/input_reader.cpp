@@ -39,12 +39,12 @@ InputReader::Kind InputReader::kind_of(int fd) {
     return isatty(fd) != 0 ? Kind::terminal : Kind::file;
 }
 
-InputReader::InputReader(EventLoop& loop, int fd, Send send)
+InputReader::InputReader(EventLoop& loop, int fd, bool has_one_reader, Send send)
     : fd_(fd),
       kind_(kind_of(fd)),
       send_(std::move(send)),
       start_(kind_ == Kind::file ? lseek(fd, 0, SEEK_CUR) : -1),
-      sampling_(kind_ == Kind::pipe),
+      sampling_(kind_ == Kind::pipe && has_one_reader),
       readable_(loop, fd, Until::readable, [this] { read_input(); }),
       typed_(loop, fd, Until::more_input, [this] { read_input(); }),
       worker_(loop) {

@@ -19,7 +19,8 @@ public:
     /// No bytes mean the end of input.
     using Send = std::function<void(std::string bytes, bool is_sample)>;
 
-    InputReader(EventLoop& loop, int fd, Send send);
+    /// With several readers there is no sample, or one that never reads would keep the others waiting.
+    InputReader(EventLoop& loop, int fd, bool has_one_reader, Send send);
 
     /// This many bytes in all have been handed to every rank that reads.
     void taken(std::uint64_t total);

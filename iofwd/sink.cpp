@@ -26,7 +26,7 @@ OutputSink::OutputSink(EventLoop& loop)
     : patience_(loop, [this] { give_up(); }), after_breaking_(loop, [this] { progressed(); }) {}
 
 void OutputSink::write(std::string_view file, std::string_view bytes) {
-    holds_rank_output_ = true;
+    holds_rank_output_ = carried_rank_output_ = true;
     if (broken_) {
         dropped_ += bytes.size();
         report_loss();
@@ -74,7 +74,8 @@ void OutputSink::failed(int error, const std::string& file) {
     error_ = error;
     failed_file_ = file;
     give_up();
-    if (holds_rank_output_) report_loss();
+    // A file system may report the failure of an earlier write.
+    if (holds_rank_output_ || (carried_rank_output_ && error != EPIPE && error != ECONNRESET)) report_loss();
 }
 
 void OutputSink::give_up() {

@@ -56,6 +56,7 @@ private:
     std::string failed_file_;
     std::uint64_t dropped_ = 0;
     bool holds_rank_output_ = false;
+    bool carried_rank_output_ = false;
     bool at_line_start_ = true;
     bool impatient_ = false;
     bool winding_up_ = false;

@@ -55,13 +55,22 @@ std::string Source::writers_name() const {
 }
 
 Portion Source::take(std::size_t waiting, std::size_t limit, const Pipe* passage) {
-    if (kind_ == terminal) return take_from_terminal(std::min(limit, terminal_portion));
+    Portion portion = kind_ == pipe ? take_from_pipe(waiting, limit, passage)
+                                    : take_from_terminal(std::min(limit, terminal_portion));
+    burst_ += portion.size();
+    portion.is_cut = portion.more_waits ||
+                     (burst_ > 0 && burst_ % (kind_ == pipe ? ReadingRoom::block : terminal_block) == 0);
+    if (!portion.more_waits) burst_ = 0;
+    return portion;
+}
+
+Portion Source::take_from_pipe(std::size_t waiting, std::size_t limit, const Pipe* passage) {
     Portion portion;
     char* const buffer = room_.buffer.get();
     if (waiting < ReadingRoom::block) {
-        // With nothing waiting, one byte tells the end from a pause, and cuts no block in two unnoticed.
+        // With nothing waiting, one byte tells the end from a pause.
         portion.bytes = {buffer, read_into(buffer, std::max<std::size_t>(waiting, 1), portion)};
-        portion.more_waits = portion.is_cut = waiting == 0 && !portion.bytes.empty() && this->waiting() > 0;
+        portion.more_waits = waiting == 0 && !portion.bytes.empty() && this->waiting() > 0;
         return portion;
     }
     grow_if_busy(waiting);
@@ -71,7 +80,6 @@ Portion Source::take(std::size_t waiting, std::size_t limit, const Pipe* passage
     size += take_last_block(buffer + size, portion);
     portion.bytes = {buffer, size};
     portion.more_waits = portion.size() < waiting;
-    portion.is_cut |= portion.more_waits || waiting % ReadingRoom::block == 0;
     return portion;
 }
 
@@ -101,7 +109,6 @@ Portion Source::take_from_terminal(std::size_t limit) {
     }
     portion.bytes = {buffer, size};
     portion.more_waits = size == limit;
-    portion.is_cut = portion.more_waits || (size > 0 && size % terminal_block == 0);
     return portion;
 }
 
@@ -119,7 +126,7 @@ std::size_t Source::take_last_block(char* buffer, Portion& portion) {
         return on_one_page + read_into(buffer + on_one_page, ReadingRoom::block - on_one_page, portion);
     }
     static const bool pages_are_blocks = sysconf(_SC_PAGESIZE) == ReadingRoom::block;
-    portion.is_cut = pages_are_blocks;
+    portion.may_be_cut = pages_are_blocks;
     return on_one_page;
 }
 

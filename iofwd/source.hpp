@@ -28,6 +28,8 @@ struct Portion {
     std::string_view bytes;
     /// The writer did not choose to stop here: more waits, or its buffer was flushed because it was full.
     bool is_cut = false;
+    /// It fills a page of the pipe, as a full buffer does after other writes; but so can a long write.
+    bool may_be_cut = false;
     bool more_waits = false;
     bool at_end = false;
 
@@ -56,6 +58,7 @@ public:
 
 private:
     std::size_t read_into(char* buffer, std::size_t size, Portion& portion);
+    Portion take_from_pipe(std::size_t waiting, std::size_t limit, const Pipe* passage);
     Portion take_from_terminal(std::size_t limit);
     std::size_t take_last_block(char* buffer, Portion& portion);
     void grow_if_busy(std::size_t waiting);
@@ -64,6 +67,7 @@ private:
     Fd fd_;
     Kind kind_;
     std::size_t capacity_ = 0;
+    std::size_t burst_ = 0;  ///< bytes taken since the source was last empty
     bool grown_ = false;
 };
 

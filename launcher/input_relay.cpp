@@ -17,7 +17,10 @@ InputRelay::InputRelay(LauncherCore& core, const RangeSet& hosts, bool interacti
 
 void InputRelay::start() {
     if (taken_.empty()) return;
-    reader_.emplace(core_.loop(), STDIN_FILENO, [this](std::string bytes, bool is_sample) {
+    const bool has_one_reader =
+        core_.options().settings.stdin_ranks.size() == 1 || core_.plans().at(0).size() == 1;
+    reader_.emplace(core_.loop(), STDIN_FILENO, has_one_reader, [this](std::string bytes, bool is_sample) {
+        passed_ctrl_c_ |= terminal_is_raw() && bytes.find('\x03') != std::string::npos;
         core_.send(address_, InputMessage(InputBytes{std::move(bytes), is_sample}));
     });
     reader_->on_error = [this](int error) { core_.fail(Error("cannot read stdin: " + error_text(error))); };

@@ -22,6 +22,7 @@ public:
     /// We have been continued, in the foreground or not.
     void resume();
     bool terminal_is_raw() const { return raw_mode_.has_value(); }
+    bool passed_ctrl_c() const { return passed_ctrl_c_; }
 
 private:
     void note_taken(HostId host, std::uint64_t total);
@@ -29,6 +30,7 @@ private:
     LauncherCore& core_;
     HostId address_;
     bool interactive_;
+    bool passed_ctrl_c_ = false;
     std::map<HostId, std::uint64_t> taken_;  ///< of the hosts that still have a reader
     std::multiset<std::uint64_t> totals_;  ///< the same values, in order
     std::uint64_t most_read_ = 0;

@@ -49,6 +49,7 @@ JobOutcome::Reaction JobOutcome::rank_ended(const report::RankEnded& end, const 
     const bool is_first_failure = status_ == 0 && status_of_end(end) != 0;
     decide(status_of_end(end));
 
+    const std::size_t others = ranks_left - std::min<std::size_t>(ranks_left, end.ended_here);
     World& world = worlds_[end.job];
     if (end.mpi_programs < world.absentee.programs) world.absentee = {end.mpi_programs, cause};
     Reaction reaction{.reconsider = !world.programs.empty()};
@@ -61,10 +62,10 @@ JobOutcome::Reaction JobOutcome::rank_ended(const report::RankEnded& end, const 
         // This may well follow from the suspect death, which is about to be judged.
     } else if (end.how == How::signalled && end.value > 0 && (stop_requests & signal_set(end.value)) != 0) {
         suspect_ = cause;
+        others_beside_suspect_ = others;
         reaction.reconsider = true;
     } else {
-        reaction =
-            stop(cause + name_the_others(ranks_left - std::min<std::size_t>(ranks_left, end.ended_here)));
+        reaction = stop(cause + name_the_others(others));
         if (end.how == How::aborted && policy_.silent_abort) reaction.message.clear();
     }
     return reaction;
@@ -84,7 +85,7 @@ JobOutcome::Reaction JobOutcome::reconsider() {
     if (stopping_) return {};
     const std::string suspect = std::exchange(suspect_, {});
     if (stop_requested_) return {.message = suspect};
-    if (!suspect.empty()) return stop(suspect + "; stopping the other ranks");
+    if (!suspect.empty()) return stop(suspect + name_the_others(others_beside_suspect_));
     for (const auto& [job, world] : worlds_) {
         const std::uint32_t joined = world.absentee.programs;
         if (std::none_of(world.programs.begin(), world.programs.end(),
@@ -103,6 +104,17 @@ JobOutcome::Reaction JobOutcome::failed(int status, const std::string& cause) {
     if (stopping_ && status_ != 0) return {};
     decide(status);
     return stop(cause);
+}
+
+void JobOutcome::spoil(int status, const std::string& cause) {
+    if (spoilt_status_ == 0) spoilt_status_ = status;
+    if (losses_.empty()) losses_ = cause;
+}
+
+void JobOutcome::cut_short(int status, const std::string& cause) {
+    if (status_ != 0 || stopping_) return;
+    status_ = status;
+    unstated_ = cause;
 }
 
 JobOutcome::Reaction JobOutcome::stop(const std::string& cause) {

@@ -33,15 +33,18 @@ public:
     Reaction reconsider();
     /// A failure that is not a rank's: it ends the job.
     Reaction failed(int status, const std::string& cause);
-    /// Output was lost, which a job that is otherwise a success cannot hide. It ends nothing.
-    void output_lost(int status) { decide(status); }
+    /// Lost output: it ends nothing, is stated at the end, and gives the status if nothing else does.
+    void spoil(int status, const std::string& cause);
+    /// A request to stop that came when no rank was left to die of it.
+    void cut_short(int status, const std::string& cause);
     /// From now on, no rank's end makes us stop the others: they may be saving their work.
     void stop_requested() { stop_requested_ = true; }
 
     bool is_stopping() const { return stopping_; }
-    int status() const { return status_; }
-    /// Those that have not been stated yet, since they did not end the job; a line each.
-    std::string take_unstated_causes();
+    bool has_suspect() const { return !suspect_.empty(); }
+    int status() const { return status_ != 0 ? status_ : spoilt_status_; }
+    /// The causes that have not been stated yet, since they did not end the job; a line each.
+    std::string closing_message() { return take_unstated_causes() + losses_; }
 
 private:
     /// The rank that ended after the fewest MPI programs: whoever has begun more waits for it in vain.
@@ -55,14 +58,18 @@ private:
     };
 
     void decide(int status);
+    std::string take_unstated_causes();
     Reaction stop(const std::string& cause);
 
     Policy policy_;
     int status_ = 0;
+    int spoilt_status_ = 0;
+    std::string losses_;
     bool stopping_ = false;
     bool stop_requested_ = false;
     std::string unstated_;
     std::string suspect_;  ///< a death that a request to stop, still on its way, may explain
+    std::size_t others_beside_suspect_ = 0;
     std::map<JobId, World> worlds_;
 };
 

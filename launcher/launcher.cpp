@@ -6,6 +6,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "launcher/hosts/surroundings.hpp"
 #include "launcher/services.hpp"
 #include "launcher/surroundings.hpp"
 #include "tree/router.hpp"
@@ -40,7 +41,7 @@ Launcher::Launcher(Options options, const Environment& environment, SignalSet ig
                [this](int number) { on_signal(number, the_launcher); }),
       time_limit_(loop_, [this] { time_is_up(0); }),
       kill_timer_(loop_, [this] { kill_ranks(exit_status::of_signal(SIGKILL), "--kill-after has passed"); }),
-      second_thoughts_(loop_, [this] { react(outcome_.reconsider()); }) {}
+      second_thoughts_(loop_, [this] { reconsider(); }) {}
 
 Launcher::~Launcher() {
     stop_tracing();
@@ -66,7 +67,12 @@ void Launcher::launch() {
                             make_wait_notices, make_job_insight, make_debugger_interface, make_rank_listings}) {
         services_.push_back(make(*this));
     }
-    const LaunchSettings& settings = planner_.settings();
+    LaunchSettings settings = planner_.settings();
+    // Other hosts' proxies start in the login folder.
+    if (std::string& folder = settings.output.folder;
+        !folder.empty() && !folder.starts_with('/') && !options_.hosts.hybrid_hosts) {
+        folder = planning::path_from(planning::current_directory(environment_), folder);
+    }
     const Surroundings surroundings = inspect_surroundings(plan, settings, ignored_signals_);
     if (surroundings.stdin_route == StdinRoute::relayed) {
         input_.emplace(static_cast<LauncherCore&>(*this), hosts_reading_stdin(plan, settings),
@@ -123,7 +129,7 @@ void Launcher::over(const JobPlan& plan) {
     trace("job {} is over", plan.id);
     answer_spawn(plan.id, {.error = "the job was stopped"});
     planner_.release(plan);
-    if (scheduler_.all_over()) finish();
+    finish_if_over();
 }
 
 void Launcher::answer_spawn(JobId job, const SpawnResult& result) {
@@ -141,6 +147,16 @@ void Launcher::react(const JobOutcome::Reaction& reaction) {
     finish();
 }
 
+void Launcher::reconsider() {
+    react(outcome_.reconsider());
+    finish_if_over();
+}
+
+/// A suspect death may yet call for the ranks' descendants to be ended.
+void Launcher::finish_if_over() {
+    if (scheduler_.all_over() && !outcome_.has_suspect()) finish();
+}
+
 void Launcher::finish() {
     if (!std::exchange(finishing_, true)) send(all_hosts, Command(command::Finish{}));
 }
@@ -150,7 +166,7 @@ int Launcher::conclude() {
     // No rank is left, so a signal may now end us as it would any command.
     unblock_signals(stop_requests);
     voice_.speak_directly();
-    say(outcome_.take_unstated_causes());
+    say(outcome_.closing_message());
     int status = outcome_.status();
     for (const auto& service : services_) {
         try {

@@ -65,6 +65,8 @@ private:
     void react(const JobOutcome::Reaction& reaction);
     void order(const Command& command) { send(all_hosts, command, true); }
     void hurry();
+    void reconsider();
+    void finish_if_over();
     void finish();
     void on_signal(int number, HostId receiver);
     void request_stop(int number);

@@ -38,6 +38,9 @@ void Launcher::handle(HostId host, const report::RankEnded& end) {
         outcome_.rank_ended(end, hosts().at(host).name, scheduler_.ranks_left());
     if (reaction.mourn) send(all_hosts, Command(command::MournRank{end.job, end.rank}));
     react(reaction);
+    // Our raw terminal kept this Ctrl-C from the script that runs us.
+    const bool was_interrupted = end.how == report::RankEnded::How::signalled && end.value == SIGINT;
+    if (was_interrupted && input_ && input_->passed_ctrl_c()) kill(0, SIGINT);
 }
 
 void Launcher::handle(HostId host, const report::MpiProgress& progress) {
@@ -83,16 +86,16 @@ void Launcher::handle(HostId /*host*/, const report::Failed& failed) {
     // Ranks that save their work are not stopped for it, and the loss is stated even if it is not the first
     // cause.
     if (failed.lost_output && (outcome_.is_stopping() || stop_requested_)) {
-        outcome_.output_lost(failed.problem.status);
-        if (failed.problem.status != exit_status::of_signal(SIGPIPE)) say(failed.problem.text);
+        const bool reader_left = failed.problem.status == exit_status::of_signal(SIGPIPE);
+        outcome_.spoil(failed.problem.status, reader_left ? "" : failed.problem.text);
     } else {
         fail(Error(failed.problem.text, failed.problem.status));
     }
 }
 
 void Launcher::handle(HostId /*host*/, const report::OutputAbandoned& abandoned) {
-    outcome_.output_lost(exit_status::refused);
-    say(fmt::format("{} bytes of output were lost: their reader had stalled", abandoned.bytes));
+    outcome_.spoil(exit_status::refused,
+                   fmt::format("{} bytes of output were lost: their reader had stalled", abandoned.bytes));
 }
 
 void Launcher::handle(HostId /*host*/, const report::HostLost& lost) {

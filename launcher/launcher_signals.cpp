@@ -34,7 +34,8 @@ void Launcher::request_stop(int number) {
     if (options_.settings.kill_after) kill_timer_.start(*options_.settings.kill_after);
     // With no rank to die of the signal, it is ours.
     const Error why("stopped by " + signal_name(number), exit_status::of_signal(number));
-    if (!scheduler_.close(why)) fail(why);
+    if (!scheduler_.close(why)) outcome_.cut_short(why.status(), why.what());
+    reconsider();
 }
 
 void Launcher::kill_ranks(int status, const std::string& why) {

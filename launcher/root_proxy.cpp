@@ -45,7 +45,8 @@ void RootProxy::start(Setup setup, const Environment& environment) {
         events_.gone(said_goodbye_ && wait_status == 0 ? "" : describe_wait_status(wait_status));
     });
     set_nonblocking(ours);
-    link_.connect({.input = duplicate(ours.get()), .output = std::move(ours)});
+    Fd input = duplicate(ours.get());
+    link_.connect({std::move(input), std::move(ours)});
     send(for_next_hop(LinkMessage(std::move(setup)), true));
 }
 

@@ -1,5 +1,7 @@
 #include "proxy/job_checks.hpp"
 
+#include <fcntl.h>
+#include <sys/select.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -25,15 +27,18 @@ std::string check_app(const AppPlan& app, const Environment& environment, const 
     return find_program(app.arguments.front(), path, app.directory);
 }
 
-void check_descriptors(std::size_t ranks, std::size_t wanted, std::size_t limit) {
+void reserve_descriptors(std::size_t ranks, std::size_t wanted, std::size_t limit) {
     constexpr std::size_t spare = 24;  // for starting one rank, for sinks and for services
-    constexpr std::size_t plenty = 4096;
-    if (wanted + plenty < limit) return;
+    constexpr std::size_t few = 16;
+    if (wanted <= few && limit >= FD_SETSIZE) return;
     const std::size_t needed = list_folder("/proc/self/fd").size() + wanted + spare;
     if (needed > limit) {
         fail("{} would need {} open files, but the hard limit is {}; raise ulimit -Hn", counted(ranks, "rank"),
              needed, limit);
     }
+    // Once we have a thread, each doubling of the kernel's table would cost milliseconds, so grow it in one
+    // step.
+    const Fd highest(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, needed - 1));
 }
 
 }  // namespace iolaus

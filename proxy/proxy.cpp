@@ -26,7 +26,8 @@ Proxy::Proxy(EventLoop& loop, Children& children, Arrival arrival, GuardianTies 
       output_overdue_(loop,
                       [this] {
                           const auto holders = output_->holders(signals_->processes().list());
-                          if (!holders.processes.empty()) send(the_launcher, Report(holders));
+                          if (!holders.processes.empty() && signals_->stop_signal() == 0)
+                              send(the_launcher, Report(holders));
                       }),
       links_(loop, children, std::move(arrival), *this) {
     children_.after_reaping = [this] { advance(); };
@@ -135,7 +136,9 @@ void Proxy::obey(Command command) {
 }
 
 void Proxy::pass_signal(int number) {
+    if (stage_ != Stage::running) return;  // what is left was detached from a job that is over
     signals_->pass(number);
+    if (number == SIGTSTP || number == SIGCONT) ranks_->hold_starts(number == SIGTSTP);
     if (signals_->stop_signal() != 0) ranks_->abandon_unstarted();
 }
 

@@ -11,16 +11,17 @@ namespace {
 
 constexpr Duration time_before_naming_stragglers = std::chrono::seconds(5);
 
-/// Whether the process catches the signal, or blocks it to take it later.
+/// Whether the process catches the signal, or blocks it to take it later. A handler for SIGTERM may have
+/// begun by ignoring it; the other requests are ignored for a different reason, by shells and nohup.
 bool handles(pid_t pid, int number) {
     const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
-    for (const std::string_view field : {"\nSigCgt:\t", "\nSigBlk:\t"}) {
+    const auto lists = [&](std::string_view field) {
         const std::size_t at = status.find(field);
         SignalSet signals = 0;
         if (at != std::string::npos) std::from_chars(&status[at + field.size()], &status.back(), signals, 16);
-        if ((signals & signal_set(number)) != 0) return true;
-    }
-    return false;
+        return (signals & signal_set(number)) != 0;
+    };
+    return lists("\nSigCgt:\t") || lists("\nSigBlk:\t") || (number == SIGTERM && lists("\nSigIgn:\t"));
 }
 
 std::string describe_processes(const std::vector<Process>& processes) {
@@ -59,7 +60,7 @@ void RankSignals::pass(int number) {
     const std::set<pid_t> groups = rank_groups();
     const bool asks_to_stop = (stop_requests & signal_set(number)) != 0;
     if (asks_to_stop) {
-        note_savers(number, groups);
+        ask_descendants_to_stop(number, groups);
         if (stop_signal_ == 0) {
             stop_signal_ = number;
             slow_to_stop_.start(time_before_naming_stragglers);
@@ -68,14 +69,14 @@ void RankSignals::pass(int number) {
     // An interactive rank leads a session, whose group the kernel does not stop for SIGTSTP.
     if (number == SIGTSTP && interactive_) number = SIGSTOP;
     for (const pid_t group : groups) {
-        if (kill(-group, number) == 0 && asks_to_stop) kill(-group, SIGCONT);
+        asks_to_stop ? signal_and_continue(-group, number) : void(kill(-group, number));
     }
 }
 
-void RankSignals::note_savers(int number, const std::set<pid_t>& groups) {
+void RankSignals::ask_descendants_to_stop(int number, const std::set<pid_t>& groups) {
     for (const Process& process : processes_.list()) {
-        const bool is_signalled_too = groups.contains(process.group) && !groups.contains(process.pid);
-        if (is_signalled_too && handles(process.pid, number)) savers_.insert(process.pid);
+        if (!groups.contains(process.pid) && handles(process.pid, number)) savers_.insert(process.pid);
+        if (!groups.contains(process.group)) signal_and_continue(process.pid, number);
     }
 }
 

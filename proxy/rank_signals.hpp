@@ -13,7 +13,7 @@ public:
     /// `advance` is called where time, rather than an exit, has changed what all_gone() says.
     RankSignals(ProxyCore& core, bool interactive, Callback advance);
 
-    /// Sends it to each running rank's process group.
+    /// Sends it to each running rank's process group; a request to stop, to every process of the job.
     void pass(int number);
     void stop(bool kill_at_once);
     /// The signal that first asked the job to stop, SIGTERM after stop(), or 0.
@@ -28,7 +28,7 @@ public:
 
 private:
     std::set<pid_t> rank_groups() const;
-    void note_savers(int number, const std::set<pid_t>& groups);
+    void ask_descendants_to_stop(int number, const std::set<pid_t>& groups);
     void name_stragglers();
 
     ProxyCore& core_;

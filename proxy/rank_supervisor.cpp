@@ -55,7 +55,7 @@ void RankSupervisor::prepare(JobPlan plan) {
 void RankSupervisor::check(LocalJob& job) {
     const std::size_t count = job.plan.layout.count_on(core_.host_id());
     const std::size_t pmi_descriptors = 1;
-    check_descriptors(
+    reserve_descriptors(
         count,
         count * (pmi_descriptors + parts_.output.descriptors_per_rank()) + parts_.input.descriptors_for(count),
         descriptor_limit_);
@@ -81,6 +81,7 @@ void RankSupervisor::start(JobId id) {
 }
 
 void RankSupervisor::start_batch(JobState& state) {
+    if (starts_are_held_) return held_.push_back(&state);
     LocalJob& job = state.job;
     report::Started started{job.plan.id};
     try {
@@ -144,7 +145,15 @@ void RankSupervisor::cancel(JobId id) {
     give_up_rest(found->second, SIGKILL);
 }
 
+void RankSupervisor::hold_starts(bool hold) {
+    starts_are_held_ = hold;
+    if (hold) return;
+    for (JobState* state : std::exchange(held_, {})) start(state->job.plan.id);
+}
+
 void RankSupervisor::abandon_unstarted() {
+    end_aborting_ranks();
+    held_.clear();
     for (auto& [id, state] : states_) {
         give_up_rest(state, parts_.signals.stop_signal());
         // A singleton is not ours to end.
@@ -163,9 +172,16 @@ void RankSupervisor::initialised(LocalRank& rank) {
 void RankSupervisor::aborted(LocalRank& rank, int code) {
     parts_.output.read_now(rank);
     state_of(rank).reporter.aborted(rank, code);
-    // After a request to stop, mpiexec lets the others save their work; but this one waits to be ended.
-    if (parts_.signals.stop_signal() != 0 && !parts_.signals.is_ending() && rank.running())
-        kill(-rank.pid, SIGKILL);
+    aborting_.push_back(&rank);
+    end_aborting_ranks();
+}
+
+/// After a request to stop, mpiexec lets the others save their work; but these wait to be ended.
+void RankSupervisor::end_aborting_ranks() {
+    if (parts_.signals.stop_signal() == 0 || parts_.signals.is_ending()) return;
+    for (const LocalRank* rank : std::exchange(aborting_, {})) {
+        if (rank->running()) kill(-rank->pid, SIGKILL);
+    }
 }
 
 void RankSupervisor::disconnected(LocalRank& rank) {

@@ -25,6 +25,8 @@ public:
     void prepare(JobPlan plan);
     void start(JobId id);
     void cancel(JobId id);
+    /// While the job is suspended, no more ranks start.
+    void hold_starts(bool hold);
     /// After a stop, or a request for one: ranks that have not started never will.
     void abandon_unstarted();
 
@@ -55,6 +57,7 @@ private:
     void exited(LocalRank& rank, const ChildExit& exit);
     void end_if_over(JobState& state);
     void judge_disconnected();
+    void end_aborting_ranks();
 
     Parts parts_;
     ProxyCore& core_;
@@ -65,6 +68,9 @@ private:
     std::map<JobId, JobState> states_;
     std::size_t unended_jobs_ = 0;
     std::unordered_map<pid_t, LocalRank*> by_pid_;
+    bool starts_are_held_ = false;
+    std::vector<JobState*> held_;
+    std::vector<const LocalRank*> aborting_;
     std::vector<LocalRank*> disconnected_;
     Timer exit_overdue_;
 };

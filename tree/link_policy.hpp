@@ -6,9 +6,9 @@
 
 namespace iolaus {
 
-/// Each child's credit in a lane of output: the children share 8 MiB.
+/// Each child's credit in a lane of output: the children share 4 MiB.
 constexpr std::size_t window_for(std::size_t children) {
-    return std::clamp<std::size_t>((8 << 20) / std::max<std::size_t>(children, 1), 16 << 10, 2 << 20);
+    return std::clamp<std::size_t>((4 << 20) / std::max<std::size_t>(children, 1), 16 << 10, 2 << 20);
 }
 
 constexpr int beats_per_timeout = 6;

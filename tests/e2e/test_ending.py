@@ -132,6 +132,32 @@ def test_work_is_saved_behind_a_wrapper_and_beside_a_dead_neighbour():
     assert (result.status, result.out) == (143, "saved\nsaved\n")
 
 
+@pytest.mark.parametrize("wrapper", ["bash app; true", "timeout 99 bash app; true"])
+def test_work_is_saved_when_a_scheduler_signals_the_wrapper_first(wrapper):
+    Path("app").write_text(
+        f"trap 'trap \"\" TERM; echo saving; {GATE}; echo saved; exit' TERM; echo up; sleep 99 & wait"
+    )
+    job = start_piped(f"exec $L --kill-after 50 sh -c 'echo $$; {wrapper}'")
+    os.killpg(int(read_until(job.stdout, "up\n").split()[0]), signal.SIGTERM)
+    job.terminate()
+    read_until(job.stdout, "saving\n")
+    Path("go").touch()
+    result = collect(job)
+    assert (result.status, result.out, len(our_lines(result))) == (143, "saved\n", 1)
+
+
+def test_ctrl_c_for_a_whole_pipeline_gives_130():
+    job = start_piped("trap : INT; $L -n 2 yes | cat >/dev/null; echo ${PIPESTATUS[0]}")
+    await_processes("yes", 2)
+    os.killpg(job.pid, signal.SIGINT)
+    assert collect(job).out == "130\n"
+
+
+def test_a_rank_that_dies_of_sigterm_leaves_no_descendant():
+    assert run("$L sh -c 'sleep 99 >/dev/null 2>&1 & kill -TERM $$'").status == 143
+    assert not descendants()
+
+
 @everywhere
 def test_kill_after_follows_a_request_to_stop(mpiexec):
     job = start_piped(f"exec {mpiexec} --kill-after .1 -n 2 {STUBBORN}")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from launch_support import everywhere
+from launch_support import GATE, everywhere
 from support import run
 
 
@@ -30,6 +30,12 @@ def test_readers_that_leave_or_close_do_not_hold_up_the_rest(mpiexec):
     closer = "sh -c 'exec <&-; until [ -e done ]; do sleep .02; done'"
     result = run(f"seq 900000 | {mpiexec} --stdin all -n 1 true : -n 1 {closer} : -n 2 sh -c 'wc -l; touch done'")
     assert (result.status, result.out.split()) == (0, ["900000"] * 2)
+
+
+@everywhere
+def test_a_rank_that_never_reads_does_not_keep_a_short_input_from_the_others(mpiexec):
+    result = run(f"echo in | {mpiexec} --stdin all -n 1 sh -c 'cat; touch go' : -n 1 sh -c '{GATE}'")
+    assert (result.status, result.out) == (0, "in\n")
 
 
 @everywhere

@@ -111,6 +111,15 @@ def test_one_rank_is_interactive(shell, mpiexec):
     assert termios.tcgetattr(shell.terminal) == modes
 
 
+def test_ctrl_c_that_kills_an_interactive_rank_ends_the_script(shell):
+    shell.type("bash -c 'for i in 1 2; do $L sleep 99; done'\n")
+    await_processes("sleep", 1)
+    shell.await_raw()
+    shell.type("\x03")
+    shell.expect(PROMPT)
+    assert shell.status() == 130
+
+
 def test_gdb_can_interrupt_its_program(shell):
     need_program("gdb")
     shell.type("$L -n 1 gdb -q -nx -ex run --args sleep 99\n")

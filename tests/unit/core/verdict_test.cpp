@@ -32,7 +32,7 @@ TEST_F(Verdict, APlainFailureStopsNobodyAndIsStatedAtTheEnd) {
     EXPECT_FALSE(end(1, How::exited, 3).stop);
     EXPECT_FALSE(end(2, How::exited, 4).stop);
     EXPECT_EQ(outcome.status(), 3);
-    EXPECT_EQ(outcome.take_unstated_causes(), "rank 1 on node3 exited with status 3\n");
+    EXPECT_EQ(outcome.closing_message(), "rank 1 on node3 exited with status 3\n");
 }
 
 TEST_F(Verdict, AbortCodesBecomeStatuses) {
@@ -45,7 +45,7 @@ TEST_F(Verdict, AbortCodesBecomeStatuses) {
 
 TEST_F(Verdict, LostOutputSpoilsAnAbortWithCodeZero) {
     end(0, How::aborted, 0);
-    outcome.output_lost(125);
+    outcome.spoil(125, "lost");
     EXPECT_EQ(outcome.status(), 125);
 }
 
