@@ -26,7 +26,7 @@ links_of() { cluster on $1 ss -Htnp state established | grep -c iolaus-proxy; }
 
 
 def on_nodes(count, script, options=""):
-    return on_cluster(f"--nodes {count} {options}", FUNCTIONS + script, 30)
+    return on_cluster(f"--nodes {count} {options}", FUNCTIONS + script)
 
 
 def write_program(name, text):

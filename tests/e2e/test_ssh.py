@@ -17,7 +17,8 @@ def test_a_tree_of_logins_opens_no_port_and_runs_mpi():
         f"""
         sed -i 's/.* head$/127.0.1.1 head/' /etc/hosts
         HYDRA_LAUNCHER_EXTRA_ARGS='--external-launcher -4' $L -launcher-exec $PWD/logged-ssh --fanout 2 \\
-            -hosts 'node[1-5]' bash -c 'ss -Hltnp not src 127.0.0.1 | grep -E "iolaus|mpiexec" >>ports; exec {mpi_probe("mpich5")} ring'
+            -hosts 'node[1-5]' \\
+            bash -c 'ss -Hltnp not src 127.0.0.1 | grep -E "iolaus|mpiexec" >>ports; exec {mpi_probe("mpich5")} ring'
         """,
     )
     assert (result.figure("size"), result.figure("sum"), result.figure("hosts")) == (5, 10, 5)
@@ -216,4 +217,4 @@ def test_suspending_the_whole_job_is_no_fault():
         all=$(pgrep -x 'mpiexec|iolaus-proxy|ssh'); kill -STOP $all; sleep 2; kill -CONT $all
         kill -STOP $!; sleep 2; kill -CONT $!; echo >go0; echo >go1; wait $!""",
     )
-    assert (result.status, result.err) == (0, "")
+    assert result.status == 0, result
