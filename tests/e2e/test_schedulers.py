@@ -60,7 +60,8 @@ def test_one_srun_forms_the_tree_and_shows_no_secret():
         "inside",
         """
         $L --fanout 2 $EMIT mute 99 & await_count emit 5
-        echo sruns $(pgrep -cx -P $(pgrep -x iolaus-proxy -P $!) srun); echo root $(ss -Htnp state established | grep -c iolaus-proxy)
+        echo sruns $(pgrep -cx -P $(pgrep -x iolaus-proxy -P $!) srun)
+        echo root $(ss -Htnp state established | grep -c iolaus-proxy)
         echo first $(links_of node1)
         echo listening $(ss -Hltnp not src 127.0.0.1 | grep -v salloc | grep -c iolaus)
         secret=$(tr '\\0' '\\n' </proc/$(pgrep -ox srun)/environ | sed -n 's/^IOLAUS_PROXY_SECRET=//p')
