@@ -1,0 +1,44 @@
+#include "tests/fuzz/targets.hpp"
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/error.hpp"
+
+namespace iolaus::fuzz {
+
+const std::map<std::string, Target>& targets() {
+    static const std::map<std::string, Target> all = {
+        {"allocation", allocation},
+        {"command_line", command_line},
+        {"config_file", config_file},
+        {"frames", frames},
+        {"host_file", host_file},
+        {"host_list", host_list},
+        {"message", message},
+        {"name_request", name_request},
+        {"pmi1", pmi1},
+        {"pmi2", pmi2},
+        {"rank_file", rank_file},
+        {"rank_map", rank_map},
+    };
+    return all;
+}
+
+bool try_input(Target target, std::string_view input) {
+    try {
+        target(input);
+        return true;
+    } catch (const Error& error) {
+        require(*error.what() != '\0', "a refusal says why");
+        return false;
+    }
+}
+
+void require(bool holds, const char* promise) {
+    if (holds) return;
+    std::fprintf(stderr, "broken: %s\n", promise);
+    std::abort();
+}
+
+}  // namespace iolaus::fuzz

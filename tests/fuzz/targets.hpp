@@ -1,0 +1,37 @@
+// A function for each thing that we parse. It may throw Error, which refuses the input; all else is a bug.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace iolaus::fuzz {
+
+using Target = void (*)(std::string_view input);
+
+/// By the name of its folder in corpus/.
+const std::map<std::string, Target>& targets();
+/// Returns whether the input was accepted.
+bool try_input(Target target, std::string_view input);
+/// Aborts where a promise of the parser does not hold.
+void require(bool holds, const char* promise);
+
+/// A word a line. Lines before the first option that hold `=` are variables.
+void command_line(std::string_view input);
+void config_file(std::string_view input);
+void host_file(std::string_view input);
+void host_list(std::string_view input);
+void rank_map(std::string_view input);
+void rank_file(std::string_view input);
+/// NAME=VALUE lines, then an empty line, then the file that a value of `FILE` stands for.
+void allocation(std::string_view input);
+
+void pmi1(std::string_view input);
+void pmi2(std::string_view input);
+void name_request(std::string_view input);
+/// What follows a link's greeting; or the greeting too, where it starts with a letter.
+void frames(std::string_view input);
+/// A byte for the topic, then an envelope's body.
+void message(std::string_view input);
+
+}  // namespace iolaus::fuzz

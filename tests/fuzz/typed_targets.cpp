@@ -1,0 +1,123 @@
+// What people and batch systems write.
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/fd.hpp"
+#include "base/text.hpp"
+#include "launcher/hosts/allocation.hpp"
+#include "launcher/hosts/host_file.hpp"
+#include "launcher/hosts/limits.hpp"
+#include "launcher/hosts/planner.hpp"
+#include "launcher/hosts/rank_map.hpp"
+#include "tests/fuzz/targets.hpp"
+
+namespace iolaus::fuzz {
+namespace {
+
+class FileInMemory {
+public:
+    explicit FileInMemory(std::string_view bytes) : fd_(memfd_create("input", MFD_CLOEXEC)) {
+        require(fd_ && write_all(fd_.get(), bytes) == 0, "a file can be made");
+    }
+    std::string path() const { return fmt::format("/proc/self/fd/{}", fd_.get()); }
+
+private:
+    Fd fd_;
+};
+
+/// So that input can name no file outside the current folder.
+std::string without_slashes(std::string_view input) {
+    std::string text(input);
+    std::replace(text.begin(), text.end(), '/', '_');
+    return text;
+}
+
+/// No argument or variable can hold a NUL.
+std::string_view up_to_nul(std::string_view text) {
+    return text.substr(0, text.find('\0'));
+}
+
+void check_hosts(const planning::HostList& list) {
+    require(!list.entries.empty() && list.entries.size() <= planning::max_hosts, "hosts are within the limit");
+    for (const planning::HostEntry& entry : list.entries) {
+        require(!entry.name.empty() && entry.name.size() <= planning::max_name_bytes,
+                "a name is within the limit");
+        require(!entry.name.starts_with('-') && !entry.user.starts_with('-'),
+                "ssh takes no name for an option");
+        require(entry.slots <= planning::max_host_slots, "slots are within the limit");
+    }
+}
+
+void plan_job(const std::vector<std::string>& arguments, const Environment& environment) {
+    const Options options = parse_options(arguments, environment);
+    if (options.answer) return;
+    Planner planner(options, environment);
+    const JobPlan plan = planner.plan_first_job();
+    require(plan.size() > 0 && plan.size() <= planning::max_job_ranks, "ranks are within the limit");
+    require(plan.layout.hosts().back() < planner.hosts().size(), "a plan uses only known hosts");
+    require(plan.layout.count_on(plan.layout.host_of(plan.size() - 1)) > 0, "the last rank has a host");
+    std::uint64_t ranks = 0;
+    for (const AppPlan& app : plan.apps) ranks += app.ranks;
+    require(ranks == plan.size(), "every rank has a program");
+}
+
+}  // namespace
+
+void command_line(std::string_view input) {
+    const std::string text = without_slashes(up_to_nul(input));
+    Environment environment;
+    std::vector<std::string> arguments;
+    for (const std::string_view line : split(text, '\n')) {
+        const std::size_t equals = line.find('=');
+        if (arguments.empty() && equals != line.npos && !line.starts_with('-')) {
+            environment.set(std::string(line.substr(0, equals)), std::string(line.substr(equals + 1)));
+        } else {
+            arguments.emplace_back(line);
+        }
+    }
+    plan_job(arguments, environment);
+}
+
+void config_file(std::string_view input) {
+    const FileInMemory file(without_slashes(input));
+    plan_job({"-configfile", file.path()}, {});
+}
+
+void host_file(std::string_view input) {
+    check_hosts(planning::parse_host_file(input, "hosts"));
+}
+
+void host_list(std::string_view input) {
+    check_hosts(planning::parse_host_list(up_to_nul(input), "-hosts"));
+}
+
+void rank_map(std::string_view input) {
+    constexpr std::size_t hosts = 8;
+    const std::vector<planning::Stretch> stretches = planning::parse_rank_map(up_to_nul(input), hosts);
+    require(!stretches.empty() && stretches.size() <= planning::max_stretches, "a map is within the limit");
+    for (const planning::Stretch& stretch : stretches)
+        require(stretch.host < hosts, "a map uses only listed hosts");
+}
+
+void rank_file(std::string_view input) {
+    check_hosts(planning::parse_rank_file(input, "ranks", {"a", "b"}).hosts);
+}
+
+void allocation(std::string_view input) {
+    const std::size_t gap = input.find("\n\n");
+    const FileInMemory file(gap == input.npos ? "" : input.substr(gap + 2));
+    const std::string variables = without_slashes(up_to_nul(input.substr(0, gap)));
+    Environment environment;
+    for (const std::string_view line : split(variables, '\n')) {
+        const std::size_t equals = line.find('=');
+        const std::string value(line.substr(equals + 1));
+        environment.set(std::string(line.substr(0, equals)), value == "FILE" ? file.path() : value);
+    }
+    const planning::Scheduler* const scheduler = planning::find_scheduler("", environment);
+    if (scheduler == nullptr) fail("there is no allocation");
+    check_hosts(planning::read_allocation(*scheduler, environment).hosts);
+}
+
+}  // namespace iolaus::fuzz
