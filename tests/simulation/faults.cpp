@@ -1,0 +1,110 @@
+// The seeded campaign of faults.
+#include <fmt/core.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <random>
+
+#include "base/error.hpp"
+#include "tests/simulation/checks.hpp"
+
+namespace iolaus::simulation {
+namespace {
+
+/// In the order of Fault::Kind.
+constexpr std::array fault_names = {"kill mpiexec",     "kill a host",  "stop a host",  "cut off a host",
+                                    "stall the reader", "crash a rank", "abort a rank", "exit from a rank"};
+
+/// The standard's distributions differ between libraries, and a seed must mean the same everywhere.
+class Dice {
+public:
+    explicit Dice(std::uint32_t seed) : engine_(seed) {}
+
+    std::uint32_t between(std::uint64_t low, std::uint64_t high) { return low + engine_() % (high - low + 1); }
+    bool one_in(std::uint32_t chances) { return between(1, chances) == 1; }
+
+private:
+    std::mt19937_64 engine_;
+};
+
+Scenario draw_job(Dice& dice) {
+    Scenario scenario{.cores = dice.between(1, 4)};
+    scenario.options = dice.one_in(2) ? "-hosts localhost," : "-hosts ";
+    scenario.options += fmt::format("sim[1-{}]", dice.between(2, 40));
+    scenario.options += fmt::format(" -ppn {}", dice.one_in(10) ? 20 : dice.between(1, 3));
+    scenario.options += fmt::format(" --fanout {}", dice.between(2, 8));
+    scenario.program.lines = dice.between(1, 4);
+    if (dice.one_in(8)) scenario.program.line_bytes = 70'000;  // more than a frame, and enough to use up credit
+    if (dice.one_in(4)) scenario.program.computes = 30s;  // long enough for heartbeats
+    scenario.program.ignores_sigterm = dice.one_in(4);
+    scenario.costs.latency = 1us * dice.between(10, 5000);
+    scenario.costs.login_wait = 1ms * dice.between(0, 300);
+    return scenario;
+}
+
+/// The moment is drawn among the events of a run with no fault, so short phases are hit as often as long ones.
+Fault draw_fault(Dice& dice, const Result& healthy) {
+    Fault fault{.kind = static_cast<Fault::Kind>(dice.between(0, fault_names.size() - 1)),
+                .victim = dice.between(0, healthy.ranks - 1),
+                .after_events = dice.between(0, healthy.events - 1)};
+    const std::size_t last_host = healthy.host_names.size() - 1;
+    switch (fault.kind) {
+    case Fault::Kind::kill_mpiexec: break;
+    case Fault::Kind::kill_host: fault.victim = dice.between(0, last_host); break;
+    case Fault::Kind::cut_off_host: fault.victim = dice.between(1, last_host); break;
+    case Fault::Kind::stop_host:
+        // Nobody watches the launch host, so it is only stopped for less than its children's patience.
+        fault.victim = dice.between(0, last_host);
+        fault.length = fault.victim == 0 || dice.one_in(2) ? 1s * dice.between(1, 35) : 200s;
+        break;
+    case Fault::Kind::stall_sink: fault.length = 1s * dice.between(1, 200); break;
+    case Fault::Kind::crash_rank: fault.code = std::array{SIGSEGV, SIGKILL, SIGTERM}[dice.between(0, 2)]; break;
+    case Fault::Kind::abort_rank: fault.code = static_cast<int>(dice.between(1, 100)); break;
+    case Fault::Kind::exit_rank: fault.code = static_cast<int>(dice.between(0, 2)); break;
+    }
+    return fault;
+}
+
+struct Tally {
+    std::uint32_t runs = 0;
+    std::uint32_t ended_the_job = 0;
+    std::uint32_t wrong = 0;
+};
+
+}  // namespace
+
+bool check_faults(std::uint32_t first_seed, std::uint32_t seeds) {
+    std::array<Tally, fault_names.size()> tallies;
+    for (std::uint32_t seed = first_seed; seed - first_seed < seeds; ++seed) {
+        Dice dice(seed);
+        Scenario scenario = draw_job(dice);
+        const Result healthy = simulate(scenario);
+        if (const std::string complaint = judge(scenario, healthy); !complaint.empty())
+            fail("seed {}: {}: with no fault: {}", seed, scenario.options, complaint);
+        const Fault fault = scenario.fault.emplace(draw_fault(dice, healthy));
+        const Result result = simulate(scenario);
+        const std::string complaint = judge(scenario, result);
+
+        const auto kind = static_cast<std::size_t>(fault.kind);
+        ++tallies[kind].runs;
+        if (result.status != 0) ++tallies[kind].ended_the_job;
+        if (complaint.empty()) continue;
+        ++tallies[kind].wrong;
+        std::puts(fmt::format("seed {}: {}: {} ({}) at {:.4f} s: {}", seed, scenario.options, fault_names[kind],
+                              fault.victim, seconds(result.fault_struck.value_or(0s)), complaint)
+                      .c_str());
+    }
+    std::puts("| Simulated fault | Runs | Ended the job | Wrong |\n|---|--:|--:|--:|");
+    bool all_right = true;
+    for (std::size_t kind = 0; kind < tallies.size(); ++kind) {
+        const Tally& tally = tallies[kind];
+        std::puts(fmt::format("| {} | {} | {} | {} |", fault_names[kind], tally.runs, tally.ended_the_job,
+                              tally.wrong)
+                      .c_str());
+        all_right = all_right && tally.wrong == 0;
+    }
+    return all_right;
+}
+
+}  // namespace iolaus::simulation

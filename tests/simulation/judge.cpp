@@ -1,0 +1,82 @@
+// The contract, as it applies to a job with at most one fault.
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/job_processes.hpp"
+#include "base/text.hpp"
+#include "tests/simulation/checks.hpp"
+#include "tree/plan.hpp"
+
+namespace iolaus::simulation {
+namespace {
+
+struct Expectation {
+    bool may_succeed = true;  ///< a host's fault can come too late to matter
+    int status = 0;  ///< otherwise
+    std::string culprit;  ///< what the one message must name
+    Duration noticed_in{};
+};
+
+Expectation expect(const Fault& fault, const Result& result) {
+    const Duration timeout = LaunchSettings().host_timeout;
+    const auto host_is_lost = [&](Duration noticed_in) {
+        return Expectation{true, exit_status::refused, fmt::format(" {}: ", result.host_names.at(fault.victim)),
+                           noticed_in};
+    };
+    const std::string rank = fmt::format("rank {} on ", fault.victim);
+    switch (fault.kind) {
+    case Fault::Kind::kill_mpiexec: return {};
+    case Fault::Kind::kill_host:
+    case Fault::Kind::cut_off_host: return host_is_lost(timeout);
+    case Fault::Kind::stop_host:
+        return fault.length > timeout ? host_is_lost(timeout) : Expectation{.noticed_in = fault.length};
+    case Fault::Kind::stall_sink: return {.noticed_in = fault.length};
+    case Fault::Kind::crash_rank: return {false, exit_status::of_signal(fault.code), rank};
+    case Fault::Kind::abort_rank:
+    case Fault::Kind::exit_rank: return {false, fault.code != 0 ? fault.code : exit_status::unfinished, rank};
+    }
+    return {};
+}
+
+std::string judge_time(const Scenario& scenario, const Result& result, const Expectation& expected) {
+    if (!result.fault_struck) return "";
+    // Enough for the logins of the deepest tree, and for second thoughts about a rank's death.
+    constexpr Duration leeway = 4s;
+    const Duration bound =
+        *result.fault_struck + expected.noticed_in + default_kill_after + leeway +
+        (expected.status == 0 || result.status == 0 ? scenario.program.computes : Duration());
+    if (result.mpiexec_ended > bound)
+        return fmt::format("mpiexec ended at {:.1f} s", seconds(result.mpiexec_ended));
+    // A host that was stopped may have to wake, and then to give up on its own children.
+    if (result.last_proxy_ended > bound + scenario.fault->length + expected.noticed_in)
+        return fmt::format("a proxy stayed until {:.1f} s", seconds(result.last_proxy_ended));
+    return "";
+}
+
+std::string judge_verdict(const Scenario& scenario, const Result& result, const Expectation& expected) {
+    const std::string verdict =
+        fmt::format("status {}, '{}'", *result.status, join(result.messages, "' and '"));
+    if (result.status == 0 && expected.may_succeed) {
+        const std::uint64_t lines = std::uint64_t{result.ranks} * scenario.program.lines;
+        if (result.lines_delivered != lines)
+            return fmt::format("status 0 with {} of {} lines", result.lines_delivered, lines);
+        return result.messages.empty() ? "" : verdict;
+    }
+    const bool names_the_cause =
+        result.messages.size() == 1 && result.messages.front().find(expected.culprit) != std::string::npos;
+    return result.status == expected.status && names_the_cause ? "" : verdict;
+}
+
+}  // namespace
+
+std::string judge(const Scenario& scenario, const Result& result) {
+    if (!result.defects.empty()) return result.defects.front();
+    if (result.proxies_left > 0) return fmt::format("proxies that never ended: {}", result.proxies_left);
+    const Expectation expected = result.fault_struck ? expect(*scenario.fault, result) : Expectation{};
+    if (std::string late = judge_time(scenario, result, expected); !late.empty()) return late;
+    if (result.status) return judge_verdict(scenario, result, expected);
+    return result.fault_struck && scenario.fault->kind == Fault::Kind::kill_mpiexec ? ""
+                                                                                    : "mpiexec never ended";
+}
+
+}  // namespace iolaus::simulation

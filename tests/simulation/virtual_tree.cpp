@@ -1,0 +1,166 @@
+#include "tests/simulation/virtual_tree.hpp"
+
+#include <algorithm>
+
+namespace iolaus::simulation {
+
+VirtualTree::Branch::Branch(VirtualTree& tree, Subtree its_subtree, std::size_t its_window)
+    : subtree(std::move(its_subtree)),
+      hosts(subtree.ids()),
+      link(
+          tree.process_, tree.cluster_.scenario.costs,
+          [this, &tree](Lane lane, std::string message) { tree.from_child(*this, lane, std::move(message)); },
+          [this, &tree] { tree.lose(*this, "its proxy died"); }),
+      window(its_window) {}
+
+VirtualTree::VirtualTree(Cluster& cluster, Process& process, TreeEvents& events)
+    : cluster_(cluster),
+      process_(process),
+      events_(events),
+      parent_(
+          process, cluster.scenario.costs,
+          [this](Lane /*lane*/, const std::string& message) { from_parent(message); },
+          [this] { leave_parent(); }),
+      heartbeat_(process, [this] { setup_ == nullptr ? leave_parent() : beat(); }) {
+    heartbeat_.start(LaunchSettings().host_timeout);
+}
+
+void VirtualTree::join(const Setup& setup) {
+    setup_ = &setup;
+    router_.emplace(setup.subtree.top, parent_.writer(),
+                    [this](Envelope envelope) { events_.deliver(std::move(envelope)); });
+    uplink_.emplace(setup.output_window,
+                    [this](std::string portion) { parent_.writer().send(Lane::out, std::move(portion)); });
+    heartbeat_.start(setup.settings.host_timeout / beats_per_timeout);
+    tell_launcher(report::Joined{});
+    start_children(setup.subtree.children(setup.settings.fanout));
+}
+
+void VirtualTree::start_children(const std::vector<Subtree>& subtrees) {
+    if (!growing_) return;
+    for (const Subtree& subtree : subtrees) {
+        Branch& branch =
+            branches_.emplace_back(*this, subtree, window_for(std::max(subtrees.size(), branches_.size() + 1)));
+        const Setup setup{setup_->settings, setup_->surroundings, subtree, branch.window};
+        write_envelope(branch.link.writer(), for_next_hop(LinkMessage(setup), true));
+        router_->add_child(subtree.top, branch.hosts, branch.link.writer());
+        cluster_.log_in(process_, subtree.top, [this, &branch](bool succeeded) {
+            if (!branch.closed) succeeded ? connected(branch) : start_failed(branch);
+        });
+    }
+}
+
+void VirtualTree::connected(Branch& branch) {
+    branch.silence = {};
+    cluster_.start_proxy(branch.subtree.top, branch.link);
+    if (router_->self() != root_host) return;
+    const auto is_open = [](const Branch& one) { return one.link.is_connected(); };
+    std::size_t& most = cluster_.result.root_connections;
+    most = std::max<std::size_t>(most, std::count_if(branches_.begin(), branches_.end(), is_open));
+}
+
+void VirtualTree::start_failed(Branch& branch) {
+    if (router_->self() == root_host) return lose(branch, "the login failed");
+    close(branch);
+    adopt({branch.subtree, true});
+}
+
+void VirtualTree::adopt(const Adopt& adoption) {
+    const RangeSet hosts = adoption.subtree.ids();
+    router_->remove_hosts(hosts);
+    for (Branch& branch : branches_) branch.hosts.remove(hosts);
+    if (router_->self() != root_host) return router_->pass_up(for_next_hop(LinkMessage(adoption)));
+    start_children(adoption.subtree.split(adoption.as_leaves ? UINT32_MAX : setup_->settings.fanout));
+}
+
+void VirtualTree::from_parent(const std::string& message) {
+    auto envelope = wire::decode<Envelope>(message);
+    if (envelope.topic != Topic::link) return router_.value().route_from_parent(std::move(envelope));
+    auto received = envelope.open<LinkMessage>();
+    if (auto* setup = std::get_if<Setup>(&received)) {
+        cluster_.result.setup_bytes = std::max(cluster_.result.setup_bytes, message.size());
+        events_.set_up(std::move(*setup));
+    } else if (const auto* credit = std::get_if<Credit>(&received)) {
+        uplink_->grant(credit->bytes);
+    } else if (const auto* adoption = std::get_if<Adopt>(&received)) {
+        adopt(*adoption);
+    }
+}
+
+void VirtualTree::from_child(Branch& branch, Lane lane, std::string message) {
+    if (lane == Lane::out) {
+        if (!branch.inflow) {
+            branch.inflow.emplace(events_.outlet(lane), branch.window, [this, &branch](std::size_t credit) {
+                if (branch.closed) return events_.advance();
+                if (credit > 0)
+                    write_envelope(branch.link.writer(),
+                                   for_next_hop(LinkMessage(Credit{Lane::out, credit}), true));
+            });
+        }
+        return branch.inflow->receive(std::move(message));
+    }
+    auto envelope = wire::decode<Envelope>(message);
+    if (envelope.topic != Topic::link) return router_->route_from_below(std::move(envelope));
+    const auto received = envelope.open<LinkMessage>();
+    if (const auto* adoption = std::get_if<Adopt>(&received)) adopt(*adoption);
+    if (std::holds_alternative<Goodbye>(received)) close(branch);
+}
+
+void VirtualTree::lose(Branch& branch, const std::string& reason) {
+    if (branch.closed) return;
+    tell_launcher(report::HostLost{branch.subtree.top, branch.hosts, reason});
+    close(branch);
+}
+
+void VirtualTree::close(Branch& branch) {
+    branch.closed = true;
+    branch.link.close();
+    router_->remove_hosts(branch.hosts);
+    events_.advance();
+}
+
+void VirtualTree::beat() {
+    const Envelope heartbeat = for_next_hop(LinkMessage(Heartbeat{}), true);
+    heartbeat_.start(setup_->settings.host_timeout / beats_per_timeout);
+    for (Branch& branch : branches_) {
+        if (branch.closed) continue;
+        if (branch.silence.is_too_long(branch.link.heard(), branch.link.is_connected())) {
+            lose(branch, "it was silent");
+        } else if (branch.link.is_connected()) {
+            write_envelope(branch.link.writer(), heartbeat);
+        }
+    }
+    if (router_->self() == root_host || !parent_.is_connected()) return;
+    parent_silence_.is_too_long(parent_.heard(), true) ? leave_parent() : router_->pass_up(heartbeat);
+}
+
+void VirtualTree::tell_launcher(const Report& report) {
+    router_->pass_up({Topic::job, router_->self(), the_launcher, false, wire::encode(report)});
+}
+
+void VirtualTree::stop_growing() {
+    growing_ = false;
+    for (Branch& branch : branches_) {
+        if (!branch.closed && !branch.link.is_connected()) close(branch);
+    }
+}
+
+bool VirtualTree::children_done() const {
+    return std::all_of(branches_.begin(), branches_.end(), [](const Branch& branch) {
+        return branch.closed && (!branch.inflow || branch.inflow->empty());
+    });
+}
+
+void VirtualTree::say_goodbye() {
+    parent_.flush();
+    router_->pass_up(for_next_hop(LinkMessage(Goodbye{})));
+}
+
+void VirtualTree::leave_parent() {
+    parent_.close();
+    if (router_) router_->remove_parent();
+    if (uplink_) uplink_->sever();
+    events_.parent_lost();
+}
+
+}  // namespace iolaus::simulation
