@@ -39,7 +39,7 @@ VirtualLauncher::VirtualLauncher(Cluster& cluster, Process& process)
       scheduler_(*this, *this),
       outcome_({}),
       debugger_interface_(make_debugger_interface(*this)),
-      second_thoughts_(process, [this] { react(outcome_.reconsider()); }) {
+      second_thoughts_(process, [this] { reconsider(); }) {
     JobPlan plan = planner_.plan_first_job();
     cluster.result.ranks = plan.size();
     for (const Host& host : hosts()) cluster.result.host_names.push_back(host.name);
@@ -111,13 +111,22 @@ void VirtualLauncher::react(const JobOutcome::Reaction& reaction) {
     finish();
 }
 
+void VirtualLauncher::reconsider() {
+    react(outcome_.reconsider());
+    finish_if_over();
+}
+
+void VirtualLauncher::finish_if_over() {
+    if (scheduler_.all_over() && !outcome_.has_suspect()) finish();
+}
+
 void VirtualLauncher::finish() {
     if (!std::exchange(finishing_, true)) send(all_hosts, Command(command::Finish{}));
 }
 
 void VirtualLauncher::conclude() {
     if (cluster_.host(root_host).was_killed()) lose({root_host, live_hosts(), "its proxy was killed"});
-    say(outcome_.take_unstated_causes());
+    say(outcome_.closing_message());
     cluster_.result.status = outcome_.status();
     cluster_.result.mpiexec_ended = process_.now();
     process_.exit();

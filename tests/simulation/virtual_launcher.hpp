@@ -33,12 +33,14 @@ private:
     bool approve(const JobPlan& /*plan*/) override { return true; }
     void all_started(const JobPlan& /*plan*/) override { cluster_.all_ranks_run(); }
     void not_started(const JobPlan& /*plan*/, const Error& why) override { fail(why); }
-    void over(const JobPlan& /*plan*/) override { finish(); }
+    void over(const JobPlan& /*plan*/) override { finish_if_over(); }
 
     void start_root_proxy();
     void receive(const Envelope& envelope);
     void lose(const report::HostLost& lost);
     void react(const JobOutcome::Reaction& reaction);
+    void reconsider();
+    void finish_if_over();
     void finish();
     void conclude();
 
