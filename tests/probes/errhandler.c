@@ -2,7 +2,7 @@
 #include <mpi.h>
 #include <stdio.h>
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
     MPI_Errhandler handler;
     MPI_Init(&argc, &argv);
     MPI_Comm_get_errhandler(MPI_COMM_WORLD, &handler);

@@ -225,7 +225,7 @@ TEST_F(PmiSessions, BoundsOpenRequestsAndStoredBytes) {
     const std::string value(longest_value, 'v');
     std::size_t stored = 0;
     while (hosts[0].world.put(1, std::to_string(stored), value).empty()) stored += value.size();
-    EXPECT_NEAR(stored, store_capacity, store_capacity / 20);
+    EXPECT_NEAR(stored, store_capacity, store_capacity / 20.0);
     EXPECT_EQ(hosts[0].world.put(1, "0", value), "");
 }
 
