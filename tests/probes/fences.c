@@ -2,8 +2,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "clocks.h"
 
 static int server;
 static char reply[512];
@@ -18,12 +19,6 @@ static void await_reply(void) {
 }
 
 #define ASK(...) (dprintf(server, __VA_ARGS__), await_reply())
-
-static double now(void) {
-    struct timespec t;
-    clock_gettime(CLOCK_MONOTONIC, &t);
-    return (double)t.tv_sec + (double)t.tv_nsec * 1e-9;
-}
 
 int main(int argc, char** argv) {
     const char *fd = getenv("PMI_FD"), *rank = getenv("PMI_RANK");

@@ -6,14 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#define WORLD MPI_COMM_WORLD
-static int rank, size;
+#include "world.h"
 
-static int attribute(int key) {
-    int *value, found;
-    MPI_Comm_get_attr(WORLD, key, &value, &found);
-    return found ? *value : -1;
-}
+static int rank, size;
 
 /* Names the first rank that shares memory with each rank. */
 static void neighbours(void) {

@@ -5,14 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#define WORLD MPI_COMM_WORLD
-static int rank, size;
+#include "world.h"
 
-static int attribute(int key) {
-    int *value, found;
-    MPI_Comm_get_attr(WORLD, key, &value, &found);
-    return found ? *value : -1;
-}
+static int rank, size;
 
 static int count_members(MPI_Comm comm) {
     int one = 1, count;

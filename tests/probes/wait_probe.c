@@ -10,25 +10,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
-#define WORLD MPI_COMM_WORLD
+#include "clocks.h"
+#include "world.h"
+
 #define IS(name) (strcmp(mode, name) == 0)
 static int rank, last, number;
 static const char* mode;
-
-static double seconds(clockid_t clock) {
-    struct timespec t;
-    clock_gettime(clock, &t);
-    return t.tv_sec + t.tv_nsec * 1e-9;
-}
-static double now(void) {
-    return seconds(CLOCK_MONOTONIC);
-}
-static double cpu(void) {
-    return seconds(CLOCK_PROCESS_CPUTIME_ID);
-}
 
 /* How often this thread has gone to sleep. */
 static long naps(void) {
