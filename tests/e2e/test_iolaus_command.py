@@ -1,10 +1,8 @@
 """The iolaus command, its control socket, and --stacks. Jobs are named, since others may run on this machine."""
 
-import json
 import os
 import pty
 import re
-import shlex
 import shutil
 import signal
 import socket
@@ -13,9 +11,9 @@ import termios
 from pathlib import Path
 
 import pytest
+from insight_support import own_network, ranks_of, stuck
 from support import (
     await_true,
-    build,
     collect,
     finish,
     mpi_probe,
@@ -31,6 +29,12 @@ from support import (
 NOBODY = 65534
 
 
+@pytest.fixture(autouse=True)
+def is_alone():
+    with own_network() as isolated:
+        yield isolated
+
+
 def launch(arguments, ready=0, **options):
     job = start_piped(f"exec $L --oversubscribe {arguments}", **options)
     read_until(job.stdout, "ready", ready)
@@ -42,10 +46,6 @@ def idle_job(ranks=1, options=""):
     return launch(f"{options} -n {ranks} sh -c 'echo ready; exec sleep 600'", ranks)
 
 
-def stuck(mode):
-    return f"{build('stuck.cpp', 'stuck', 'g++')} {mode}"
-
-
 def socket_names(job):
     return set(re.findall(rf"@(iolaus/\d+/{job.pid}/\w+)", Path("/proc/net/unix").read_text(errors="replace")))
 
@@ -54,10 +54,6 @@ def connect(job):
     client = socket.socket(socket.AF_UNIX)
     client.connect("\0" + socket_names(job).pop())
     return client
-
-
-def ranks_of(job):
-    return json.loads(run(f"$IOLAUS ps --json {job.pid}").out)["jobs"][0]["ranks"]
 
 
 def await_states(job, *states):
@@ -74,10 +70,14 @@ def await_stacks(job, pattern):
     await_true(lambda: re.search(pattern, stacks_of(job), re.S))
 
 
-def alone(script):
-    """Runs a script where no other job can be seen."""
-    need(os.geteuid() == 0, "a network namespace needs root")
-    return run(f"unshare --net bash -c {shlex.quote(script)}")
+def at_time_limit(command, text):
+    """Runs a job under ever longer limits, until one leaves it the time to get as far as `text`."""
+    for limit in (0.5, 2, 8, 32):
+        result = run(command.replace("$L", f"$L --timeout {limit} --stacks"))
+        assert result.status == 124, result
+        if text in result.err:
+            return result
+    pytest.fail(f"no {text!r} in {result}")
 
 
 def test_help_and_version():
@@ -92,8 +92,9 @@ def test_bad_usage(words):
     assert (result.status, result.out) == (125, "") and re.fullmatch(r"iolaus: .*\n", result.err)
 
 
-def test_a_job_need_be_named_only_among_several():
-    result = alone("""
+def test_a_job_need_be_named_only_among_several(is_alone):
+    need(is_alone, "hiding other jobs needs root")
+    result = run("""
         $IOLAUS ps; $IOLAUS ps --json; $IOLAUS stacks
         exec 3< <($L sh -c 'echo; exec sleep 600' 2>&1); read -u 3; $IOLAUS stacks | head -n 1
         exec 4< <($L sh -c 'echo; exec sleep 600' 2>&1); read -u 4; $IOLAUS stacks; $IOLAUS ps | grep -c ^job""")
@@ -115,9 +116,13 @@ def test_ps_shows_each_state():
 
 def test_top_prints_views_to_a_pipe():
     job = launch("sh -c 'echo ready; while :; do :; done'", 1)
-    result = run(f"$IOLAUS top -d 0.3 -n 2 {job.pid}")
-    shares = re.findall(r"^ +0 .*? (\d+)% +(\d+)% ", result.out, re.M)
-    assert len(shares) == 2 and "\33" not in result.out and any(int(cpu) > 0 for cpu, _ in shares), result
+
+    def shows_work():
+        result = run(f"$IOLAUS top -d 0.3 -n 2 {job.pid}")
+        assert result.out.count("RANK") == 2 and "\33" not in result.out, result
+        return any(int(cpu) > 0 for cpu in re.findall(r"^ +0 .*? (\d+)% +\d+% ", result.out, re.M))
+
+    await_true(shows_work)
 
 
 @pytest.mark.parametrize("ending", ["key", "signal", "job"])
@@ -169,19 +174,21 @@ def test_stacks_find_the_libraries_of_a_container():
 
 def test_a_rank_that_cannot_stop_is_named_and_let_go():
     job = launch(stuck("blocked"), 1, stdin=subprocess.PIPE)
-    assert "(is in uninterruptible sleep" in stacks_of(job)
+    await_stacks(job, "is in uninterruptible sleep")
     assert collect(job).status == 0
 
 
 def test_stacks_lose_no_signal():
     job = launch(stuck("signals"), 1, stdin=subprocess.PIPE)
     for _ in range(30):
-        assert "main" in stacks_of(job)
+        await_stacks(job, "main")
     assert collect(job).figure("lost") == 0
 
 
 def test_stacks_lose_no_exit():
-    job = launch("-n 24 sh -c 'echo ready; sleep 0.$((PMI_RANK + 30)); exit 7'", 24)
+    script = "echo ready; read go; sleep 0.$((PMI_RANK + 30)); exit 7"
+    job = launch(f"--stdin all -n 24 sh -c '{script}'", 24, stdin=subprocess.PIPE)
+    job.stdin.write(b"\n")
     while job.poll() is None:
         run(f"$IOLAUS stacks {job.pid}")
     assert collect(job).status == 7
@@ -189,22 +196,21 @@ def test_stacks_lose_no_exit():
 
 def test_a_stopped_rank_stays_stopped():
     job = idle_job()
+    await_stacks(job, "nanosleep")
     pid = ranks_of(job)[0]["pid"]
     os.kill(pid, signal.SIGSTOP)
     await_true(lambda: stat_fields(pid)[0] == "T")
-    assert "libc.so" in stacks_of(job)
+    await_stacks(job, "libc.so")
     await_true(lambda: stat_fields(pid)[0] == "T")
 
 
 def test_stacks_at_the_time_limit():
-    result = run(f"$L --timeout 1 --stacks {stuck('thread')}")
-    assert (result.status, result.out) == (124, "ready\n") and "solver::await_input" in result.err
+    assert at_time_limit(f"$L {stuck('thread')}", "solver::await_input").out in ("ready\n", "")
 
 
 def test_a_host_without_libdw_says_so():
     Path("libdw.so.1").write_text("no library")
-    result = run("LD_LIBRARY_PATH=$PWD $L --timeout 0.2 --stacks sleep 60")
-    assert result.status == 124 and "stacks need elfutils' libdw" in result.err
+    assert at_time_limit("LD_LIBRARY_PATH=$PWD $L sleep 60", "stacks need elfutils' libdw").out == ""
 
 
 def test_questions_reach_every_host_of_a_tree():
@@ -212,7 +218,8 @@ def test_questions_reach_every_host_of_a_tree():
         "--nodes 3",
         f"""
         exec 3< <($L --fanout 1 --wait=sleep -hosts node1,node2,node3 {stuck("thread")} 2>&1)
-        head -n 3 <&3 >/dev/null; $IOLAUS wait spin && $IOLAUS ps && $IOLAUS stacks""",
+        head -n 3 <&3 >/dev/null; $IOLAUS wait spin && $IOLAUS ps || exit
+        until $IOLAUS stacks | grep -F 'ranks 0-2 on node[1-3], in stuck:'; do :; done""",
     )
     assert result.status == 0 and "ranks 0-2 on node[1-3], in stuck:" in result.out, result
     assert len(re.findall(r"^ +\d +node\d +\d+ ", result.out, re.M)) == 3

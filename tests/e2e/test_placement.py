@@ -6,18 +6,19 @@ import signal
 from pathlib import Path
 
 import pytest
+from insight_support import own_network
 from support import (
     TESTS,
     await_processes,
-    await_true,
     build,
+    finish,
     mpi_probe,
-    named,
     need,
     read_until,
     run,
     start,
     start_piped,
+    stat_fields,
 )
 
 MASK = "awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status"
@@ -32,6 +33,17 @@ def two_cores():
     need({0, 1} <= os.sched_getaffinity(0) and siblings.strip() not in ("0-1", "0,1"), "CPUs 0 and 1 must be two cores")
 
 
+@pytest.fixture(autouse=True)
+def is_alone():
+    with own_network() as isolated:
+        yield isolated
+
+
+@pytest.fixture
+def unclaimed_cores(is_alone):
+    need(is_alone, "hiding the cores that other jobs hold needs root")
+
+
 def openmp_program():
     return build("openmp_user.c", "openmp_user", flags="-fopenmp")
 
@@ -43,8 +55,6 @@ def openmp_program():
         (f"{TWO} -bind-to core -n 2", ["0", "1"]),
         (f"{TWO} -bind-to user:1 -n 2", ["0-1", "1"]),
         ("taskset -c 1 $L -bind-to core -n 1", ["1"]),
-        (f"OMP_NUM_THREADS=2 {TWO} -bind-to auto -n 1", ["0-1"]),
-        (f"{TWO} -bind-to auto -n 2", ["0", "1"]),
         (f"{EIGHT_CORES} {TWO} -bind-to core -n 3", ["0-1"] * 3),
         (f"echo 'localhost:1 binding=user:1' >hosts; {TWO} -f hosts -bind-to user:0", ["1"]),
     ],
@@ -52,6 +62,19 @@ def openmp_program():
 def test_ranks_get_their_masks_in_silence(command, masks):
     result = run(f"{command} {MASK}")
     assert (result.status, result.sorted_lines(), result.err) == (0, masks, "")
+
+
+@pytest.mark.parametrize(("options", "masks"), [("-genv OMP_NUM_THREADS 2 -n 1", ["0-1"]), ("-n 2", ["0", "1"])])
+def test_auto_gives_each_thread_a_core(unclaimed_cores, options, masks):
+    result = run(f"{TWO} -bind-to auto {options} {MASK}")
+    assert (result.status, result.sorted_lines(), result.err) == (0, masks, "")
+
+
+@pytest.mark.parametrize(("option", "right", "wrong"), [("-map-by", "socket", "sockt"), ("-membind", "bind", "bnd")])
+def test_a_misspelt_value_is_an_error_even_without_a_binding(option, right, wrong):
+    result = run(f"$L {option} {wrong} echo ran")
+    assert (result.status, result.out) == (125, "") and f"{option} {wrong} is unknown" in result.err
+    assert run(f"{TWO} {option} {right} {MASK}").out == "0-1\n"
 
 
 def test_a_binding_outside_the_mask_names_the_rank_and_starts_nothing():
@@ -128,21 +151,23 @@ def test_the_thread_count_that_pbs_sets_counts_only_for_openmp_programs():
     assert "2 ranks x 2 threads" in run(f"{in_pbs} -genv OMP_NUM_THREADS 2 true").err
 
 
-def test_auto_keeps_jobs_apart_until_they_die():
+def test_auto_keeps_jobs_apart_until_they_die(unclaimed_cores):
     one_core = f"{TWO} -bind-to auto --cpus-per-rank 1 -n 1"
-    for _ in range(2):
-        start(f"exec {one_core} sleep 600")
-    assert sorted(tuple(os.sched_getaffinity(pid)) for pid in await_processes("sleep", 2)) == [(0,), (1,)]
+    jobs = []
+    for count in (1, 2):  # in turn, since a job waits only so long for another that is still choosing
+        jobs.append(start(f"exec {one_core} sleep 600"))
+        ranks = await_processes("sleep", count)
+    assert sorted(tuple(os.sched_getaffinity(pid)) for pid in ranks) == [(0,), (1,)]
     crowded_out = run(f"{one_core} {MASK}")
     assert crowded_out.out == "0-1\n" and "no room" in crowded_out.err
 
-    for pid in named("iolaus-proxy"):
-        os.kill(pid, signal.SIGKILL)
-    await_true(lambda: not named("sleep"))
+    for proxy in [int(stat_fields(pid)[1]) for pid in ranks]:
+        os.kill(proxy, signal.SIGKILL)
+    assert [finish(job) for job in jobs] == [125, 125]
     assert run(f"{one_core} {MASK}").out == "0\n"
 
 
-def test_auto_keeps_off_an_explicitly_bound_job():
+def test_auto_keeps_off_an_explicitly_bound_job(unclaimed_cores):
     read_until(start_piped("$L -bind-to user:0 -n 1 sh -c 'echo up; exec sleep 600'").stdout, "up")
     assert run(f"{TWO} -bind-to auto -n 1 {MASK}").out == "1\n"
 
@@ -179,7 +204,7 @@ def test_a_dry_run_draws_the_map_and_starts_nothing():
     ]
 
 
-def test_the_map_has_colour_on_a_terminal():
+def test_the_map_has_colour_on_a_terminal(unclaimed_cores):
     ours, theirs = os.openpty()
     start("env -u NO_COLOR TERM=xterm $L --dry-run -bind-to core -n 1 true", stdout=theirs)
     assert "\033[32m[0" in read_until(ours, "cores of rank")

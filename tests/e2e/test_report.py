@@ -1,19 +1,31 @@
-"""--report and --report-json. Each finding is provoked, in ways that other load on the machine cannot hide."""
+"""--report and --report-json.
+
+Other load can delay any rank, and a report rightly says so. A test therefore asks only about the finding that it
+provokes, and keeps up the cause until the job's own figures show it. Unit tests hold the thresholds.
+"""
 
 import json
 import os
 import shlex
 import shutil
 import signal
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
-from support import PREFIX, collect, finish, mpi_probe, need, on_cluster, read_until, run, start_piped
+from insight_support import own_network, ranks_of, stuck
+from support import PREFIX, await_true, collect, finish, mpi_probe, need, on_cluster, read_until, run, start_piped
 
 REPORT = "$L --oversubscribe --report-json report.json"
 CPU = min(os.sched_getaffinity(0))
 MIB = 1 << 20
+
+
+@pytest.fixture(autouse=True)
+def apart_from_other_jobs():
+    with own_network():
+        yield
 
 
 def burn(seconds):
@@ -26,7 +38,7 @@ def written_report():
 
 
 def report(arguments, status=0):
-    result = run(f"{REPORT} {arguments}")
+    result = run(f"JOB=$$ exec {REPORT} {arguments}")
     assert result.status == status, result
     return written_report()
 
@@ -40,14 +52,24 @@ def blamed(document, kind):
     return [finding["ranks"] for finding in document["findings"] if finding["kind"] == kind]
 
 
+def await_delay(job, figure):
+    """Waits until the only rank has spent a second, and half its life, in this kind of delay."""
+    await_true(lambda: any(rank[figure] and rank[figure] >= max(1, rank["wall_seconds"] / 2) for rank in ranks_of(job)))
+
+
+def await_report_with_only(kinds, arguments):
+    """Repeats a job that the machine held up. A finding that the job itself causes would come every time."""
+    await_true(lambda: {finding["kind"] for finding in report(arguments)["findings"]} <= kinds)
+    return written_report()
+
+
 @pytest.mark.parametrize("job", ["-n 1 true", "-n 40 hostname", "-n 4 sleep 0.8", "-n 2 $EMIT lines 1000"])
 def test_quiet_jobs_have_no_findings(job):
-    assert report(job)["findings"] == []
+    assert await_report_with_only(set(), job)["findings"] == []
 
 
 def test_even_work_is_at_most_disturbed_by_other_programs():
-    document = report(f"-n 2 {burn(0.6)}")
-    assert {finding["kind"] for finding in document["findings"]} <= {"cpu_contention"}
+    document = await_report_with_only({"cpu_contention"}, f"-n 2 {burn(0.6)}")
     assert all(0.6 <= rank["cpu_seconds"] < 0.8 for rank in document["ranks"])
 
 
@@ -60,13 +82,15 @@ def test_the_table_goes_to_stderr():
 
 
 def test_a_large_job_shows_its_spread_and_outliers():
-    Path("job").write_text("[ $PMI_RANK != 37 ] || head -c 8M /dev/zero >data")
-    result = run("$L --oversubscribe --report -n 64 sh job")
-    assert "MEDIAN" in result.err and "\n  37  " in result.err and len(result.err.splitlines()) < 30, result
+    # Among equally far outliers the lowest eight ranks are shown, so none that load makes can displace rank 7.
+    Path("job").write_text("[ $PMI_RANK != 7 ] || head -c 8M /dev/zero >data")
+    table = run("$L --oversubscribe --report -n 64 sh job").err.partition("Iolaus itself")[0]
+    assert "MEDIAN" in table and "\n   7  " in table and len(table.splitlines()) < 25, table
 
 
 def test_figures_include_children_that_came_and_went():
     text = f"""head -c 8M /dev/zero >data; cat data >/dev/null; echo 12345; echo 678 >&2
+               until $IOLAUS ps $JOB >/dev/null 2>&1; do :; done  # a sample that is sure to see a child
                {burn(0.2)}; perl -e '$x = "x" x (64 << 20)'"""
     (rank,) = report_of_script(text)["ranks"]
     assert rank["cpu_seconds"] >= 0.2 and rank["max_rss_bytes"] >= 64 * MIB and rank["max_threads"] >= 2
@@ -109,21 +133,42 @@ def test_short_lived_children_that_share_a_cpu():
 
 
 def test_uneven_work():
-    assert blamed(report_of_script(f"[ $PMI_RANK != 1 ] || {burn(1.2)}", "-n 3"), "imbalance") == [[1]]
+    document = report_of_script(f"[ $PMI_RANK != 1 ] || {burn(1.2)}", "-n 3")
+    busy = document["ranks"][1]
+    was_starved = busy["cpu_seconds"] < busy["wall_seconds"] / 4  # then the lack of a CPU is the greater cause
+    assert blamed(document, "cpu_contention" if was_starved else "imbalance") == [[1]], document
+
+
+def test_a_rank_that_outlasts_the_others():
+    job = start_piped(f"exec {REPORT} -n 1 cat : -n 2 true", stdin=subprocess.PIPE)
+
+    def is_far_behind():
+        ranks = ranks_of(job)
+        if [rank["state"] for rank in ranks] != ["not yet initialised", "exited", "exited"]:
+            return False
+        delays = sum(ranks[0][figure] or 0 for figure in ("cpu_wait_seconds", "blocked_seconds"))
+        return ranks[0]["wall_seconds"] >= 1 + 2 * (delays + max(rank["wall_seconds"] for rank in ranks[1:]))
+
+    await_true(is_far_behind)
+    assert collect(job).status == 0 and blamed(written_report(), "imbalance") == [[0]]
 
 
 def test_a_slow_reader():
-    assert run(f"{REPORT} $EMIT blocks 40 | (sleep 1.5; cat >/dev/null)").status == 0
-    assert blamed(written_report(), "output_stall") == [[0]]
+    job = start_piped(f"exec {REPORT} $EMIT blocks 16")
+    await_delay(job, "output_paused_seconds")
+    assert collect(job).status == 0 and blamed(written_report(), "output_stall") == [[0]]
 
 
-def test_synchronous_writes():
+def test_a_rank_that_waits_for_storage():
+    job = start_piped(f"exec {REPORT} {stuck('blocked')}", stdin=subprocess.PIPE)
+    await_delay(job, "blocked_seconds")
+    assert collect(job).status == 0 and blamed(written_report(), "disk_wait") == [[0]]
+
+
+def test_synchronous_writes_reach_storage():
     need(run("stat -f -c %T .").out.strip() not in ("tmpfs", "ramfs"), "the test's folder is not on a disk")
-    document = report(
-        "--timeout 3 sh -c 'while :; do dd if=/dev/zero of=data bs=4M count=16 oflag=direct,dsync; done'", 124
-    )
-    assert blamed(document, "disk_wait") == [[0]], document
-    assert document["ranks"][0]["storage_written_bytes"] >= 4 * MIB
+    (rank,) = report("dd if=/dev/zero of=data bs=4M count=1 oflag=direct,dsync")["ranks"]
+    assert rank["storage_written_bytes"] >= 4 * MIB
 
 
 def in_fixture_cgroup(files, command):
@@ -148,7 +193,7 @@ def test_a_spent_cpu_quota():
     )
     files = {"cpu.max": "50000 100000\n", "cpu.stat": "nr_periods 10\nnr_throttled 10\nthrottled_usec 900000\n"}
     assert in_fixture_cgroup(files, f"{REPORT} sh job").status == 0
-    (finding,) = written_report()["findings"]
+    finding = written_report()["findings"][0]
     assert (
         finding["kind"] == "cpu_throttled" and "quota of 0.5 CPUs" in finding["message"] and "90%" in finding["message"]
     )
@@ -169,7 +214,7 @@ def test_a_kill_for_memory_is_named_with_or_without_a_report(ending):
 
 def test_an_old_kill_for_memory_explains_nothing():
     result = in_fixture_cgroup(MEMORY_FILES, f"{REPORT} sh -c 'kill -9 $$'")
-    assert result.status == 137 and "memory" not in result.err and written_report()["findings"] == []
+    assert result.status == 137 and "memory" not in result.err and blamed(written_report(), "out_of_memory") == []
 
 
 @pytest.mark.parametrize(
@@ -194,8 +239,10 @@ def test_an_interrupted_job_has_a_report():
 def test_a_job_whose_reader_leaves_or_stalls_has_a_report():
     assert run(f"{REPORT} yes | head -n 1").status == 141
     assert written_report()["ranks"][0]["output_bytes"] > 0
-    job = start_piped(f"exec {REPORT} --timeout 1 yes")
-    assert finish(job) == 124 and blamed(written_report(), "output_stall") == [[0]]
+    job = start_piped(f"exec {REPORT} yes")
+    await_delay(job, "output_paused_seconds")
+    job.terminate()
+    assert finish(job) == 143 and blamed(written_report(), "output_stall") == [[0]]
 
 
 def test_a_lost_host_has_unknown_figures():
