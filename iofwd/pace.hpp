@@ -12,7 +12,8 @@ namespace iolaus {
 constexpr Duration rest_after_reading(std::size_t bytes, Duration since_last_read, std::size_t capacity) {
     constexpr Duration longest = std::chrono::milliseconds(4);
     constexpr Duration shortest = std::chrono::microseconds(50);
-    if (bytes == 0 || since_last_read > 2 * longest) return Duration::zero();
+    // A pipe that was found nearly full may have held its writer back, and so says nothing of its rate.
+    if (bytes == 0 || bytes > capacity * 3 / 4 || since_last_read > 2 * longest) return Duration::zero();
     const Duration half_full =
         since_last_read * static_cast<Duration::rep>(capacity / 2) / static_cast<Duration::rep>(bytes);
     return half_full < shortest ? Duration::zero() : std::min(half_full, longest);

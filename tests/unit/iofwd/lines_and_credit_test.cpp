@@ -155,7 +155,7 @@ TEST(CreditWindow, NeverStallsOnceSevered) {
 TEST(Pace, RestsUntilHalfThePipeIsFull) {
     EXPECT_EQ(rest_after_reading(14, 250us, 65536), 4ms);  // a trickle
     EXPECT_EQ(rest_after_reading(65536, 50us, 1 << 20), 400us);  // a flood
-    EXPECT_EQ(rest_after_reading(65536, 50us, 65536), 0us);  // the pipe is too small to leave
+    EXPECT_EQ(rest_after_reading(65536, 2ms, 65536), 0us);  // the pipe was full
     EXPECT_EQ(rest_after_reading(14, 1s, 65536), 0us);  // a lone line
 }
 
