@@ -100,7 +100,7 @@ void TreeLinks::start_failed(HostId host, const std::string& reason, bool try_fr
                try_from_root && router_->self() != root_host && !branch.closed) {
         trace("leaving {} to the root: {}", branch.subtree.hosts.front().name, reason);
         close(branch);
-        adopt({branch.subtree, true});
+        adopt({branch.subtree, true, branch.silence});
     } else {
         lose(branch, reason);
     }
@@ -116,6 +116,8 @@ void TreeLinks::adopt(const Adopt& adoption) {
     for (const auto& [id, branch] : branches_) branch->hosts.remove(hosts);
     if (router_->self() != root_host) return router_->pass_up(for_next_hop(LinkMessage(adoption)));
     start_children(adoption.subtree.split(adoption.as_leaves ? UINT32_MAX : setup_->settings.fanout));
+    if (const auto top = branches_.find(hosts.front()); top != branches_.end())
+        top->second->silence = adoption.silence;
 }
 
 void TreeLinks::from_parent(const std::string& message) {

@@ -4,6 +4,7 @@
 #include "base/signals.hpp"
 #include "tree/envelope.hpp"
 #include "tree/frames.hpp"
+#include "tree/link_policy.hpp"
 #include "tree/subtree.hpp"
 
 namespace iolaus {
@@ -56,7 +57,8 @@ struct Credit {
 struct Adopt {
     Subtree subtree;
     bool as_leaves = false;
-    IOLAUS_FIELDS(subtree, as_leaves)
+    Silence silence;  ///< of the top host so far: a second try brings it no more time
+    IOLAUS_FIELDS(subtree, as_leaves, silence)
 };
 
 /// The subtree has ended and all its output has been sent. The parent answers by closing the link.

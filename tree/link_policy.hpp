@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "base/wire.hpp"
+
 namespace iolaus {
 
 /// Each child's credit in a lane of output: the children share 4 MiB.
@@ -21,6 +23,8 @@ public:
         beats_ = heard ? 0 : beats_ + 1;
         return beats_ >= beats_per_timeout - (connected ? 1 : 0);
     }
+
+    IOLAUS_FIELDS(beats_)
 
 private:
     int beats_ = 0;

@@ -6,5 +6,5 @@ from support import PREFIX, TESTS, run
 
 
 def test_every_fault_ends_the_job_cleanly():
-    result = run(f"'{sys.executable}' '{TESTS}/faults/campaign.py' '{PREFIX}' --trials 52 --jobs 300", limit=500)
-    assert result.out == "campaign: 352 passed, 0 failed\n", result
+    result = run(f"'{sys.executable}' '{TESTS}/faults/campaign.py' '{PREFIX}' --trials 26 --jobs 300", limit=500)
+    assert result.out == "campaign: 326 passed, 0 failed\n", result

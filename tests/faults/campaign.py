@@ -17,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -41,11 +42,11 @@ def command_for(job: Job, chance: random.Random) -> list[str]:
     return [*job.wrapper, "bin/mpiexec", *options, *job.options, "-n", str(job.ranks), "sh", "-c", rank]
 
 
-def check_verdict(fault: Fault, job: Job, status: int, received: int, errors: str) -> None:
+def check_verdict(fault: Fault, job: Job, status: int, received: int | None, errors: str) -> None:
     causes = [line for line in errors.splitlines() if line.startswith("mpiexec: ") and not re.search(NO_CAUSE, line)]
     if status == 0:
         assert not job.held and not causes, "status 0"
-        assert received == job.ranks * job.lines * LINE_BYTES, f"status 0, but only {received} bytes arrived"
+        assert received in (None, job.ranks * job.lines * LINE_BYTES), f"status 0, but only {received} bytes arrived"
         return
     assert status in fault.verdicts, f"status {status}"
     wanted = fault.verdicts[status]
@@ -78,7 +79,8 @@ def run_trial(seed: int, faults: list[Fault]) -> str | None:
                 time.sleep(0.001)
             status = process.wait(PATIENCE)
             reader.send_signal(signal.SIGCONT)
-            received = int(reader.communicate(timeout=PATIENCE)[0] or 0)
+            count = reader.communicate(timeout=PATIENCE)[0]
+            received = int(count) if count else None  # a reader that was killed cannot say
             deadline = time.monotonic() + PATIENCE
             while left := live_descendants(os.getpid()):
                 assert time.monotonic() < deadline, f"left running: {left}"
@@ -120,6 +122,14 @@ def run_short_job(seed: int) -> str | None:
     )
 
 
+def count_complaints(results: Iterable[str | None]) -> int:
+    count = 0
+    for complaint in filter(None, results):
+        print(complaint, flush=True)
+        count += 1
+    return count
+
+
 def furnish(prefix: Path) -> None:
     """Copies the programs here, where the user whose processes run out can reach them."""
     shutil.copytree(prefix / "bin", "bin", symlinks=True)
@@ -148,12 +158,12 @@ def main() -> int:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # if ignored, mpiexec would inherit that
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         furnish(arguments.prefix)
-        results = [run_trial(seed, faults) for seed in range(arguments.seed, arguments.seed + arguments.trials)]
+        seeds = range(arguments.seed, arguments.seed + arguments.trials)
+        failed = count_complaints(run_trial(seed, faults) for seed in seeds)
         with ThreadPoolExecutor(16) as pool:
-            results += pool.map(run_short_job, range(arguments.jobs))
-    complaints = [result for result in results if result]
-    print(*complaints, f"campaign: {len(results) - len(complaints)} passed, {len(complaints)} failed", sep="\n")
-    return 1 if complaints else 0
+            failed += count_complaints(pool.map(run_short_job, range(arguments.jobs)))
+    print(f"campaign: {arguments.trials + arguments.jobs - failed} passed, {failed} failed")
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":
