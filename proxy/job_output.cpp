@@ -140,7 +140,7 @@ void JobOutput::connect(const LocalRank& rank, RankStdio& stdio) {
 void JobOutput::open_stream(const LocalRank& rank, std::size_t stream, RankStdio& stdio) {
     Route route = route_for(rank, stream);
     if (route.targets.empty()) return;  // the rank gets /dev/null itself
-    if (!settings_.folder.empty())
+    if (!settings_.folder.empty() || names_folders(settings_.file_patterns[stream]))
         route.deliver("");  // or an earlier job's file would pass for a silent rank's
 
     std::optional<Pipe> ends;

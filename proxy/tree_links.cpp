@@ -59,7 +59,7 @@ void TreeLinks::join(const Setup& setup) {
             [this, lane](std::string portion) { parent_.writer().send(lane, std::move(portion)); });
     }
     heartbeat_.stop();
-    if (setup.subtree.top != root_host) heartbeat_.start(setup.settings.host_timeout / beats_per_timeout);
+    if (setup.subtree.top != root_host) await_next_beat();
     tell_launcher(report::Joined{});
     start_children(setup.subtree.children(setup.settings.fanout));
 }
@@ -73,7 +73,7 @@ void TreeLinks::start_children(const std::vector<Subtree>& subtrees) {
         write_envelope(branch.link.writer(), for_next_hop(LinkMessage(setup), true));
         router_->add_child(subtree.top, branch.hosts, branch.link.writer());
     }
-    if (!heartbeat_.active()) heartbeat_.start(setup_->settings.host_timeout / beats_per_timeout);
+    if (!heartbeat_.active()) await_next_beat();
     try {
         if (!starter_)
             starter_ = make_starter({loop_, children_, setup_->settings, router_->self(), *this, rendezvous_});
@@ -160,7 +160,11 @@ void TreeLinks::lose(Branch& branch, std::string reason) {
         reason.find(words) == std::string::npos) {
         reason += ": " + words;
     }
-    tell_launcher(report::HostLost{child, branch.hosts, reason});
+    const bool we_were_away = was_away() || (back_at_ && Clock::now() - *back_at_ <
+                                                             setup_->settings.host_timeout / beats_per_timeout);
+    tell_launcher(we_were_away ? report::HostLost{router_->self(), branch.hosts,
+                                                  "its proxy was stopped for too long (--host-timeout)"}
+                               : report::HostLost{child, branch.hosts, reason});
     close(branch);
     if (starter_) starter_->abandon(child);
 }
@@ -172,10 +176,21 @@ void TreeLinks::close(Branch& branch) {
     events_.advance();
 }
 
+void TreeLinks::await_next_beat() {
+    if (was_away()) back_at_ = Clock::now();
+    last_beat_ = Clock::now();
+    heartbeat_.start(setup_->settings.host_timeout / beats_per_timeout);
+}
+
+/// For so long that the children may have given us up, which is then no fault of theirs.
+bool TreeLinks::was_away() const {
+    return last_beat_ && Clock::now() - *last_beat_ > setup_->settings.host_timeout * 2 / 3;
+}
+
 void TreeLinks::beat() {
     const Duration timeout = setup_->settings.host_timeout;
     const Envelope heartbeat = for_next_hop(LinkMessage(Heartbeat{}), true);
-    heartbeat_.start(timeout / beats_per_timeout);
+    await_next_beat();
     for (const auto& [id, branch] : branches_) {
         if (branch->closed) continue;
         const bool connected = branch->link.is_connected();

@@ -58,6 +58,8 @@ private:
     void from_child(Branch& branch, Lane lane, std::string message);
     void lose(Branch& branch, std::string reason);
     void close(Branch& branch);
+    void await_next_beat();
+    bool was_away() const;
     void beat();
     void tell_launcher(const Report& report);
 
@@ -73,6 +75,8 @@ private:
     std::array<std::optional<CreditWindow>, lane_count> uplinks_;
     std::map<HostId, std::unique_ptr<Branch>> branches_;
     std::unique_ptr<ProxyStarter> starter_;
+    std::optional<Clock::time_point> last_beat_;
+    std::optional<Clock::time_point> back_at_;
     Timer heartbeat_;
 };
 

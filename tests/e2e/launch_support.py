@@ -8,7 +8,6 @@ import termios
 from pathlib import Path
 
 import pytest
-
 from support import await_true, named, stat_fields
 
 LINE = r"\d{8} \d{8} 0{70} end"

@@ -6,7 +6,6 @@ import signal
 from pathlib import Path
 
 import pytest
-
 from launch_support import GATE, everywhere, launcher_pids, state_of
 from support import (
     await_processes,
@@ -196,6 +195,14 @@ def test_the_time_limit_holds_while_the_proxy_is_stopped():
     os.kill(proxy, signal.SIGSTOP)
     await_true(lambda: state_of(proxy) == "T")
     assert collect(job).status == 124 and not descendants()
+
+
+def test_a_stopped_proxy_is_blamed_and_not_the_children_that_gave_it_up():
+    job = start_piped("exec $L -launcher fork -hosts a --host-timeout 2 sleep 99")
+    await_processes("sleep", 1)
+    os.kill(min(named("iolaus-proxy"), key=depth), signal.SIGSTOP)
+    result = collect(job)
+    assert result.status == 125 and "its proxy was stopped for too long" in result.err and not descendants()
 
 
 def test_background_writers_are_awaited_and_named():

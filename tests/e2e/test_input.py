@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 import pytest
-
 from launch_support import GATE, everywhere
 from support import run
 

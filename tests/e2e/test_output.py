@@ -7,7 +7,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from launch_support import GATE, assert_whole_lines, await_stillness, everywhere, is_sanitized, peak_mib
 from support import (
     await_processes,

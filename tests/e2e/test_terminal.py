@@ -4,7 +4,6 @@ import os
 import termios
 
 import pytest
-
 from launch_support import everywhere, open_terminal, resize, state_of
 from support import await_processes, await_true, named, need_program, read_until, run, start
 
