@@ -5,6 +5,9 @@
 
 #include <algorithm>
 #include <csignal>
+#include <utility>
+
+#include "proxy/pmi/mpich_segments.hpp"
 
 namespace iolaus {
 namespace {
@@ -79,10 +82,12 @@ void PmiJob::note_death(RankId rank) {
 void PmiJob::close_connections() {
     listener_.reset();
     for (auto& entry : clients_) {
+        note_if_unfinished(*entry.second);
         entry.second->connection->close();
         core_.loop().dispose(std::move(entry.second));
     }
     clients_.clear();
+    for (const std::string& store : std::exchange(unfinished_stores_, {})) remove_mpich_segments(store);
 }
 
 PmiJob::Client& PmiJob::add_client(std::optional<RankId> rank, Fd socket) {
@@ -114,12 +119,18 @@ void PmiJob::serve(Client& client, std::string_view input) {
 void PmiJob::drop(Client& client) {
     core_.loop().dispose(std::move(clients_.extract(place_of(client)).mapped()));
     if (!client.session || !client.rank) return;
+    note_if_unfinished(client);
     LocalRank& rank = *job_.find(*client.rank);
     if (job_.plan.singleton_port || client.session->in_use()) {
         core_.rank_disconnected(rank);
     } else if (!core_.settings().pmi_port && holds_descriptor(rank.pid, core_.children().channel_number())) {
         left_with_dead_socket_.add(rank.id);
     }
+}
+
+void PmiJob::note_if_unfinished(const Client& client) {
+    if (client.session && client.rank && client.session->in_use())
+        unfinished_stores_.insert(world().store_name(*client.rank));
 }
 
 PmiJob::Clients::iterator PmiJob::place_of(const Client& client) {

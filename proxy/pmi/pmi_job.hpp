@@ -1,6 +1,7 @@
 // PMI for one job on this host: the ranks' connections, and the world that they share.
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "base/connection.hpp"
@@ -34,6 +35,7 @@ private:
     pmi::PmiSession& session_of(Client& client);
     void serve(Client& client, std::string_view input);
     void drop(Client& client);
+    void note_if_unfinished(const Client& client);
     Clients::iterator place_of(const Client& client);
     pmi::PmiWorld& world();
     std::uint16_t port();
@@ -45,6 +47,7 @@ private:
     std::optional<TcpListener> listener_;
     Clients clients_;
     RangeSet left_with_dead_socket_;  ///< scripts whose MPI program shut the socket down as it ended
+    std::set<std::string> unfinished_stores_;  ///< of programs that left without finalizing
     std::uint64_t requests_ = 0;
 };
 

@@ -78,6 +78,11 @@ def test_a_survivor_is_told_of_a_death(library):
     assert (result.status, result.sorted_lines()) == (137, ["size 2", "told 1"]), result
 
 
+def test_killed_ranks_leave_no_shared_memory():
+    script = f"$L -hosts node1:2 {dynamic('mpich5')} survive; echo $?; cluster on node1 ls /dev/shm"
+    assert on_cluster("--nodes 1", script).out == "size 2\n137\n"
+
+
 @pytest.mark.parametrize(("library", "setting"), [*((library, "") for library in RECENT), ("mvapich", PMI2)])
 def test_spawn_multiple(library, setting):
     Path("elsewhere").mkdir()
