@@ -7,8 +7,9 @@ namespace {
 
 constexpr std::string_view request_too_long = "request too long";
 
-bool begins_a_length(char first) {
-    return first == ' ' || (first >= '0' && first <= '9');
+/// A later program may speak PMI-1 again. Anything else is a bad length, which no newline would ever end.
+bool begins_a_line(char first) {
+    return first == 'c' || first == 'm' || first == '\n';
 }
 
 }  // namespace
@@ -23,7 +24,7 @@ std::optional<Request> RequestReader::take(std::string_view& input) {
 std::optional<Request> RequestReader::step(std::string_view& input) {
     switch (state_) {
     case State::between_requests:
-        state_ = pmi2_expected_ && !spawn_ && begins_a_length(input.front()) ? State::pmi2_header : State::line;
+        state_ = pmi2_expected_ && !spawn_ && !begins_a_line(input.front()) ? State::pmi2_header : State::line;
         return std::nullopt;
     case State::line:
     case State::rest_of_long_line: return read_line(input);

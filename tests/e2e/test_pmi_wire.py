@@ -175,3 +175,15 @@ def test_slurms_pmi2_client(transport):
 def test_slurms_pmi2_client_aborts():
     result = run(f"$L -n 2 {slurm_client()} enough")
     assert result.status == 1 and "rank 1" in result.err and "enough\n" in result.err, result
+
+
+def test_a_pmi2_length_that_is_no_number_gets_an_error():
+    result = launch(
+        "-n 1",
+        """
+        ask("init pmi_version=2 pmi_subversion=0")
+        for request in (b"-00001", b"    13cmd=finalize;"):
+            server.sendall(request)
+            print(server.recv(999).decode())""",
+    )
+    assert result.status == 0 and "rc=1;errmsg=bad length;" in result.out, result
