@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/log.hpp"
 #include "launcher/hosts/host_file.hpp"
 #include "launcher/hosts/limits.hpp"
 #include "launcher/hosts/object_count.hpp"
+#include "launcher/hosts/starter_choice.hpp"
 
 namespace iolaus::planning {
 namespace {
@@ -27,6 +29,18 @@ void complete_from_file(HostList& list, const HostList& file) {
     }
 }
 
+/// srun knows a node only by Slurm's name for it: not in other letter case, nor with a domain added.
+void spell_as_allocated(HostList& list, const HostList& allocated) {
+    std::unordered_map<std::string, std::string_view> names;
+    for (const HostEntry& entry : allocated.entries) names.try_emplace(host_key(entry.name), entry.name);
+    for (HostEntry& entry : list.entries) {
+        const std::string key = host_key(entry.name);
+        auto known = names.find(key);
+        if (known == names.end()) known = names.find(key.substr(0, key.find('.')));
+        if (known != names.end()) entry.name = known->second;
+    }
+}
+
 class SupplyFinder {
 public:
     SupplyFinder(const Options& options, const Environment& environment, HostDirectory& directory)
@@ -36,6 +50,7 @@ public:
         if (!request_.file.empty()) {
             file_ = request_.file == "HYDRA_USE_LOCALHOST" ? this_host_alone() : read_host_file(request_.file);
         }
+        if (scheduler != nullptr && starts_by_srun(*scheduler)) srun_scheduler_ = scheduler;
         const bool has_other_hosts = file_ || scheduler != nullptr;
         if (request_.ppr_is_implied && has_other_hosts) request_.ppr_object.clear();
         HostList all_of_blocks;
@@ -56,12 +71,26 @@ public:
 private:
     bool sets_slots() const { return request_.ranks_per_host || !request_.ppr_object.empty(); }
 
+    bool starts_by_srun(const Scheduler& scheduler) const {
+        return choose_starter(options_.settings.starter, request_, scheduler.starter).kind ==
+               StarterKind::slurm;
+    }
+
+    HostList respelt(HostList list) const {
+        try {
+            if (srun_scheduler_ != nullptr) spell_as_allocated(list, srun_scheduler_->read(environment_).hosts);
+        } catch (const Error& error) {
+            trace("host names stay as typed: {}", error.what());
+        }
+        return list;
+    }
+
     HostList this_host_alone() const { return {.entries = {{.name = directory_.launch_host_name()}}}; }
 
     HostList named_hosts(const std::string& text, std::string_view option) const {
         HostList list = parse_host_list(text, option);
         if (file_) complete_from_file(list, *file_);
-        return list;
+        return respelt(std::move(list));
     }
 
     HostList common_hosts(const Scheduler* scheduler, HostList all_of_blocks) {
@@ -78,7 +107,7 @@ private:
             }
         }
         if (!request_.list.empty()) return named_hosts(request_.list, "-hosts");
-        if (file_) return std::move(*file_);
+        if (file_) return respelt(std::move(*file_));
         if (every_block_has_hosts) return all_of_blocks;
 
         if (request_.resource_manager.empty()) warn(warning_for_hostless_job(environment_));
@@ -143,6 +172,7 @@ private:
     HostRequest request_;
     const Environment& environment_;
     HostDirectory& directory_;
+    const Scheduler* srun_scheduler_ = nullptr;  ///< set where srun will start the proxies
     std::optional<HostList> file_;
     std::uint64_t allocated_slots_ = 0;
     HostSupply supply_;

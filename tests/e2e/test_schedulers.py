@@ -83,7 +83,7 @@ def test_the_step_ignores_its_surroundings_and_reports_sruns_errors():
         f"""
         srun --overlap $EMIT mute 99 2>/dev/null &
         SRUN_CPUS_PER_TASK=9 SLURM_LABELIO=1 SLURM_DISTRIBUTION=arbitrary SLURM_EXPORT_ENV=NONE \\
-            HYDRA_LAUNCHER_EXTRA_ARGS=--external-launcher $L -hosts node2,node1 {WHERE} >order
+            HYDRA_LAUNCHER_EXTRA_ARGS=--external-launcher $L -hosts NODE2,node1.example {WHERE} >order
         $L sh -c 'echo $SLURM_CPUS_PER_TASK $SLURMD_NODENAME' | sort >variables
         srun --overlap -N1 -n1 -w node1 $L -hosts node1,node2 {WHERE} >nested
         $L -hosts node1,node3 true 2>outside; echo $?
