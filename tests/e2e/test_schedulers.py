@@ -93,9 +93,9 @@ def test_the_step_ignores_its_surroundings_and_reports_sruns_errors():
     assert result.out.split() == ["125", "125"]
     assert hosts_by_rank(text_of("order")) == nodes(2, 1) and hosts_by_rank(text_of("nested")) == nodes(1, 2)
     assert text_of("variables") == "2 node1\n2 node2\n"
-    assert re.search("node3.*srun: error", text_of("outside")) and re.search(
-        "node2.*Permission denied", text_of("missing")
-    )
+    assert re.search("node3.*srun: error", text_of("outside"))
+    # Slurm reports the failed exec twice, from the node and from srun, in either order; the first is quoted.
+    assert re.search("node2.*(Permission denied|exit code 13)", text_of("missing"))
 
 
 def test_a_heterogeneous_job_and_a_cut_under_slurm():

@@ -31,7 +31,7 @@ public:
     }
     void initialised(RankId /*rank*/) override {}
     void finalized(RankId /*rank*/) override {}
-    void aborted(RankId /*rank*/, int /*code*/) override {}
+    void aborted(RankId /*rank*/, int /*code*/, const std::string& /*last_words*/) override {}
     void set_in_barrier(RankId /*rank*/, bool /*in_barrier*/) override {}
     void fence(const std::string& /*name*/, const RangeSet& /*members*/, std::string data,
                std::function<void(std::string_view)> done) override {
