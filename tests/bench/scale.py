@@ -31,8 +31,8 @@ class Series:
 
 
 SERIES = (
-    Series("ranks on one host", "", (256, 1024, 4096), 3, "rank"),
-    Series("forked proxies", "fork", (62, 250, 1000), 3, "proxy"),
+    Series("ranks on one host", "", (256, 1024, 4096), 2, "rank"),
+    Series("forked proxies", "fork", (62, 250, 1000), 2, "proxy"),
     Series("hosts over ssh", "ssh", (16, 64, 256), 1, "login"),
 )
 

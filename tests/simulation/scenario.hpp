@@ -21,10 +21,10 @@ struct Costs {
     Duration login_wait = 300ms;
     // CPU time.
     Duration login{};
-    Duration proxy = 5ms;  ///< to start, check a job and end
+    Duration proxy = 7ms;  ///< to start, check a job and end
     Duration spawn = 400us;  ///< a proxy's share of one child
-    Duration rank = 1ms;  ///< half as it starts, and half as it ends
-    Duration message = 10us;  ///< to receive one and act on it
+    Duration rank = 7ms;  ///< half as it starts, and half as it ends
+    Duration message = 6us;  ///< to receive one and act on it
     Duration byte = 1ns;  ///< at each end of a link
 };
 
