@@ -54,9 +54,8 @@ Fault draw_fault(Dice& dice, const Result& healthy) {
     case Fault::Kind::kill_host: fault.victim = dice.between(0, last_host); break;
     case Fault::Kind::cut_off_host: fault.victim = dice.between(1, last_host); break;
     case Fault::Kind::stop_host:
-        // Nobody watches the launch host, so it is only stopped for less than its children's patience.
         fault.victim = dice.between(0, last_host);
-        fault.length = fault.victim == 0 || dice.one_in(2) ? 1s * dice.between(1, 35) : 200s;
+        fault.length = dice.one_in(4) ? 200s : 1s * dice.between(1, 70);
         break;
     case Fault::Kind::stall_sink: fault.length = 1s * dice.between(1, 200); break;
     case Fault::Kind::crash_rank: fault.code = std::array{SIGSEGV, SIGKILL, SIGTERM}[dice.between(0, 2)]; break;

@@ -29,7 +29,9 @@ Expectation expect(const Fault& fault, const Result& result) {
     case Fault::Kind::kill_host:
     case Fault::Kind::cut_off_host: return host_is_lost(timeout);
     case Fault::Kind::stop_host:
-        return fault.length > timeout ? host_is_lost(timeout) : Expectation{.noticed_in = fault.length};
+        if (fault.length < timeout * 2 / 3) return {.noticed_in = fault.length};
+        // Nobody above the launch host watches it, so the job cannot end before it wakes.
+        return host_is_lost(fault.victim == 0 ? std::max(timeout, fault.length) : timeout);
     case Fault::Kind::stall_sink: return {.noticed_in = fault.length};
     case Fault::Kind::crash_rank: return {false, exit_status::of_signal(fault.code), rank};
     case Fault::Kind::abort_rank:

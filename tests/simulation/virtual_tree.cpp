@@ -31,7 +31,7 @@ void VirtualTree::join(const Setup& setup) {
                     [this](Envelope envelope) { events_.deliver(std::move(envelope)); });
     uplink_.emplace(setup.output_window,
                     [this](std::string portion) { parent_.writer().send(Lane::out, std::move(portion)); });
-    heartbeat_.start(setup.settings.host_timeout / beats_per_timeout);
+    await_next_beat();
     tell_launcher(report::Joined{});
     start_children(setup.subtree.children(setup.settings.fanout));
 }
@@ -62,7 +62,7 @@ void VirtualTree::connected(Branch& branch) {
 void VirtualTree::start_failed(Branch& branch) {
     if (router_->self() == root_host) return lose(branch, "the login failed");
     close(branch);
-    adopt({branch.subtree, true});
+    adopt({branch.subtree, true, branch.silence});
 }
 
 void VirtualTree::adopt(const Adopt& adoption) {
@@ -71,6 +71,9 @@ void VirtualTree::adopt(const Adopt& adoption) {
     for (Branch& branch : branches_) branch.hosts.remove(hosts);
     if (router_->self() != root_host) return router_->pass_up(for_next_hop(LinkMessage(adoption)));
     start_children(adoption.subtree.split(adoption.as_leaves ? UINT32_MAX : setup_->settings.fanout));
+    for (Branch& branch : branches_) {
+        if (branch.subtree.top == hosts.front()) branch.silence = adoption.silence;
+    }
 }
 
 void VirtualTree::from_parent(const std::string& message) {
@@ -108,7 +111,10 @@ void VirtualTree::from_child(Branch& branch, Lane lane, std::string message) {
 
 void VirtualTree::lose(Branch& branch, const std::string& reason) {
     if (branch.closed) return;
-    tell_launcher(report::HostLost{branch.subtree.top, branch.hosts, reason});
+    const bool we_were_away = was_away() || (back_at_ && process_.now() - *back_at_ <
+                                                             setup_->settings.host_timeout / beats_per_timeout);
+    tell_launcher(we_were_away ? report::HostLost{router_->self(), branch.hosts, "its proxy was stopped"}
+                               : report::HostLost{branch.subtree.top, branch.hosts, reason});
     close(branch);
 }
 
@@ -119,9 +125,19 @@ void VirtualTree::close(Branch& branch) {
     events_.advance();
 }
 
+void VirtualTree::await_next_beat() {
+    if (was_away()) back_at_ = process_.now();
+    last_beat_ = process_.now();
+    heartbeat_.start(setup_->settings.host_timeout / beats_per_timeout);
+}
+
+bool VirtualTree::was_away() const {
+    return last_beat_ && process_.now() - *last_beat_ > setup_->settings.host_timeout * 2 / 3;
+}
+
 void VirtualTree::beat() {
     const Envelope heartbeat = for_next_hop(LinkMessage(Heartbeat{}), true);
-    heartbeat_.start(setup_->settings.host_timeout / beats_per_timeout);
+    await_next_beat();
     for (Branch& branch : branches_) {
         if (branch.closed) continue;
         if (branch.silence.is_too_long(branch.link.heard(), branch.link.is_connected())) {

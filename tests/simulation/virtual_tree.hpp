@@ -42,6 +42,8 @@ private:
     void from_child(Branch& branch, Lane lane, std::string message);
     void lose(Branch& branch, const std::string& reason);
     void close(Branch& branch);
+    void await_next_beat();
+    bool was_away() const;
     void beat();
     void tell_launcher(const Report& report);
     void leave_parent();
@@ -56,6 +58,8 @@ private:
     std::optional<Router> router_;
     std::optional<CreditWindow> uplink_;
     std::list<Branch> branches_;
+    std::optional<Duration> last_beat_;
+    std::optional<Duration> back_at_;
     VirtualTimer heartbeat_;
 };
 
