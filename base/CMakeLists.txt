@@ -1,6 +1,8 @@
 iolaus_library(base Threads::Threads ${IOLAUS_LIBEVENT} ${CMAKE_DL_LIBS})
 target_include_directories(iolaus_base PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(iolaus_base SYSTEM PRIVATE ${libevent_INCLUDE_DIRS})
+target_include_directories(iolaus_base SYSTEM PUBLIC ${hwloc_INCLUDE_DIRS})
+target_compile_definitions(iolaus_base PRIVATE IOLAUS_HWLOC_DIR="${hwloc_LIBDIR}")
 target_compile_definitions(iolaus_base PUBLIC IOLAUS_VERSION="${PROJECT_VERSION}")
 
 if(IOLAUS_SHARED_DEPENDENCIES)

@@ -97,10 +97,9 @@ ScratchFolder::~ScratchFolder() {
         static_cast<void>(std::remove(path));  // what cannot go is left, and the rest still goes
         return 0;
     };
-    for (const std::string& path : scratch_candidates(token_)) {
-        struct stat status {};
-        if (lstat(path.c_str(), &status) != 0 || status.st_uid != geteuid()) continue;
-        nftw(path.c_str(), remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    struct stat status {};
+    if (lstat(location().c_str(), &status) == 0 && status.st_uid == geteuid()) {
+        nftw(path_.c_str(), remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
     }
 }
 

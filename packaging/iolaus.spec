@@ -20,6 +20,8 @@ BuildRequires:  pkgconfig(libdw)
 BuildRequires:  pkgconfig(libevent_core) >= 2.1
 BuildRequires:  pkgconfig(libsodium)
 BuildRequires:  pkgconfig(pmix) >= 4.2
+# Loaded on first need, so rpmbuild does not find it.
+Requires:       libhwloc.so.15()(64bit)
 Recommends:     elfutils-libs
 Recommends:     environment(modules)
 Recommends:     openssh-clients

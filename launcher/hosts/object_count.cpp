@@ -1,25 +1,12 @@
 #include "launcher/hosts/object_count.hpp"
 
-#include <dlfcn.h>
-#include <hwloc.h>
-
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/hwloc_library.hpp"
 
 namespace iolaus::planning {
 namespace {
-
-template <typename Function>
-Function* hwloc_function(const char* name) {
-    // Every hwloc 2 has this name. It stays loaded, since its plugins may not survive unloading.
-    static void* const library = dlopen("libhwloc.so.15", RTLD_NOW | RTLD_GLOBAL);
-    void* address = library == nullptr ? nullptr : dlsym(library, name);
-    if (address == nullptr) fail("ppr needs hwloc 2, and libhwloc.so.15 cannot be loaded; use -ppn instead");
-    return reinterpret_cast<Function*>(address);
-}
-
-#define IOLAUS_HWLOC(name) hwloc_function<decltype(hwloc_##name)>("hwloc_" #name)
 
 void restrict_to_own_cpus(hwloc_topology_t topology) {
     if (IOLAUS_HWLOC(topology_is_thissystem)(topology) == 0) return;
@@ -38,8 +25,7 @@ std::uint32_t count_objects(const std::string& object, bool within_mask) {
     if (object != "hwthread" && IOLAUS_HWLOC(type_sscanf)(object.c_str(), &type, nullptr, 0) != 0) {
         fail("ppr cannot count '{}'; use node, package, numa, l3cache, core or hwthread", object);
     }
-    hwloc_topology_t topology = nullptr;
-    if (IOLAUS_HWLOC(topology_init)(&topology) != 0) fail_errno("cannot read this host's topology");
+    hwloc_topology_t topology = start_hwloc(false);
     const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner(topology,
                                                                             IOLAUS_HWLOC(topology_destroy));
     if (IOLAUS_HWLOC(topology_load)(topology) != 0) fail_errno("cannot read this host's topology");
@@ -50,7 +36,5 @@ std::uint32_t count_objects(const std::string& object, bool within_mask) {
     if (count == 0) fail("ppr finds no {} on this host; use another object, or -ppn", object);
     return count;
 }
-
-#undef IOLAUS_HWLOC
 
 }  // namespace iolaus::planning

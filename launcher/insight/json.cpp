@@ -1,7 +1,8 @@
 #include "launcher/insight/json.hpp"
 
-#include <cmath>
 #include <nlohmann/json.hpp>
+
+#include "base/rounding.hpp"
 
 namespace iolaus::insight {
 namespace {
@@ -11,11 +12,11 @@ using Json = nlohmann::ordered_json;
 constexpr int json_schema = 1;
 
 Json json_seconds(Figure seconds) {
-    return seconds ? Json(std::round(*seconds * 1e6) / 1e6) : Json();
+    return seconds ? Json(static_cast<double>(nearest_whole(*seconds * 1e6)) / 1e6) : Json();
 }
 
 Json json_whole(Figure count) {
-    return count ? Json(std::llround(*count)) : Json();
+    return count ? Json(nearest_whole(*count)) : Json();
 }
 
 /// Names and commands need not be UTF-8.

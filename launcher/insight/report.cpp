@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/rounding.hpp"
 #include "base/text.hpp"
 
 namespace iolaus::insight {
@@ -103,7 +104,7 @@ private:
         std::vector<std::size_t> counts(2 * report_bar_width);
         for (const RankUsage* rank : ranks_) {
             const double place = std::max(0.0, value(rank)) / greatest();
-            ++counts[static_cast<std::size_t>(std::lround(place * static_cast<double>(counts.size() - 1)))];
+            ++counts[static_cast<std::size_t>(nearest_whole(place * static_cast<double>(counts.size() - 1)))];
         }
         return counts;
     }

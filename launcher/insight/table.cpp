@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstdlib>
 
+#include "base/rounding.hpp"
 #include "base/text.hpp"
 
 namespace iolaus::insight {
@@ -18,7 +18,7 @@ std::string show_seconds(Figure seconds) {
     if (!seconds) return unknown_figure;
     if (*seconds < 10) return fmt::format("{:.2f}s", *seconds);
     if (*seconds < 600) return fmt::format("{:.1f}s", *seconds);
-    const long whole = std::lround(*seconds);
+    const long whole = nearest_whole(*seconds);
     if (whole < 3600) return fmt::format("{}m{:02}s", whole / 60, whole % 60);
     return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
 }
@@ -64,7 +64,7 @@ Bars bars_for(int fd) {
 std::string draw_bar(double share, std::size_t width, Bars style) {
     if (style == Bars::none || !(share > 0)) return "";
     std::string bar;
-    for (long left = std::lround(std::min(share, 1.0) * static_cast<double>(width)); left > 0; --left) {
+    for (long left = nearest_whole(std::min(share, 1.0) * static_cast<double>(width)); left > 0; --left) {
         bar += style == Bars::blocks ? "▇" : "#";
     }
     return bar;

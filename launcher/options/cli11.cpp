@@ -5,10 +5,10 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <cmath>
 
 #include "base/error.hpp"
 #include "base/ranges.hpp"
+#include "base/rounding.hpp"
 #include "base/text.hpp"
 #include "iofwd/pattern.hpp"
 
@@ -33,12 +33,28 @@ std::optional<Result> convert_with(const std::string& text, const CLI::Validator
     return result;
 }
 
+template <typename Number>
+std::optional<Number> parse_decimal(std::string_view text) {
+    return parse_number<Number>(text);
+}
+
+/// from_chars for a double would make every launch load libm.
+template <>
+std::optional<double> parse_decimal(std::string_view text) {
+    if (text.empty() || text.starts_with('+') || text.find_first_not_of("0123456789.eE+-") != text.npos)
+        return std::nullopt;
+    const std::string terminated(text);
+    char* end = nullptr;
+    const double value = std::strtod(terminated.c_str(), &end);
+    return *end == '\0' ? std::optional(value) : std::nullopt;
+}
+
 /// Left to itself, CLI11 would read 010 as octal and accept 0x10, true and nan.
 template <typename Number>
 CLI::Validator decimal_within(Number least, Number most) {
     const auto check = [least, most](std::string& text) {
         const std::string_view digits = trim(text);
-        const auto number = parse_number<Number>(digits.substr(digits.starts_with('+') ? 1 : 0));
+        const auto number = parse_decimal<Number>(digits.substr(digits.starts_with('+') ? 1 : 0));
         if (!number || !(*number >= least && *number <= most)) return std::string("out of range");
         text = fmt::format("{}", *number);
         return std::string();
@@ -69,7 +85,7 @@ std::chrono::microseconds to_time(const ValueRule& rule, const std::string& text
     const auto seconds = convert_with<double>(text, decimal_within<double>(0, most_seconds));
     if (!seconds) reject(rule, text, fmt::format("a number of seconds from 0 to {}", most_seconds));
     // A time that is not zero must not be rounded to zero, which can mean no limit.
-    return std::chrono::microseconds(std::max<long long>(std::llround(*seconds * 1e6), *seconds > 0 ? 1 : 0));
+    return std::chrono::microseconds(std::max<long long>(nearest_whole(*seconds * 1e6), *seconds > 0 ? 1 : 0));
 }
 
 bool to_switch(const std::string& text) {

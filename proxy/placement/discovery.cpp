@@ -1,12 +1,11 @@
 #include "proxy/placement/discovery.hpp"
 
-#include <hwloc.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/hwloc_library.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 
@@ -30,33 +29,20 @@ constexpr std::array<std::pair<Level, hwloc_obj_type_t>, 14> hwloc_types = {{
     {Level::hwthread, HWLOC_OBJ_PU},
 }};
 
-/// Plugins load whole GPU runtimes, and one of them calls on X displays. Only a variable stops them.
-hwloc_topology_t start_hwloc(Detail detail) {
-    const bool wants_plugins = detail == Detail::gpus;
-    const char* name = wants_plugins ? "HWLOC_PLUGINS_BLACKLIST" : "HWLOC_PLUGINS_PATH";
-    const char* value = wants_plugins ? "hwloc_gl,hwloc_opencl,hwloc_pci,hwloc_xml_libxml" : "/dev/null";
-    const bool is_ours = std::getenv(name) == nullptr && setenv(name, value, 0) == 0;
-    hwloc_topology_t hwloc = nullptr;
-    const int result = hwloc_topology_init(&hwloc);
-    if (is_ours) unsetenv(name);
-    if (result != 0) fail_errno("cannot start hwloc");
-    return hwloc;
-}
-
 void load_hwloc(hwloc_topology_t hwloc, Detail detail) {
     // The x86 backend visits every CPU, outside our mask too, and adds nothing that Linux does not tell.
-    hwloc_topology_set_components(hwloc, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-    hwloc_topology_set_icache_types_filter(hwloc, HWLOC_TYPE_FILTER_KEEP_ALL);
+    IOLAUS_HWLOC(topology_set_components)(hwloc, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    IOLAUS_HWLOC(topology_set_icache_types_filter)(hwloc, HWLOC_TYPE_FILTER_KEEP_ALL);
     if (detail != Detail::cpus) {
-        hwloc_topology_set_io_types_filter(hwloc, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
-        hwloc_topology_set_type_filter(hwloc, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_ALL);
+        IOLAUS_HWLOC(topology_set_io_types_filter)(hwloc, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+        IOLAUS_HWLOC(topology_set_type_filter)(hwloc, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_ALL);
     }
-    if (hwloc_topology_load(hwloc) != 0) fail_errno("hwloc cannot read the topology");
+    if (IOLAUS_HWLOC(topology_load)(hwloc) != 0) fail_errno("hwloc cannot read the topology");
 }
 
 RangeSet members_of(hwloc_const_bitmap_t bitmap) {
     RangeSet set;
-    for (int bit = hwloc_bitmap_first(bitmap); bit >= 0; bit = hwloc_bitmap_next(bitmap, bit)) {
+    for (int bit = IOLAUS_HWLOC(bitmap_first)(bitmap); bit >= 0; bit = IOLAUS_HWLOC(bitmap_next)(bitmap, bit)) {
         set.add(static_cast<std::uint32_t>(bit));
     }
     return set;
@@ -64,7 +50,10 @@ RangeSet members_of(hwloc_const_bitmap_t bitmap) {
 
 std::vector<hwloc_obj_t> objects_of(hwloc_topology_t hwloc, hwloc_obj_type_t type) {
     std::vector<hwloc_obj_t> objects;
-    for (hwloc_obj_t at = nullptr; (at = hwloc_get_next_obj_by_type(hwloc, type, at)) != nullptr;) {
+    const int depth = IOLAUS_HWLOC(get_type_depth)(hwloc, type);
+    if (depth == HWLOC_TYPE_DEPTH_UNKNOWN || depth == HWLOC_TYPE_DEPTH_MULTIPLE) return objects;
+    for (hwloc_obj_t at = IOLAUS_HWLOC(get_obj_by_depth)(hwloc, depth, 0); at != nullptr;
+         at = at->next_cousin) {
         objects.push_back(at);
     }
     return objects;
@@ -90,11 +79,12 @@ std::vector<Domain> read_level(hwloc_topology_t hwloc, hwloc_obj_type_t type) {
 std::vector<RangeSet> read_speed_classes([[maybe_unused]] hwloc_topology_t hwloc) {
     std::vector<RangeSet> classes;
 #if HWLOC_API_VERSION >= 0x20400
-    const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> cpus(hwloc_bitmap_alloc(),
-                                                                         hwloc_bitmap_free);
-    for (int kind = hwloc_cpukinds_get_nr(hwloc, 0) - 1; cpus && kind >= 0; --kind) {
+    const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> cpus(IOLAUS_HWLOC(bitmap_alloc)(),
+                                                                         IOLAUS_HWLOC(bitmap_free));
+    for (int kind = IOLAUS_HWLOC(cpukinds_get_nr)(hwloc, 0) - 1; cpus && kind >= 0; --kind) {
         int ranking = -1;
-        hwloc_cpukinds_get_info(hwloc, static_cast<unsigned>(kind), cpus.get(), &ranking, nullptr, nullptr, 0);
+        IOLAUS_HWLOC(cpukinds_get_info)
+        (hwloc, static_cast<unsigned>(kind), cpus.get(), &ranking, nullptr, nullptr, 0);
         if (ranking >= 0) classes.push_back(members_of(cpus.get()));
     }
 #endif
@@ -173,8 +163,8 @@ std::vector<Gpu> read_gpus(hwloc_topology_t hwloc) {
 }
 
 Topology read_topology(hwloc_topology_t hwloc) {
-    Topology topology{.is_this_machine = hwloc_topology_is_thissystem(hwloc) != 0,
-                      .cpus = members_of(hwloc_topology_get_topology_cpuset(hwloc)),
+    Topology topology{.is_this_machine = IOLAUS_HWLOC(topology_is_thissystem)(hwloc) != 0,
+                      .cpus = members_of(IOLAUS_HWLOC(topology_get_topology_cpuset)(hwloc)),
                       .speed_classes = read_speed_classes(hwloc),
                       .gpus = read_gpus(hwloc),
                       .devices = read_devices(hwloc)};
@@ -189,13 +179,14 @@ Topology read_topology(hwloc_topology_t hwloc) {
 
 }  // namespace
 
-Discovery::Discovery(Detail detail) : detail_(detail), hwloc_(start_hwloc(detail), hwloc_topology_destroy) {
+Discovery::Discovery(Detail detail)
+    : detail_(detail), hwloc_(start_hwloc(detail == Detail::gpus), IOLAUS_HWLOC(topology_destroy)) {
     load_hwloc(hwloc_.get(), detail);
     topology_ = read_topology(hwloc_.get());
 }
 
 bool Discovery::export_xml(const std::string& path) const {
-    return hwloc_topology_export_xml(hwloc_.get(), path.c_str(), 0) == 0;
+    return IOLAUS_HWLOC(topology_export_xml)(hwloc_.get(), path.c_str(), 0) == 0;
 }
 
 const Discovery& discover_host(Detail detail) {

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import launchers
 import plot
+from waiting import PEERS
 
 HERE = Path(__file__).resolve().parent
 SUITES = ["launchers", "waiting", "sampling", "scale"]
@@ -25,13 +26,14 @@ def measure_on_cluster(prefix: Path, works: list[launchers.Work], only: str) -> 
 
 
 def compare_launchers(prefix: Path, only: str, inside_cluster: bool) -> list[launchers.Work]:
-    os.environ.update(UCX_TLS="self,sm,tcp", UCX_LOG_LEVEL="error")
+    # The cluster has a home folder of its own.
+    os.environ.update(UCX_TLS="self,sm,tcp", UCX_LOG_LEVEL="error", IOLAUS_PEERS=str(PEERS))
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, contextlib.chdir(folder):  # every host sees /tmp
         works = [work for work in launchers.all_works(prefix) if only in work.name]
         for work in works:
             if work.on_cluster == inside_cluster:
-                print(work.name, file=sys.stderr)
                 work.measure()
+                print(work.name, work.costs, file=sys.stderr)
         if not inside_cluster and (remote := [work for work in works if work.on_cluster]):
             if os.geteuid() == 0:
                 measure_on_cluster(prefix, remote, only)

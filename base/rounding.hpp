@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+
+namespace iolaus {
+
+/// As llround, which alone would make every launch load libm.
+constexpr std::int64_t nearest_whole(double value) {
+    const auto whole = static_cast<std::int64_t>(value);
+    return whole + static_cast<std::int64_t>(2 * (value - static_cast<double>(whole)));
+}
+
+}  // namespace iolaus
