@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <csignal>
+
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "proxy/services.hpp"
@@ -54,8 +56,11 @@ void Proxy::set_up(Setup setup) {
     umask(surroundings.umask);
     ignore_only(surroundings.ignored_signals);
     // mpiexec sorts out the copies that a scheduler sends to all, and passes one on to the ranks.
-    own_signals_.emplace(loop_, passed_signals & ~surroundings.ignored_signals,
-                         [this](int number) { send(the_launcher, Report(report::Signalled{number})); });
+    own_signals_.emplace(loop_, (passed_signals | signal_set(SIGTSTP)) & ~surroundings.ignored_signals,
+                         [this](int number) {
+                             number == SIGTSTP ? links_.expect_suspension()
+                                               : send(the_launcher, Report(report::Signalled{number}));
+                         });
 
     ProxyCore& core = *this;
     const auto advance_soon = [this] { advance(); };

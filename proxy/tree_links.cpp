@@ -26,6 +26,7 @@ struct TreeLinks::Branch {
     std::size_t window = 0;
     std::array<std::optional<CreditInflow>, lane_count> inflows;
     Silence silence;
+    bool may_be_silent = false;
     bool closed = false;
 };
 
@@ -150,6 +151,8 @@ void TreeLinks::from_child(Branch& branch, Lane lane, std::string message) {
     if (envelope.topic != Topic::link) return router_->route_from_below(std::move(envelope));
     const auto received = envelope.open<LinkMessage>();
     if (const auto* adoption = std::get_if<Adopt>(&received)) adopt(*adoption);
+    if (const auto* heartbeat = std::get_if<Heartbeat>(&received))
+        branch.may_be_silent = heartbeat->expects_suspension;
     if (std::holds_alternative<Goodbye>(received)) close(branch);
 }
 
@@ -189,12 +192,13 @@ bool TreeLinks::was_away() const {
 
 void TreeLinks::beat() {
     const Duration timeout = setup_->settings.host_timeout;
-    const Envelope heartbeat = for_next_hop(LinkMessage(Heartbeat{}), true);
+    const Envelope heartbeat =
+        for_next_hop(LinkMessage(Heartbeat{Clock::now() < suspension_expected_until_}), true);
     await_next_beat();
     for (const auto& [id, branch] : branches_) {
         if (branch->closed) continue;
         const bool connected = branch->link.is_connected();
-        if (branch->silence.is_too_long(branch->link.heard(), connected)) {
+        if (branch->silence.is_too_long(branch->link.heard() || branch->may_be_silent, connected)) {
             lose(*branch,
                  fmt::format("{} {:g} s (--host-timeout)", connected ? "it was silent for" : "no answer in",
                              std::chrono::duration<double>(timeout).count()));
@@ -205,6 +209,11 @@ void TreeLinks::beat() {
     // mpiexec is on the root's own host, and may be stopped for any length of time.
     if (router_->self() == root_host || !parent_.is_connected()) return;
     parent_silence_.is_too_long(parent_.heard(), true) ? leave_parent() : router_->pass_up(heartbeat);
+}
+
+void TreeLinks::expect_suspension() {
+    suspension_expected_until_ = Clock::now() + std::chrono::seconds(5);
+    if (router_->self() != root_host) router_->pass_up(for_next_hop(LinkMessage(Heartbeat{true}), true));
 }
 
 void TreeLinks::tell_launcher(const Report& report) {

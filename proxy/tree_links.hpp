@@ -35,6 +35,8 @@ public:
     /// The way to the parent for a lane of output.
     Outlet& uplink(Lane lane) { return *uplinks_[static_cast<std::size_t>(lane)]; }
 
+    /// Slurm sends SIGTSTP shortly before it stops a job, which under salloc does not include our parent.
+    void expect_suspension();
     /// Gives up on the children that have not connected, and starts no more.
     void stop_growing();
     /// Every child has gone, and its output has been passed on.
@@ -77,6 +79,7 @@ private:
     std::unique_ptr<ProxyStarter> starter_;
     std::optional<Clock::time_point> last_beat_;
     std::optional<Clock::time_point> back_at_;
+    Clock::time_point suspension_expected_until_;
     Timer heartbeat_;
 };
 

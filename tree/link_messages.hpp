@@ -44,7 +44,10 @@ struct Setup {
     IOLAUS_FIELDS(settings, surroundings, subtree, output_window, scratch_token)
 };
 
-struct Heartbeat {};
+struct Heartbeat {
+    bool expects_suspension = false;  ///< the silence that follows this one is no fault
+    IOLAUS_FIELDS(expects_suspension)
+};
 
 struct Credit {
     Lane lane = Lane::out;

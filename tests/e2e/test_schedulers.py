@@ -98,6 +98,19 @@ def test_the_step_ignores_its_surroundings_and_reports_sruns_errors():
     assert re.search("node2.*(Permission denied|exit code 13)", text_of("missing"))
 
 
+def test_suspending_an_allocation_that_mpiexec_is_outside_of_is_no_fault():
+    write_program(
+        "inside",
+        """
+        mkfifo up go
+        $L --host-timeout 3 sh -c 'echo >up; cat go' & cat up >/dev/null
+        scontrol suspend $SLURM_JOB_ID; sleep 6; scontrol resume $SLURM_JOB_ID  # longer than the timeout
+        echo resumed >go; wait $!""",
+    )
+    result = on_slurm(1, "salloc -Q -N1 ./inside")
+    assert (result.status, result.out) == (0, "resumed\n"), result
+
+
 def test_a_heterogeneous_job_and_a_cut_under_slurm():
     write_program(
         "inside",
