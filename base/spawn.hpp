@@ -29,7 +29,7 @@ enum class ChildRole {
     helper,
 };
 
-/// Every child leads a process group of its own, and starts with an empty signal mask.
+/// Every child leads a process group of its own, a helper a session too, and starts with an empty signal mask.
 struct SpawnSpec {
     ChildRole role = ChildRole::helper;
     std::string program;  ///< a path; see find_program()

@@ -46,11 +46,4 @@ std::string expand_pattern(std::string_view pattern, const PatternValues& values
     return text;
 }
 
-bool depends_on_time(std::string_view pattern) {
-    for (std::size_t at = pattern.find('%'); at != pattern.npos; at = pattern.find('%', at + 2)) {
-        if (pattern.substr(at, 2) == "%t" || pattern.substr(at, 2) == "%T") return true;
-    }
-    return false;
-}
-
 }  // namespace iolaus

@@ -20,6 +20,5 @@ struct PatternValues {
 
 /// Throws Error at a code that is not one of the above, or %%.
 std::string expand_pattern(std::string_view pattern, const PatternValues& values);
-bool depends_on_time(std::string_view pattern);
 
 }  // namespace iolaus
