@@ -123,13 +123,11 @@ def test_one_bad_host_starts_no_rank_anywhere():
 
 
 def test_another_version_is_named():
-    version = run(f"{PREFIX}/bin/iolaus-proxy --version").out.split()[-1].encode()
-    other = re.sub(rb"\d", b"9", version)
-    write_program("other-proxy", "")
-    Path("other-proxy").write_bytes((PREFIX / "bin/iolaus-proxy").read_bytes().replace(version, other))
-    write_program("other-host", "exec ./other-proxy --stdio")
+    version = run(f"{PREFIX}/bin/iolaus-proxy --version").out.split()[-1]
+    rewrite = r"while (sysread STDIN, $_, 65536) { s/iolaus-link \S+/iolaus-link 99.0/; syswrite STDOUT, $_ }"
+    write_program("other-host", f"'{PREFIX}/bin/iolaus-proxy' --stdio | perl -e '{rewrite}'")
     result = run("$L -launcher rsh -launcher-exec ./other-host -hosts elsewhere true")
-    assert result.status == 125 and all(word in result.err for word in ("elsewhere", version.decode(), other.decode()))
+    assert result.status == 125 and all(word in result.err for word in ("elsewhere", version, "99.0")), result
 
 
 def test_streams_cross_three_hops_whole():
