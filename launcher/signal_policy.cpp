@@ -7,8 +7,10 @@
 namespace iolaus {
 namespace {
 
-/// timeout(1) signals its child and then its whole group, so even one receiver can get copies.
-constexpr Duration copies_to_one_receiver = std::chrono::milliseconds(100);
+/// timeout(1) signals its child and then its whole group, so even mpiexec itself can get copies.
+constexpr Duration copies_to_mpiexec = std::chrono::milliseconds(100);
+/// A proxy gets a second copy from its guardian.
+constexpr Duration copies_to_one_proxy = std::chrono::seconds(1);
 constexpr Duration copies_to_others = std::chrono::seconds(2);
 
 }  // namespace
@@ -16,6 +18,7 @@ constexpr Duration copies_to_others = std::chrono::seconds(2);
 SignalPolicy::Action SignalPolicy::judge(int number, HostId receiver, Clock::time_point now) {
     Wave& wave = last_waves_[number];
     const bool is_repeat = wave.receivers.contains(receiver);
+    const Duration copies_to_one_receiver = receiver == the_launcher ? copies_to_mpiexec : copies_to_one_proxy;
     if (!wave.receivers.empty() && now - wave.began < (is_repeat ? copies_to_one_receiver : copies_to_others)) {
         wave.receivers.add(receiver);
         return Action::none;

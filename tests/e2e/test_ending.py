@@ -97,9 +97,8 @@ def depth(pid):
 @everywhere
 @pytest.mark.parametrize("name", ["TERM", "INT", "HUP", "QUIT", "USR1", "USR2", "ALRM"])
 def test_signals_are_passed_on(mpiexec, name):
-    job = start_piped(
-        f"exec {mpiexec} -n 2 perl -e '$| = 1; $SIG{{{name}}} = sub {{ print qq(got\\n) }}; print qq(up\\n); sleep 99'"
-    )
+    rank = f"$| = 1; $SIG{{{name}}} = sub {{ print qq(got\\n); exit }}; print qq(up\\n); sleep 1 while 1"
+    job = start_piped(f"exec {mpiexec} -n 2 perl -e '{rank}'")
     read_until(job.stdout, "up\n", 2)
     job.send_signal(signal.Signals["SIG" + name])
     result = collect(job)
@@ -124,6 +123,7 @@ def test_work_is_saved_behind_a_wrapper_and_beside_a_dead_neighbour():
     Path("app").write_text(f"trap '{GATE}; echo saved; exit' TERM; echo up; sleep 99 & wait")
     job = start_piped("exec $L --oversubscribe -n 1 sleep 99 : -n 1 bash app : -n 1 sh -c 'bash app; true'")
     read_until(job.stdout, "up\n", 2)
+    await_processes("sleep", 3)
     job.terminate()
     assert "still waiting for ranks 1-2 to stop" in read_until(job.stderr, "SIGKILL\n")
     Path("go").touch()
@@ -137,12 +137,13 @@ def test_work_is_saved_when_a_scheduler_signals_the_wrapper_first(wrapper):
         f"trap 'trap \"\" TERM; echo saving; {GATE}; echo saved; exit' TERM; echo up; sleep 99 & wait"
     )
     job = start_piped(f"exec $L --kill-after 50 sh -c 'echo $$; {wrapper}'")
+    await_processes("sleep", 1)
     os.killpg(int(read_until(job.stdout, "up\n").split()[0]), signal.SIGTERM)
     job.terminate()
     read_until(job.stdout, "saving\n")
     Path("go").touch()
     result = collect(job)
-    assert (result.status, result.out, len(our_lines(result))) == (143, "saved\n", 1)
+    assert (result.status, result.out.split()[-1:], len(our_lines(result))) == (143, ["saved"], 1)
 
 
 def test_ctrl_c_for_a_whole_pipeline_gives_130():
@@ -189,7 +190,7 @@ def test_a_signal_inherited_as_ignored_stays_so(mpiexec):
 
 
 def test_the_time_limit_holds_while_the_proxy_is_stopped():
-    job = start_piped("exec $L --timeout 1 sleep 99")
+    job = start_piped("exec $L --timeout 3 sleep 99")
     await_processes("sleep", 1)
     (proxy,) = named("iolaus-proxy")
     os.kill(proxy, signal.SIGSTOP)

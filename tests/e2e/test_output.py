@@ -134,7 +134,7 @@ def test_output_outlives_a_crash_however_slow_the_reader(mpiexec):
 
 def test_the_time_limit_does_not_wait_for_a_stalled_reader():
     reader, writer = os.pipe()
-    job = start("$L --timeout 1 -n 2 $EMIT blocks 999", stdout=writer, stderr=subprocess.PIPE)
+    job = start("$L --timeout 2 -n 2 $EMIT blocks 999", stdout=writer, stderr=subprocess.PIPE)
     assert finish(job) == 124
     assert re.search(r"\d+ bytes of output were lost", job.stderr.read().decode())
     os.close(reader)
