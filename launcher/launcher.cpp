@@ -24,8 +24,7 @@ Launcher::Launcher(Options options, const Environment& environment, SignalSet ig
       environment_(environment),
       ignored_signals_(ignored_signals),
       children_(loop_),
-      planner_(options_, environment),
-      root_(loop_, children_,
+      root_(loop_, children_, environment,
             {.receive = [this](const Envelope& envelope) { receive(envelope); },
              .gone =
                  [this](const std::string& problem) {
@@ -33,6 +32,7 @@ Launcher::Launcher(Options options, const Environment& environment, SignalSet ig
                          handle(root_host, report::HostLost{root_host, live_hosts(), "its proxy " + problem});
                      loop_.stop();
                  }}),
+      planner_(options_, environment),
       voice_(root_),
       scheduler_(*this, *this),
       outcome_({options_.settings.auto_cleanup, options_.silent_abort}),
@@ -79,7 +79,7 @@ void Launcher::launch() {
                        surroundings.interactive());
         voice_.needs_returns = [this] { return input_->terminal_is_raw(); };
     }
-    root_.start({settings, surroundings, {root_host, {hosts().front()}}}, environment_);
+    root_.set_up({settings, surroundings, {root_host, {hosts().front()}}});
     if (settings.verbose)
         start_tracing("mpiexec", [this](std::string_view line) { write_stderr(std::string(line)); });
     if (options_.time_limit) time_limit_.start(*options_.time_limit);

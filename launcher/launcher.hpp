@@ -80,8 +80,8 @@ private:
     SignalSet ignored_signals_;
     EventLoop loop_;
     Children children_;
-    Planner planner_;
     RootProxy root_;
+    Planner planner_;
     Voice voice_;
     JobScheduler scheduler_;
     JobOutcome outcome_;

@@ -1,5 +1,6 @@
 #include "launcher/root_proxy.hpp"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -10,35 +11,28 @@
 
 namespace iolaus {
 
-RootProxy::RootProxy(EventLoop& loop, Children& children, Events events)
-    : children_(children),
-      events_(std::move(events)),
+RootProxy::RootProxy(EventLoop& loop, Children& children, const Environment& environment, Events events)
+    : events_(std::move(events)),
       scratch_(random_token(8)),
       guardian_(loop, children, times_),
       link_(
           loop, [this](Lane /*lane*/, const std::string& message) { receive(message); },
           [this](const std::string& problem) { link_problem_ = problem; }) {
     guardian_.spare_present_children();
-}
-
-void RootProxy::start(Setup setup, const Environment& environment) {
-    times_ = {setup.settings.kill_after.value_or(default_kill_after), setup.settings.host_timeout};
-    setup.scratch_token = scratch_.token();
     auto [ours, theirs] = make_socket_pair();
     const std::string program = installed_program("iolaus-proxy");
     const SpawnSpec spec{.role = ChildRole::proxy,
                          .program = program,
-                         .arguments = {program, "--root", std::to_string(children_.channel_number())},
+                         .arguments = {program, "--root", std::to_string(children.channel_number())},
                          .environment = environment,
                          .stdio = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO},
                          .channel = theirs.get()};
-    pid_t pid = 0;
     try {
-        pid = children_.spawn(spec, nullptr);
+        unused_pid_ = children.spawn(spec, nullptr);
     } catch (const Error& error) {
         throw Error(error.what());  // 126 and 127 would speak of the user's program
     }
-    guardian_.guard(pid, [this](int wait_status) {
+    guardian_.guard(unused_pid_, [this](int wait_status) {
         link_.read_pending();
         link_.close();
         if (!link_problem_.empty()) return events_.gone("cannot be used: " + link_problem_);
@@ -47,6 +41,17 @@ void RootProxy::start(Setup setup, const Environment& environment) {
     set_nonblocking(ours);
     Fd input = duplicate(ours.get());
     link_.connect({std::move(input), std::move(ours)});
+}
+
+RootProxy::~RootProxy() {
+    if (unused_pid_ != 0 && kill(unused_pid_, SIGKILL) == 0)
+        uninterrupted([this] { return waitpid(unused_pid_, nullptr, 0); });
+}
+
+void RootProxy::set_up(Setup setup) {
+    unused_pid_ = 0;
+    times_ = {setup.settings.kill_after.value_or(default_kill_after), setup.settings.host_timeout};
+    setup.scratch_token = scratch_.token();
     send(for_next_hop(LinkMessage(std::move(setup)), true));
 }
 

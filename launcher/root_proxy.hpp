@@ -16,9 +16,11 @@ public:
         std::function<void(const std::string& problem)> gone;
     };
 
-    RootProxy(EventLoop& loop, Children& children, Events events);
+    /// Starts the process at once, so that it loads while we plan.
+    RootProxy(EventLoop& loop, Children& children, const Environment& environment, Events events);
+    ~RootProxy();
 
-    void start(Setup setup, const Environment& environment);
+    void set_up(Setup setup);
     /// Once it has said goodbye, envelopes are dropped.
     void send(const Envelope& envelope);
     bool is_listening() const { return link_.is_connected() && !said_goodbye_; }
@@ -29,12 +31,12 @@ public:
 private:
     void receive(const std::string& message);
 
-    Children& children_;
     Events events_;
     ScratchFolder scratch_;
     GuardianTimes times_;
     Guardian guardian_;
     Link link_;
+    pid_t unused_pid_ = 0;  ///< until it is set up
     bool said_goodbye_ = false;
     std::string link_problem_;
 };
