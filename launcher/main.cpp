@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 
 #include "launcher/launcher.hpp"
 #include "launcher/surroundings.hpp"
@@ -22,6 +23,8 @@ int run_mpiexec(const std::vector<std::string>& arguments) {
     }
     auto launcher = std::make_unique<Launcher>(std::move(options), environment, ignored_signals);
     const int status = launcher->run();
+    // The proxy has cleaned up, and the kernel frees the rest sooner than destructors would.
+    if (status == 0) std::_Exit(0);
     const bool was_interrupted = launcher->was_interrupted();
     launcher.reset();
     // A shell ends its script at Ctrl-C only if the command died of the signal.

@@ -27,14 +27,16 @@ int descriptor_after(const Arguments& arguments, std::string_view option) {
     return -1;
 }
 
-void serve(Arrival arrival, GuardianTies guardian) {
+[[noreturn]] void serve(Arrival arrival, GuardianTies guardian) {
     EventLoop loop;
     Children children(loop);
-    const Proxy proxy(loop, children, std::move(arrival), std::move(guardian));
+    Proxy proxy(loop, children, std::move(arrival), std::move(guardian));
     loop.run();
+    proxy.clean_up();
+    std::_Exit(0);  // the kernel frees the rest sooner than destructors would
 }
 
-void serve_as_root(int socket) {
+[[noreturn]] void serve_as_root(int socket) {
     Arrival arrival{.parent = {.input = duplicate(socket), .output = duplicate(socket)}};
     close(socket);
     set_nonblocking(arrival.parent.input);
@@ -85,7 +87,6 @@ int serve_under_guardian(const Arguments& arguments) {
     }
     lifeline.write.reset();
     serve(join_parent(arguments), {scratch_token, &times, std::move(lifeline.read)});
-    return 0;
 }
 
 int run_proxy(const Arguments& arguments) {
@@ -99,7 +100,6 @@ int run_proxy(const Arguments& arguments) {
     const int socket = descriptor_after(arguments, "--root");
     if (socket < 0) return serve_under_guardian(arguments);
     serve_as_root(socket);
-    return 0;
 }
 
 }  // namespace

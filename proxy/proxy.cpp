@@ -36,9 +36,15 @@ Proxy::Proxy(EventLoop& loop, Children& children, Arrival arrival, GuardianTies 
     if (guardian_.lifeline) guardian_died_.start();
 }
 
-Proxy::~Proxy() {
+void Proxy::clean_up() {
     stop_tracing();
     services_.clear();
+    links_.drop_starter();
+    scratch_.reset();
+}
+
+Proxy::~Proxy() {
+    clean_up();
     ranks_.reset();
     input_.reset();
     if (output_)

@@ -19,6 +19,9 @@ public:
     Proxy(EventLoop& loop, Children& children, Arrival arrival, GuardianTies guardian);
     ~Proxy();
 
+    /// Ends and removes all that would outlive the process.
+    void clean_up();
+
 private:
     enum class Stage { running, draining, dismissing, leaving };
 

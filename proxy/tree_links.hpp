@@ -43,6 +43,8 @@ public:
     bool children_done() const;
     /// Calls back when the helpers that started them are gone too.
     void dismiss_starter(const Callback& done);
+    /// Ends the helpers that still run.
+    void drop_starter() { starter_.reset(); }
     /// Says it once all else is written. parent_lost() follows when the parent has heard it.
     void say_goodbye();
     void leave_parent();
