@@ -1,15 +1,13 @@
 """Iolaus beside both Hydras, Open MPI's launcher and the bare limit, measured in turn, round after round."""
 
-import os
 import shlex
 import statistics
-import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import meters
-from waiting import PEERS, PROBES, build
+from harness.probes import PEERS, build_mpi_probe, build_probe
 
 HYDRAS = {"Hydra 4": "mpiexec.hydra", "Hydra 5": shlex.quote(f"{PEERS}/mpich5/bin/mpiexec.hydra")}
 OPEN_MPI_FLAGS = "--allow-run-as-root --oversubscribe --bind-to none"
@@ -49,8 +47,7 @@ class Work:
 
 
 def compile_probe(name: str) -> str:
-    subprocess.run(["gcc", "-O2", PROBES / f"{name}.c", "-o", name], check=True)
-    return shlex.quote(os.path.abspath(name))
+    return shlex.quote(str(build_probe(Path.cwd(), f"{name}.c")))
 
 
 def all_works(prefix: Path) -> list[Work]:
@@ -66,7 +63,7 @@ def all_works(prefix: Path) -> list[Work]:
         return {**commands, "Bare": feed + bare} if bare else commands
 
     def mpi_start(title: str, library: str, column: str, own: str, target: float) -> Work:
-        job = f"-n 2 {build(library, 'mpi_probe.c', Path.cwd())} ring"
+        job = f"-n 2 {build_mpi_probe(Path.cwd(), library)} ring"
         commands = {"Iolaus": f"{ours} {job}", column: f"{own} {job}"}
         return Work(f"A 2-rank {title} job: time", meters.wall, commands, 15, target, (column,))
 

@@ -9,9 +9,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).resolve().parents[1]))
 import launchers
 import plot
-from waiting import PEERS
+from harness.probes import PEERS
 
 HERE = Path(__file__).resolve().parent
 SUITES = ["launchers", "waiting", "sampling", "scale"]

@@ -10,6 +10,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from harness.processes import Process, cpu_seconds, descendants, kill_all
+
 
 class Failed(Exception):
     """The launcher could not do this work."""
@@ -30,9 +32,7 @@ def running(command: str) -> Iterator[subprocess.Popen[str]]:
             yield process
         finally:
             if process.poll() is None:
-                for pid in [process.pid, *descendants(process.pid)]:
-                    with contextlib.suppress(ProcessLookupError):
-                        os.kill(pid, signal.SIGKILL)
+                kill_all([process.pid, *descendants(process.pid)])
 
 
 def output_of(command: str) -> str:
@@ -66,43 +66,31 @@ def fence_time(command: str) -> float:
     return float(found[1])
 
 
-def descendants(ancestor: int) -> dict[int, str]:
-    """Each with its name."""
-    children: dict[int, list[tuple[int, str]]] = {}
-    for entry in filter(str.isdigit, os.listdir("/proc")):
-        with contextlib.suppress(OSError):
-            head, _, rest = Path(f"/proc/{entry}/stat").read_text(errors="replace").rpartition(")")
-            children.setdefault(int(rest.split()[1]), []).append((int(entry), head.partition("(")[2]))
-    found = list(children.get(ancestor, []))
-    for pid, _ in found:
-        found += children.get(pid, [])
-    return dict(found)
-
-
-def await_sleepers(process: subprocess.Popen[str], count: int) -> dict[int, str]:
-    while list((found := descendants(process.pid)).values()).count("sleep") < count:
-        if process.poll() is not None:
-            raise Failed(process.args)
+def await_sleepers(job: subprocess.Popen[str], count: int) -> dict[int, Process]:
+    """Returns all the job's processes."""
+    while sum(process.name == "sleep" for process in descendants(job.pid).values()) < count:
+        if job.poll() is not None:
+            raise Failed(job.args)
         time.sleep(0.05)
     time.sleep(0.3)
-    return found
+    return descendants(job.pid)
 
 
 def launcher_share(command: str) -> float:
     """The launcher's share of a core, once 255 ranks sleep."""
-    with running(command) as process:
-        pids = [pid for pid, name in await_sleepers(process, 255).items() if name not in ("sleep", "emit", "cat")]
-        tasks = [task for pid in pids for task in Path(f"/proc/{pid}/task").glob("*/schedstat")]
-        before = sum(int(task.read_text().split()[0]) for task in tasks)
+    with running(command) as job:
+        everyone = await_sleepers(job, 255)
+        pids = [pid for pid, process in everyone.items() if process.name not in ("sleep", "emit", "cat")]
+        before = cpu_seconds(pids)
         time.sleep(1)
-        return (sum(int(task.read_text().split()[0]) for task in tasks) - before) / 1e9
+        return cpu_seconds(pids) - before
 
 
 def shutdown_time(command: str) -> float:
     """From the death of one of 256 sleeping ranks to the launcher's exit."""
-    with running(command) as process:
-        victim = max(pid for pid, name in await_sleepers(process, 256).items() if name == "sleep")
+    with running(command) as job:
+        victim = max(pid for pid, process in await_sleepers(job, 256).items() if process.name == "sleep")
         began = time.perf_counter()
         os.kill(victim, signal.SIGKILL)
-        process.wait()
+        job.wait()
         return time.perf_counter() - began

@@ -9,6 +9,9 @@ import sys
 import time
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from harness.processes import cpu_seconds
+
 RANKS = 128
 WINDOW = 10.0
 TARGET = 0.005
@@ -18,11 +21,6 @@ WORKLOADS = {
     "a script with three children": ["sh", "-c", "sleep 600 & sleep 600 & sleep 600 & echo; wait"],
     "nine threads": [sys.executable, "-S", "-c", THREADED],
 }
-
-
-def cpu_seconds(pids: list[int]) -> float:
-    files = [file for pid in pids for file in Path(f"/proc/{pid}/task").glob("*/schedstat")]
-    return sum(int(file.read_text().split()[0]) for file in files) / 1e9
 
 
 def share_of_a_core(prefix: Path, program: list[str]) -> float:

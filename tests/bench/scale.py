@@ -14,6 +14,10 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from harness.probes import build_probe
+from harness.processes import cpu_seconds, descendants
+
 HERE = Path(__file__).resolve().parent
 PATIENCE = "120"
 # mpiexec hears that a host has joined, has checked the job, has started it, and has begun MPI.
@@ -55,20 +59,15 @@ class Run:
     proxies_cpu: float
 
 
-def usage_of(process: Path) -> Usage:
-    status = dict(line.split(":", 1) for line in (process / "status").read_text().splitlines())
+def usage_of(pid: int) -> Usage:
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
     peak, private = (int(status[name].split()[0]) for name in ("VmHWM", "RssAnon"))
-    return Usage(peak, private, int((process / "schedstat").read_text().split()[0]) / 1e9)
+    return Usage(peak, private, cpu_seconds([pid]))
 
 
-def proxies_below(process: Path) -> list[Usage]:
-    """With their guardians. No process that leads to a proxy ends while the job stands."""
-    try:
-        found = [usage_of(process)] if (process / "comm").read_text() == "iolaus-proxy\n" else []
-        children = (process / "task" / process.name / "children").read_text().split()
-    except (FileNotFoundError, ProcessLookupError):
-        return []
-    return found + [usage for child in children for usage in proxies_below(Path("/proc", child))]
+def proxies_below(ancestor: int) -> list[Usage]:
+    """With their guardians."""
+    return [usage_of(pid) for pid, process in descendants(ancestor).items() if process.name == "iolaus-proxy"]
 
 
 def run_job(prefix: Path, probe: Path, launcher: str, size: int) -> Run:
@@ -82,9 +81,8 @@ def run_job(prefix: Path, probe: Path, launcher: str, size: int) -> Run:
         if sorted(lines) != [b"%016d\n" % rank for rank in range(size)]:
             job.terminate()
             raise SystemExit(f"wrong output from {command}")
-        process = Path(f"/proc/{job.pid}")
         # In the cluster, proxies descend from sshd, and process 1 is the cluster's own.
-        mpiexec, proxies = usage_of(process), proxies_below(Path("/proc/1") if launcher == "ssh" else process)
+        mpiexec, proxies = usage_of(job.pid), proxies_below(1 if launcher == "ssh" else job.pid)
         resumed = time.perf_counter()
         job.stdin.close()
         if job.wait() != 0:
@@ -181,8 +179,7 @@ def main() -> None:
         return
 
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # the cluster hides /run and /dev/shm
-        probe = Path(folder, "scale_probe")
-        subprocess.run(["cc", "-O2", "-o", probe, HERE / "scale_probe.c"], check=True)
+        probe = build_probe(Path(folder), "scale_probe.c")
         measured = {series: run_series(prefix, probe, series, shrink) for series in SERIES[:2]}
         if os.geteuid() == 0:
             measured[SERIES[2]] = run_in_cluster(prefix, probe, SERIES[2], shrink)

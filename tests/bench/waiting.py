@@ -10,16 +10,16 @@ import re
 import shlex
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-PROBES = Path(__file__).resolve().parents[1] / "probes"
-PEERS = Path(os.environ.get("IOLAUS_PEERS", Path.home() / ".cache/iolaus-peers"))
-LIBRARIES = ["mpich4", "mpich5", "mvapich", "impi", "ompi4", "ompi5"]
-DEBIAN_COMPILERS = {"mpich4": "mpicc.mpich", "ompi4": "mpicc.openmpi"}
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from harness.probes import MPI_LIBRARIES, PEERS, build_mpi_probe
+
 EXTERNAL_PROGRAM = "awk 'BEGIN { for (i = 0; i < 2e7; i++) sum += i }'"
 
 Figures = dict[str, float]
@@ -32,25 +32,6 @@ class Row:
     measured: str
     target: str
     met: bool
-
-
-def build(library: str, source: str, folder: Path) -> str:
-    """Compiles a probe, and returns the command that runs it."""
-    program, prefix = folder / f"{Path(source).stem}.{library}", PEERS / library
-    compiler, flags = DEBIAN_COMPILERS.get(library, "gcc"), []
-    if library not in DEBIAN_COMPILERS:
-        # Intel's package has no headers; it follows MPICH's ABI.
-        headers = next(Path("/usr/include").glob("*/mpich")) if library == "impi" else prefix / "include"
-        flags = [
-            f"-I{headers}",
-            f"-L{prefix}/lib",
-            "-lmpi",
-            f"-Wl,-rpath,{prefix}/lib,--allow-shlib-undefined,--disable-new-dtags",
-        ]
-    if not program.exists():
-        subprocess.run([compiler, "-O2", PROBES / source, "-o", program, *flags], check=True)
-    intel = ["env", f"I_MPI_ROOT={prefix}", f"FI_PROVIDER_PATH={prefix}/lib", "FI_PROVIDER=tcp"]
-    return shlex.join([*(intel if library == "impi" else []), str(program)])
 
 
 def run(command: str) -> Figures:
@@ -94,7 +75,7 @@ class Benchmark:
     rounds: int
 
     def probe(self, source: str = "mpi_probe.c") -> str:
-        return build(self.library, source, self.folder)
+        return build_mpi_probe(self.folder, self.library, source)
 
     def idle(self) -> Iterator[Row]:
         (results,) = in_turn([f"{self.launcher} --wait=sleep -n 2 {self.probe()} idle"], self.rounds)
@@ -124,7 +105,7 @@ class Benchmark:
 
     def crowded(self) -> Iterator[Row]:
         mode = "yield" if self.library in ("mpich4", "mvapich") else "auto"  # these have no setting of their own
-        mpich = build("mpich5", "mpi_probe.c", self.folder)
+        mpich = build_mpi_probe(self.folder, "mpich5")
         ours, hydra = in_turn(
             [
                 f"{self.launcher} --wait={mode} -n 8 {self.probe()} steps",
@@ -154,7 +135,7 @@ class Benchmark:
         )
 
 
-def measure(prefix: Path, libraries: Sequence[str] = LIBRARIES, rounds: int = 3) -> list[Row]:
+def measure(prefix: Path, libraries: Sequence[str], rounds: int) -> list[Row]:
     launcher = shlex.join([str(prefix.resolve() / "bin/mpiexec"), "--oversubscribe"])
     with tempfile.TemporaryDirectory() as folder:
         benchmarks = [Benchmark(launcher, library, Path(folder), rounds) for library in libraries]
@@ -171,10 +152,10 @@ def table(rows: Sequence[Row]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measures what --wait costs and saves.")
     parser.add_argument("prefix", type=Path, help="where Iolaus is installed or built")
-    parser.add_argument("libraries", nargs="*", default=LIBRARIES, help=f"default: {' '.join(LIBRARIES)}")
+    parser.add_argument("libraries", nargs="*", default=MPI_LIBRARIES, help=f"default: {' '.join(MPI_LIBRARIES)}")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    if unknown := set(arguments.libraries) - set(LIBRARIES):
+    if unknown := set(arguments.libraries) - set(MPI_LIBRARIES):
         parser.error(f"unknown library: {' '.join(sorted(unknown))}")
     if arguments.rounds < 1 or len(os.sched_getaffinity(0)) < 2:
         parser.error("it takes at least one round and two CPUs")

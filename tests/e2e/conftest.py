@@ -1,20 +1,18 @@
 """Gives each test an empty folder and a known environment, and ends whatever it leaves running."""
 
-import ctypes
 import os
 import signal
 
 import pytest
+from harness.processes import become_subreaper, end_descendants
 
 pytest.register_assert_rewrite("support")
-from support import PREFIX, build, end_descendants  # noqa: E402
-
-PR_SET_CHILD_SUBREAPER = 36
+from support import PREFIX, build  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
 def environment():
-    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    become_subreaper()
     for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):  # if ignored, launchers would inherit that
         signal.signal(number, signal.default_int_handler)
     for name in list(os.environ):

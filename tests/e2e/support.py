@@ -9,19 +9,18 @@ import re
 import select
 import shlex
 import shutil
-import signal
 import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from harness import probes, processes
 
 TESTS = Path(__file__).resolve().parents[1]
 PREFIX = Path(os.environ.get("IOLAUS_TEST_PREFIX", TESTS.parent / "build")).resolve()
-PEERS = Path(os.environ.get("IOLAUS_PEERS", Path.home() / ".cache/iolaus-peers"))
+PEERS = probes.PEERS
 PATIENCE = 60  # seconds before a wait counts as a hang; never a measure of speed
-DEBIAN_COMPILERS = {"mpich4": "mpicc.mpich", "ompi4": "mpicc.openmpi"}
 
 
 def need(condition, reason):
@@ -62,8 +61,7 @@ def start_piped(command, **options):
 
 def finish(process):
     """Waits, and returns the status as a shell would show it."""
-    status = process.wait(PATIENCE)
-    return 128 - status if status < 0 else status
+    return processes.shell_status(process.wait(PATIENCE))
 
 
 def collect(process, limit=PATIENCE):
@@ -104,46 +102,24 @@ def on_cluster(options, script, limit=2 * PATIENCE):
 
 def build(source, name, compiler="gcc", flags=""):
     """Compiles a file of tests/probes, once, and returns the program's path."""
-    program, path = PREFIX / "probes" / name, TESTS / "probes" / source
-    if not program.exists() or program.stat().st_mtime < path.stat().st_mtime:
-        program.parent.mkdir(exist_ok=True)
-        partial = f"{program}.{os.getpid()}"
-        subprocess.run([*shlex.split(compiler), "-g", "-O2", path, "-o", partial, *shlex.split(flags)], check=True)
-        os.replace(partial, program)
-    return str(program)
+    return str(probes.build_probe(PREFIX / "probes", source, name, compiler, flags))
 
 
 def mpi_probe(library, source="mpi_probe.c"):
     """The command that runs a probe built against mpich4, mpich5, mvapich, impi, ompi4 or ompi5."""
-    name = library if source == "mpi_probe.c" else f"{Path(source).stem}.{library}"
-    if library in DEBIAN_COMPILERS:
-        need_program(DEBIAN_COMPILERS[library])
-        return build(source, name, DEBIAN_COMPILERS[library])
-    prefix = PEERS / library
-    need((prefix / "lib").is_dir(), f"{library} is not installed in {PEERS}")
-    # Intel's package has no headers; it follows MPICH's ABI.
-    headers = next(Path("/usr/include").glob("*/mpich")) if library == "impi" else prefix / "include"
-    link = f"-L{prefix}/lib -lmpi -Wl,-rpath,{prefix}/lib,--allow-shlib-undefined,--disable-new-dtags"
-    program = build(source, name, f"gcc -I{headers}", link)
-    if library == "impi":
-        return f"env I_MPI_ROOT={prefix} FI_PROVIDER_PATH={prefix}/lib FI_PROVIDER=tcp {program}"
-    return program
+    need(probes.is_installed(library), f"{library} is not installed; ./dev setup test installs it")
+    return probes.build_mpi_probe(PREFIX / "probes", library, source)
 
 
 def stat_fields(pid):
     """The fields of /proc/PID/stat that follow the name: state, parent and so on."""
-    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].decode().split()
+    return processes.read_stat(pid)[1]
 
 
 def descendants():
     """The live processes below this one, which is a subreaper, each with its executable's name."""
-    children = {}
-    for entry in filter(str.isdigit, os.listdir("/proc")):
-        with contextlib.suppress(OSError, IndexError):
-            children.setdefault(int(stat_fields(entry)[1]), []).append(int(entry))
-    found, queue = {}, list(children.get(os.getpid(), []))
-    for pid in queue:
-        queue += children.get(pid, [])
+    found = {}
+    for pid in processes.descendants(os.getpid()):
         with contextlib.suppress(OSError):
             found[pid] = Path(os.readlink(f"/proc/{pid}/exe")).name
     return found
@@ -156,14 +132,3 @@ def named(name):
 def await_processes(name, count):
     await_true(lambda: len(named(name)) >= count)
     return named(name)
-
-
-def end_descendants():
-    def none_left():
-        alive = descendants()
-        for pid in alive:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
-        return not alive
-
-    await_true(none_left)
