@@ -9,7 +9,6 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "proxy/insight/proc_files.hpp"
-#include "proxy/placement/cgroup.hpp"
 
 namespace iolaus::insight {
 namespace {
@@ -36,18 +35,19 @@ Throttling read_throttling(const std::string& folder, double quota_cpus) {
 
 }  // namespace
 
-MemoryKills::MemoryKills(const std::string& root) : folders_(cgroup_folders("memory", root)) {
-    const auto counts = [this](std::string file) {
-        const auto kills = read_kill_count(file);
-        counter_ = std::move(file);
-        accounted_ = kills.value_or(0);
-        return kills.has_value();
-    };
-    for (const std::string& folder : folders_) {
-        if (counts(folder + "/memory.events") || counts(folder + "/memory.oom_control")) return;
+MemoryKills::MemoryKills(const Cgroups& cgroups) : memory_(cgroups.hierarchy("memory")) {
+    for (const std::string& folder : memory_.folders) {
+        if (start_counting_in(folder + (memory_.is_v1 ? "/memory.oom_control" : "/memory.events"))) return;
     }
-    counts_whole_host_ = true;
-    counts(root + "/proc/vmstat");
+    counts_whole_host_ = start_counting_in(cgroups.root() + "/proc/vmstat");
+}
+
+bool MemoryKills::start_counting_in(const std::string& file) {
+    const std::optional<std::uint64_t> kills = read_kill_count(file);
+    if (!kills) return false;
+    counter_ = file;
+    accounted_ = *kills;
+    return true;
 }
 
 std::uint64_t MemoryKills::count() const {
@@ -65,21 +65,19 @@ std::uint64_t MemoryKills::unclaimed() const {
 }
 
 Figure MemoryKills::limit() const {
-    std::uint64_t tightest = std::uint64_t{1} << 62;  // v1 writes "no limit" as a number above this
-    Figure limit;
-    for (const std::string& folder : folders_) {
-        for (const char* name : {"/memory.max", "/memory.limit_in_bytes"}) {
-            const auto bytes = parse_number<std::uint64_t>(trim(read_file(folder + name).value_or("")));
-            if (bytes && *bytes < tightest) limit = static_cast<double>(tightest = *bytes);
-        }
+    constexpr std::uint64_t unlimited = std::uint64_t{1} << 62;  // v1 writes a number above this, v2 "max"
+    const char* name = memory_.is_v1 ? "/memory.limit_in_bytes" : "/memory.max";
+    std::uint64_t tightest = unlimited;
+    for (const std::string& folder : memory_.folders) {
+        const auto bytes = parse_number<std::uint64_t>(trim(read_file(folder + name).value_or("")));
+        tightest = std::min(tightest, bytes.value_or(unlimited));
     }
-    return limit;
+    return tightest == unlimited ? Figure() : static_cast<double>(tightest);
 }
 
-CpuThrottle::CpuThrottle(const std::string& root) {
-    for (const std::string& folder : cgroup_folders("cpu", root)) {
-        if (const auto quota = cpu_quota_of(folder))
-            at_start_.emplace_back(folder, read_throttling(folder, *quota));
+CpuThrottle::CpuThrottle(const Cgroups& cgroups) {
+    for (const CpuQuota& quota : cgroups.cpu_quotas()) {
+        at_start_.emplace_back(quota.folder, read_throttling(quota.folder, quota.cpus));
     }
 }
 

@@ -1,10 +1,10 @@
 // What the job's cgroups, v1 or v2, have done to it since these objects were made.
-// `root` goes before every path, so that tests can build a tree.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "proxy/placement/cgroup.hpp"
 #include "tree/insight_messages.hpp"
 
 namespace iolaus::insight {
@@ -13,7 +13,7 @@ namespace iolaus::insight {
 /// rank that dies of SIGKILL while a kill is unaccounted for is taken to be the victim.
 class MemoryKills {
 public:
-    explicit MemoryKills(const std::string& root = "");
+    explicit MemoryKills(const Cgroups& cgroups);
 
     /// Whether a rank that has just ended in this way was such a victim.
     bool claim(int wait_status);
@@ -23,17 +23,20 @@ public:
     Figure limit() const;
 
 private:
+    /// False where the file holds no count.
+    bool start_counting_in(const std::string& file);
     std::uint64_t count() const;
 
-    std::vector<std::string> folders_;
+    CgroupHierarchy memory_;
     std::string counter_;  ///< the file with the count
     bool counts_whole_host_ = false;
     std::uint64_t accounted_ = 0;
 };
 
+/// Time for which CPU quotas held the job back.
 class CpuThrottle {
 public:
-    explicit CpuThrottle(const std::string& root = "");
+    explicit CpuThrottle(const Cgroups& cgroups);
 
     /// For the quota that held the job back longest; nothing where none is set.
     std::optional<Throttling> so_far() const;

@@ -1,10 +1,10 @@
 // Answers mpiexec's questions about this host's ranks. A job that asks none pays for one thing:
 // a look at the count of out-of-memory kills before it starts.
-
 #include "base/worker.hpp"
 #include "proxy/insight/cgroup_events.hpp"
 #include "proxy/insight/stack_snapshot.hpp"
 #include "proxy/insight/usage_sampler.hpp"
+#include "proxy/placement/affinity.hpp"
 #include "proxy/services.hpp"
 
 namespace iolaus::insight {
@@ -14,13 +14,15 @@ constexpr std::string_view killed_for_memory = "out of memory";
 
 class InsightService final : public ProxyService {
 public:
-    explicit InsightService(ProxyCore& core) : core_(core), tracer_(core.loop()) {}
+    explicit InsightService(ProxyCore& core)
+        : core_(core), awaiting_start_(core.loop(), [this] { start_counting(); }), tracer_(core.loop()) {}
 
+    /// The files are read on the loop's next turn, while the proxy would only wait for the order to start.
     void prepare(LocalJob& job) override {
-        if (job.ranks.empty() || memory_kills_) return;
-        memory_kills_.emplace();
-        if (core_.settings().sample_usage) throttle_.emplace();
+        if (!job.ranks.empty()) awaiting_start_.start(Duration::zero());
     }
+
+    void equip(LocalRank& /*rank*/, RankLaunch& /*launch*/) override { start_counting(); }
 
     void started(LocalJob& /*job*/) override {
         if (core_.settings().sample_usage) sampler().sample_continually();
@@ -48,11 +50,17 @@ public:
     }
 
 private:
+    void start_counting() {
+        if (memory_kills_) return;
+        memory_kills_.emplace(Cgroups::of_this_process());
+        if (core_.settings().sample_usage) throttle_.emplace(Cgroups::of_this_process());
+    }
+
     UsageSampler& sampler() { return sampler_ ? *sampler_ : sampler_.emplace(core_); }
 
     void send_usage(std::uint32_t request) {
         sampler().sample_all();
-        HostUsage usage{.request = request, .cpus = read_affinity(0)};
+        HostUsage usage{.request = request, .cpus = placement::affinity_of(0)};
         for (const auto& [id, job] : core_.jobs()) {
             for (const LocalRank& rank : job.ranks) {
                 usage.ranks.push_back(sampler().usage_of(rank));
@@ -107,6 +115,7 @@ private:
     std::optional<CpuThrottle> throttle_;
     std::optional<UsageSampler> sampler_;
     std::vector<std::uint32_t> stack_requests_;
+    Timer awaiting_start_;
     Worker tracer_;
 };
 

@@ -1,17 +1,16 @@
 #include "proxy/insight/proc_files.hpp"
 
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <climits>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/process_table.hpp"
 #include "base/text.hpp"
+#include "proxy/placement/affinity.hpp"
 
 namespace iolaus::insight {
 namespace {
@@ -73,7 +72,7 @@ Totals read_io(const std::string& folder) {
 }
 
 ThreadReading read_thread(pid_t id, const std::string& folder, const StatFile& stat) {
-    ThreadReading thread{.id = id, .state = stat.state_letter(), .cpus = read_affinity(id)};
+    ThreadReading thread{.id = id, .state = stat.state_letter(), .cpus = placement::affinity_of(id)};
     thread.times.disk = stat.seconds(StatFile::disk);
     const std::string text = read_file(folder + "/schedstat").value_or("");
     if (const auto nanoseconds = split(text, ' '); nanoseconds.size() >= 2) {
@@ -181,19 +180,6 @@ std::string read_program_path(pid_t pid) {
 char read_thread_state(pid_t thread) {
     const StatFile stat(fmt::format("/proc/{0}/task/{0}", thread));
     return stat ? stat.state_letter() : '?';
-}
-
-RangeSet read_affinity(pid_t thread) {
-    constexpr std::uint32_t word_bits = 64;
-    std::array<std::uint64_t, 8192 / word_bits> mask;  // the most CPUs that Linux can be built for
-    const long bytes = syscall(SYS_sched_getaffinity, thread, sizeof mask, mask.data());
-    RangeSet cpus;
-    for (std::uint32_t word = 0; word < bytes / 8; ++word) {
-        for (std::uint64_t bits = mask[word]; bits != 0; bits &= bits - 1) {
-            cpus.add(word * word_bits + static_cast<std::uint32_t>(std::countr_zero(bits)));
-        }
-    }
-    return cpus;
 }
 
 double cpu_seconds(const rusage& usage) {

@@ -68,7 +68,6 @@ Totals read_reaped_totals();
 std::string read_program_path(pid_t pid);
 /// '?' for a thread that is gone.
 char read_thread_state(pid_t thread);
-RangeSet read_affinity(pid_t thread);
 
 double cpu_seconds(const rusage& usage);
 /// The number after `key`, in a text of "key number" lines.

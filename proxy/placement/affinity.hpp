@@ -1,11 +1,16 @@
-// The CPUs that this process may run on.
+// The CPUs that a process may run on.
 #pragma once
+
+#include <sys/types.h>
 
 #include "base/ranges.hpp"
 
 namespace iolaus::placement {
 
-/// The kernel has already cut it down to the cpuset and to the CPUs that are online. Throws Error.
+/// Thread 0 is the caller. Empty for a thread that is gone.
+RangeSet affinity_of(pid_t thread);
+
+/// Our own, which the kernel has already cut down to the cpuset and to the CPUs that are online. Throws Error.
 RangeSet inherited_mask();
 
 /// "affinity mask" or "cpuset", whichever left only these CPUs; empty where they are all that the host has.

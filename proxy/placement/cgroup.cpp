@@ -1,6 +1,5 @@
 #include "proxy/placement/cgroup.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -28,8 +27,7 @@ bool lists_controller(std::string_view list, std::string_view controller) {
 }
 
 /// Lines read "ID:CONTROLLERS:PATH". A controller that no v1 hierarchy lists belongs to v2.
-std::optional<CgroupMembership> find_membership(std::string_view controller, const std::string& root) {
-    const std::string text = read_file(root + "/proc/self/cgroup").value_or("");
+std::optional<CgroupMembership> find_membership(std::string_view text, std::string_view controller) {
     std::optional<CgroupMembership> unified;
     for (const std::string_view line : split(text, '\n')) {
         const std::vector<std::string_view> fields = split(line, ':');
@@ -59,13 +57,12 @@ std::optional<CgroupPlace> find_in_mounts(const CgroupMembership& group, std::st
 }
 
 /// The usual place is tried first, as the table of mounts can be long.
-std::optional<CgroupPlace> find_cgroup(std::string_view controller, const std::string& root) {
-    const std::optional<CgroupMembership> group = find_membership(controller, root);
-    if (!group) return std::nullopt;
-    const std::string usual = root + "/sys/fs/cgroup" + (group->is_v1 ? fmt::format("/{}", controller) : "");
-    if (access((usual + group->path + "/cgroup.procs").c_str(), F_OK) == 0)
-        return CgroupPlace{usual, group->path};
-    return find_in_mounts(*group, controller, root);
+std::optional<CgroupPlace> find_cgroup(const CgroupMembership& group, std::string_view controller,
+                                       const std::string& root) {
+    const std::string usual = root + "/sys/fs/cgroup" + (group.is_v1 ? "/" + std::string(controller) : "");
+    if (access((usual + group.path + "/cgroup.procs").c_str(), F_OK) == 0)
+        return CgroupPlace{usual, group.path};
+    return find_in_mounts(group, controller, root);
 }
 
 std::optional<double> quota_ratio(std::string_view allowed, std::string_view period) {
@@ -75,44 +72,64 @@ std::optional<double> quota_ratio(std::string_view allowed, std::string_view per
     return static_cast<double>(*time) / static_cast<double>(*length);
 }
 
-}  // namespace
-
-std::vector<std::string> cgroup_folders(std::string_view controller, const std::string& root) {
-    std::optional<CgroupPlace> place = find_cgroup(controller, root);
-    if (!place) return {};
-    std::vector<std::string> folders;
-    for (std::string& path = place->path; path.starts_with('/'); path.erase(path.rfind('/'))) {
-        folders.push_back(place->mount_point + path);
-    }
-    folders.push_back(place->mount_point);
-    return folders;
+/// cpu.max reads "ALLOWED PERIOD", with "max" for no limit.
+std::optional<double> read_v2_quota(const std::string& folder) {
+    const std::string text = read_file(folder + "/cpu.max").value_or("");
+    const std::vector<std::string_view> words = split_words(text);
+    return words.size() == 2 ? quota_ratio(words[0], words[1]) : std::nullopt;
 }
 
-std::optional<double> cpu_quota_of(const std::string& folder) {
-    if (const auto both = read_file(folder + "/cpu.max")) {
-        const std::vector<std::string_view> words = split_words(*both);
-        return words.size() == 2 ? quota_ratio(words[0], words[1]) : std::nullopt;
-    }
+std::optional<double> read_v1_quota(const std::string& folder) {
     const auto allowed = read_file(folder + "/cpu.cfs_quota_us");
     if (!allowed || allowed->starts_with('-')) return std::nullopt;
     return quota_ratio(*allowed, read_file(folder + "/cpu.cfs_period_us").value_or(""));
 }
 
-std::optional<double> cpu_quota(const std::string& root) {
-    std::optional<double> tightest;
-    for (const std::string& folder : cgroup_folders("cpu", root)) {
-        const std::optional<double> quota = cpu_quota_of(folder);
-        if (quota && (!tightest || *quota < *tightest)) tightest = quota;
+}  // namespace
+
+Cgroups::Cgroups(std::string root)
+    : root_(std::move(root)), memberships_(read_file(root_ + "/proc/self/cgroup").value_or("")) {}
+
+const Cgroups& Cgroups::of_this_process() {
+    static const Cgroups ours("");
+    return ours;
+}
+
+CgroupHierarchy Cgroups::hierarchy(std::string_view controller) const {
+    const std::optional<CgroupMembership> group = find_membership(memberships_, controller);
+    if (!group) return {};
+    std::optional<CgroupPlace> place = find_cgroup(*group, controller, root_);
+    if (!place) return {};
+    CgroupHierarchy found{.is_v1 = group->is_v1};
+    for (std::string& path = place->path; path.starts_with('/'); path.erase(path.rfind('/'))) {
+        found.folders.push_back(place->mount_point + path);
     }
+    found.folders.push_back(place->mount_point);
+    return found;
+}
+
+std::vector<CpuQuota> Cgroups::cpu_quotas() const {
+    const CgroupHierarchy cpu = hierarchy("cpu");
+    std::vector<CpuQuota> quotas;
+    for (const std::string& folder : cpu.folders) {
+        const std::optional<double> cpus = cpu.is_v1 ? read_v1_quota(folder) : read_v2_quota(folder);
+        if (cpus) quotas.push_back({folder, *cpus});
+    }
+    return quotas;
+}
+
+std::optional<double> Cgroups::tightest_cpu_quota() const {
+    std::optional<double> tightest;
+    for (const CpuQuota& quota : cpu_quotas()) tightest = std::min(quota.cpus, tightest.value_or(quota.cpus));
     return tightest;
 }
 
-std::optional<std::size_t> cpuset_size(const std::string& root) {
-    for (const std::string& folder : cgroup_folders("cpuset", root)) {
-        for (const char* name : {"/cpuset.cpus.effective", "/cpuset.effective_cpus"}) {
-            const auto cpus = RangeSet::parse(trim(read_file(folder + name).value_or("")));
-            if (cpus && !cpus->empty()) return cpus->size();
-        }
+std::optional<std::size_t> Cgroups::cpuset_size() const {
+    const CgroupHierarchy cpuset = hierarchy("cpuset");
+    const char* name = cpuset.is_v1 ? "/cpuset.effective_cpus" : "/cpuset.cpus.effective";
+    for (const std::string& folder : cpuset.folders) {
+        const auto cpus = RangeSet::parse(trim(read_file(folder + name).value_or("")));
+        if (cpus && !cpus->empty()) return cpus->size();
     }
     return std::nullopt;
 }

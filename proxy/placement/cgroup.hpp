@@ -1,4 +1,4 @@
-// This process's control groups, v1 or v2. `root` goes before every path, so that tests can build a tree.
+// This process's control groups, v1 or v2.
 #pragma once
 
 #include <optional>
@@ -8,16 +8,37 @@
 
 namespace iolaus {
 
-/// Its folder for a controller such as "cpu" or "memory", then each ancestor up to the mount point.
-std::vector<std::string> cgroup_folders(std::string_view controller, const std::string& root = "");
+/// Where the files of one controller are.
+struct CgroupHierarchy {
+    bool is_v1 = false;
+    std::vector<std::string> folders;  ///< our own, then each ancestor up to the mount point
+};
 
-/// The CPU time that one folder allows, in CPUs; nothing where it sets no limit.
-std::optional<double> cpu_quota_of(const std::string& folder);
+struct CpuQuota {
+    std::string folder;
+    double cpus = 0;
+};
 
-/// The tightest quota of our cgroup and its ancestors.
-std::optional<double> cpu_quota(const std::string& root = "");
+class Cgroups {
+public:
+    /// `root` goes before every path, so that tests can build a tree.
+    explicit Cgroups(std::string root);
+    /// Read once, for all who ask.
+    static const Cgroups& of_this_process();
 
-/// How many CPUs our cpuset has, where that can be read.
-std::optional<std::size_t> cpuset_size(const std::string& root = "");
+    const std::string& root() const { return root_; }
+    /// For a controller such as "cpu" or "memory". It has no folders where that is not mounted.
+    CgroupHierarchy hierarchy(std::string_view controller) const;
+
+    /// Those that are set, on our cgroup and its ancestors.
+    std::vector<CpuQuota> cpu_quotas() const;
+    std::optional<double> tightest_cpu_quota() const;
+    /// How many CPUs our cpuset has, where that can be read.
+    std::optional<std::size_t> cpuset_size() const;
+
+private:
+    std::string root_;
+    std::string memberships_;  ///< the text of /proc/self/cgroup
+};
 
 }  // namespace iolaus

@@ -24,9 +24,18 @@ std::vector<Item> read_elf_items(const Fd& file, std::uint64_t offset, std::size
     return items;
 }
 
+/// In small blocks, as most names are short and every launch reads some.
 std::string read_elf_text(const Fd& file, std::uint64_t offset) {
-    const std::vector<char> bytes = read_elf_items<char>(file, offset, SIZE_MAX);
-    return {bytes.begin(), std::find(bytes.begin(), bytes.end(), '\0')};
+    constexpr std::size_t block_size = 128;
+    constexpr std::size_t longest_text = 1 << 16;
+    std::string text;
+    while (text.size() < longest_text) {
+        const std::vector<char> block = read_elf_items<char>(file, offset + text.size(), block_size);
+        const auto end = std::find(block.begin(), block.end(), '\0');
+        text.append(block.begin(), end);
+        if (end != block.end() || block.empty()) break;
+    }
+    return text;
 }
 
 std::vector<Elf64_Phdr> read_segments(const Fd& file) {

@@ -77,7 +77,8 @@ private:
     void survey_host() {
         const std::optional<Detail> detail = needed_detail();
         if (detail) host_ = discover_host(*detail).topology();
-        supply_ = host_.is_this_machine ? Supply{inherited_mask(), cpu_quota()} : Supply{host_.cpus};
+        supply_.cpus = host_.is_this_machine ? inherited_mask() : host_.cpus;
+        if (host_.is_this_machine) supply_.quota = Cgroups::of_this_process().tightest_cpu_quota();
         if (detail) supply_.cpus = usable_cpus(host_, supply_.cpus, request_);
     }
 

@@ -1,10 +1,9 @@
 #include "proxy/placement/openmp_probe.hpp"
 
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <cstdlib>
 #include <deque>
+#include <memory>
 #include <set>
 
 #include "base/files.hpp"
@@ -14,47 +13,28 @@
 namespace iolaus::placement {
 namespace {
 
-constexpr auto openmp_runtimes = std::to_array<std::string_view>(
-    {"libgomp", "libomp", "libiomp5", "libnvomp", "libcraymp", "libxlsmp", "libfjomp"});
+constexpr std::string_view openmp_runtimes = "libgomp libomp libiomp5 libnvomp libcraymp libxlsmp libfjomp";
 
 /// Not worth opening: language runtimes, and MPI libraries with their dozens of transports.
-constexpr auto libraries_without_openmp = std::to_array<std::string_view>({"ld",
-                                                                           "libc",
-                                                                           "libm",
-                                                                           "libdl",
-                                                                           "librt",
-                                                                           "libpthread",
-                                                                           "libgcc_s",
-                                                                           "libstdc++",
-                                                                           "libgfortran",
-                                                                           "libquadmath",
-                                                                           "libz",
-                                                                           "libselinux",
-                                                                           "libtinfo",
-                                                                           "libmpi",
-                                                                           "libmpich",
-                                                                           "libmpifort",
-                                                                           "libmpichfort",
-                                                                           "libmpicxx",
-                                                                           "libmpichcxx",
-                                                                           "libmpi_cxx",
-                                                                           "libmpi_mpifh",
-                                                                           "libmpi_usempif08",
-                                                                           "libmpi_usempi_ignore_tkr"});
+constexpr std::string_view libraries_without_openmp =
+    "ld libc libm libdl librt libpthread libgcc_s libstdc++ libgfortran libquadmath libz libselinux libtinfo "
+    "libmpi libmpich libmpifort libmpichfort libmpicxx libmpichcxx libmpi_cxx libmpi_mpifh libmpi_usempif08 "
+    "libmpi_usempi_ignore_tkr";
 
 constexpr std::size_t most_libraries = 100;
 
 /// "libgomp-a34b3233.so.1" is a libgomp.
-template <typename Names>
-bool is_library_among(const Names& names, std::string_view library) {
+bool is_library_among(std::string_view list, std::string_view library) {
     library.remove_prefix(library.rfind('/') + 1);
+    const std::vector<std::string_view> names = split(list, ' ');
     return std::find(names.begin(), names.end(), library.substr(0, library.find_first_of(".-"))) != names.end();
 }
 
 std::string expand_origin(std::string folders, const std::string& file) {
-    std::array<char, PATH_MAX> path{};
-    if (folders.find('$') == folders.npos || realpath(file.c_str(), path.data()) == nullptr) return folders;
-    const std::string_view real = path.data();
+    if (folders.find('$') == folders.npos) return folders;
+    const std::unique_ptr<char, void (*)(void*)> path(realpath(file.c_str(), nullptr), std::free);
+    if (!path) return folders;
+    const std::string_view real = path.get();
     const std::string_view origin = real.substr(0, real.rfind('/'));
     for (const std::string_view token : {"${ORIGIN}", "$ORIGIN"}) {
         for (std::size_t at = 0; (at = folders.find(token, at)) != folders.npos; at += origin.size()) {

@@ -10,14 +10,17 @@ namespace {
 
 class PmixService : public ProxyService {
 public:
-    explicit PmixService(ProxyCore& core) : core_(core) {}
+    explicit PmixService(ProxyCore& core)
+        : core_(core), awaiting_start_(core.loop(), [this] { open_doorway(); }) {}
 
-    void prepare(LocalJob& /*job*/) override {
+    /// The port is opened on the loop's next turn, while the proxy would only wait for the order to start.
+    void prepare(LocalJob& job) override {
         if (session_) session_->ask_for_jobs();
+        if (!job.ranks.empty() && !job.plan.singleton_port) awaiting_start_.start(Duration::zero());
     }
 
     void equip(LocalRank& rank, RankLaunch& launch) override {
-        if (!facts_) open_doorway();
+        open_doorway();
         add_rank_variables(rank, *facts_, launch.spec.environment);
     }
 
@@ -32,6 +35,7 @@ public:
     }
 
     void finish() override {
+        awaiting_start_.stop();
         session_.reset();
         doorway_.reset();
     }
@@ -55,6 +59,7 @@ private:
 
     /// Without a loopback interface, Open MPI fails and other jobs run.
     void open_doorway() {
+        if (facts_) return;
         try {
             doorway_.emplace(core_, [this] { require_session(); });
         } catch (const Error& error) {
@@ -84,6 +89,7 @@ private:
     }
 
     ProxyCore& core_;
+    Timer awaiting_start_;
     std::optional<HostFacts> facts_;
     std::optional<Doorway> doorway_;
     std::optional<HostSession> session_;

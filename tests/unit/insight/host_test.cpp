@@ -105,6 +105,7 @@ TEST(RankMeter, NamesTheCpusWhereTheWorkWasDone) {
 class CgroupTree : public testing::Test {
 protected:
     const std::string& root() { return scratch_.path(); }
+    Cgroups cgroups() { return Cgroups(root()); }
     void put(const std::string& path, const std::string& text) {
         make_folders(root() + path.substr(0, path.rfind('/')));
         std::ofstream(root() + path) << text;
@@ -128,7 +129,7 @@ TEST_F(CgroupTree, EachNewKillExplainsOneDeathBySigkill) {
     put("/sys/fs/cgroup/job/memory.events", "oom 9\noom_kill 5\noom_group_kill 0\n");
     put("/sys/fs/cgroup/job/memory.max", "1048576\n");
     put("/sys/fs/cgroup/job/step/memory.max", "max\n");
-    MemoryKills kills(root());
+    MemoryKills kills(cgroups());
     EXPECT_FALSE(kills.claim(SIGKILL));
     put("/sys/fs/cgroup/job/memory.events", "oom 9\noom_kill 7\noom_group_kill 0\n");
     EXPECT_FALSE(kills.claim(SIGSEGV));
@@ -144,7 +145,7 @@ TEST_F(CgroupTree, ReadsKillsInV1) {
     join_v1();
     put("/sys/fs/cgroup/memory/job/memory.oom_control", "oom_kill_disable 0\nunder_oom 0\noom_kill 0\n");
     put("/sys/fs/cgroup/memory/job/memory.limit_in_bytes", "9223372036854771712\n");
-    MemoryKills kills(root());
+    MemoryKills kills(cgroups());
     put("/sys/fs/cgroup/memory/job/memory.oom_control", "oom_kill_disable 0\nunder_oom 0\noom_kill 1\n");
     EXPECT_TRUE(kills.claim(SIGKILL));
     EXPECT_FALSE(kills.limit());
@@ -152,7 +153,7 @@ TEST_F(CgroupTree, ReadsKillsInV1) {
 
 TEST_F(CgroupTree, WithoutACgroupTheHostsCountExplainsOnlyRanks) {
     put("/proc/vmstat", "pgfault 1\noom_kill 3\n");
-    MemoryKills kills(root());
+    MemoryKills kills(cgroups());
     put("/proc/vmstat", "pgfault 1\noom_kill 5\n");
     EXPECT_TRUE(kills.claim(SIGKILL));
     EXPECT_EQ(kills.unclaimed(), 0);
@@ -161,10 +162,10 @@ TEST_F(CgroupTree, WithoutACgroupTheHostsCountExplainsOnlyRanks) {
 TEST_F(CgroupTree, ThrottlingCountsFromTheStartInAnAncestorToo) {
     join_v2();
     put("/sys/fs/cgroup/job/step/cpu.max", "max 100000\n");
-    EXPECT_FALSE(CpuThrottle(root()).so_far());
+    EXPECT_FALSE(CpuThrottle(cgroups()).so_far());
     put("/sys/fs/cgroup/job/cpu.max", "50000 100000\n");
     put("/sys/fs/cgroup/job/cpu.stat", "nr_periods 100\nnr_throttled 90\nthrottled_usec 7000000\n");
-    const CpuThrottle throttle(root());
+    const CpuThrottle throttle(cgroups());
     put("/sys/fs/cgroup/job/cpu.stat", "nr_periods 120\nnr_throttled 100\nthrottled_usec 8000000\n");
     EXPECT_EQ(throttle.so_far()->fields(), std::tuple(0.5, 20U, 10U, 1.0));
 }
@@ -173,7 +174,7 @@ TEST_F(CgroupTree, ReadsThrottlingInV1) {
     join_v1();
     put("/sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "200000\n");
     put("/sys/fs/cgroup/cpu/job/cpu.cfs_period_us", "100000\n");
-    const CpuThrottle throttle(root());
+    const CpuThrottle throttle(cgroups());
     put("/sys/fs/cgroup/cpu/job/cpu.stat", "nr_periods 8\nnr_throttled 4\nthrottled_time 500000000\n");
     EXPECT_EQ(throttle.so_far()->fields(), std::tuple(2.0, 8U, 4U, 0.5));
 }

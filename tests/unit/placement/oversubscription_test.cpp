@@ -90,12 +90,12 @@ TEST_F(CgroupTree, TheTightestAncestorDecidesInV2) {
     put("/proc/self/cgroup", "0::/job/step:1");
     put("/sys/fs/cgroup/job/step:1/cgroup.procs", "");
     put("/sys/fs/cgroup/job/step:1/cpu.max", "max 100000");
-    EXPECT_EQ(cpu_quota(root), std::nullopt);
+    EXPECT_EQ(Cgroups(root).tightest_cpu_quota(), std::nullopt);
     put("/sys/fs/cgroup/job/cpu.max", "250000 100000");
     put("/sys/fs/cgroup/cpu.max", "800000 100000");
     put("/sys/fs/cgroup/job/cpuset.cpus.effective", "0-2,8");
-    EXPECT_EQ(cpu_quota(root), 2.5);
-    EXPECT_EQ(cpuset_size(root), 4);
+    EXPECT_EQ(Cgroups(root).tightest_cpu_quota(), 2.5);
+    EXPECT_EQ(Cgroups(root).cpuset_size(), 4);
 }
 
 TEST_F(CgroupTree, AContainerMountsItsOwnGroupInV1) {
@@ -106,12 +106,12 @@ TEST_F(CgroupTree, AContainerMountsItsOwnGroupInV1) {
     put("/cg/cpu/inner/cpu.cfs_quota_us", "-1");
     put("/cg/cpu/cpu.cfs_quota_us", "100000");
     put("/cg/cpu/cpu.cfs_period_us", "50000");
-    EXPECT_EQ(cgroup_folders("cpu", root), std::vector({root + "/cg/cpu/inner", root + "/cg/cpu"}));
-    EXPECT_EQ(cpu_quota(root), 2);
+    EXPECT_EQ(Cgroups(root).hierarchy("cpu").folders, std::vector({root + "/cg/cpu/inner", root + "/cg/cpu"}));
+    EXPECT_EQ(Cgroups(root).tightest_cpu_quota(), 2);
 }
 
 TEST_F(CgroupTree, NoCgroupsMeanNoQuota) {
-    EXPECT_EQ(cpu_quota(root), std::nullopt);
+    EXPECT_EQ(Cgroups(root).tightest_cpu_quota(), std::nullopt);
 }
 
 TEST(CpuClaims, LastAsLongAsTheirDescriptors) {
