@@ -1,113 +1,77 @@
 """A seeded campaign of faults on real process trees.
 
-Each trial starts a job of a random shape and, at a random moment, does it one harm. The job must end in
+Each trial starts a job of a random shape and, in one of its phases, does it one harm. The job must end in
 bounded time, with a status and one cause that fit the harm, leaving no process and no file; and status 0
 must mean that every byte arrived. The seed fixes the trial, but not the scheduler's part in it.
 """
 
 import argparse
 import contextlib
-import ctypes
+import json
 import os
-import random
-import re
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
+from random import Random
 
-from faults import FAULTS, Fault, Job, live_descendants
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from harms import FAULTS
+from harness.probes import build_probe
+from job import Place
+from sinks import DISK
+from trial import PATIENCE, Outcome, Trial
 
-PROBES = Path(__file__).resolve().parents[1] / "probes"
-PATIENCE = 60
-LINE_BYTES = 93
-NO_CAUSE = "warning: |still waiting for|bytes of output were lost"
-PR_SET_CHILD_SUBREAPER = 36
-CLONE_NEWNS = 0x20000
-
-
-def scratch_folders() -> set[Path]:
-    return set(Path("/dev/shm").glob("iolaus.*"))
-
-
-def command_for(job: Job, chance: random.Random) -> list[str]:
-    tree = ["-launcher", "fork", "-hosts", f"h[1-{job.hosts}]", "--fanout", str(chance.randint(1, 3))]
-    options = ["--oversubscribe", "--wait=sleep", "--host-timeout", "3", *(tree if job.hosts else [])]
-    rank = f"./emit lines {job.lines} && ./fences 2 >/dev/null" + " && exec sleep 999" * job.held
-    return [*job.wrapper, "bin/mpiexec", *options, *job.options, "-n", str(job.ranks), "sh", "-c", rank]
+SCRIPT = Path(__file__).resolve()
+IS_ROOT = os.geteuid() == 0
+SHORT_JOBS_AT_ONCE = 16
+# So that a trial can fill them, and takes no other job's files for its own.
+MOUNT_OWN_FOLDERS = f'for place in {DISK} /dev/shm; do mount -t tmpfs -o size=16m tmpfs $place || exit; done; exec "$@"'
 
 
-def check_verdict(fault: Fault, job: Job, status: int, received: int | None, errors: str) -> None:
-    causes = [line for line in errors.splitlines() if line.startswith("mpiexec: ") and not re.search(NO_CAUSE, line)]
-    if status == 0:
-        assert not job.held and not causes, "status 0"
-        assert received in (None, job.ranks * job.lines * LINE_BYTES), f"status 0, but only {received} bytes arrived"
-        return
-    assert status in fault.verdicts, f"status {status}"
-    wanted = fault.verdicts[status]
-    assert re.fullmatch(wanted, "\n".join(line.removeprefix("mpiexec: ") for line in causes)), f"status {status}"
+def choose_trials(first_seed: int, count: int, text: str) -> list[Trial]:
+    trials = map(Trial, range(first_seed, first_seed + 1000 * count))
+    possible = (trial for trial in trials if IS_ROOT or not trial.needs_root())
+    return list(islice((trial for trial in possible if text in str(trial)), count))
 
 
-def run_trial(seed: int, faults: list[Fault]) -> str | None:
-    """Returns what went wrong."""
-    chance = random.Random(seed)
-    fault = faults[seed % len(faults)]
-    job = Job(
-        hosts=chance.choice([0, 0, 2, 5]),
-        ranks=chance.randint(5, 24),
-        lines=chance.choice([1, 300, 4000]),
-        held=fault.always_ends_the_job and chance.random() < 0.5,
-    )
-    fault.prepare(job, chance)
-    command, before = command_for(job, chance), scratch_folders()
-    with (
-        tempfile.TemporaryFile("w+", errors="replace") as errors,
-        subprocess.Popen(["wc", "-c"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as reader,
-    ):
-        process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=reader.stdin, stderr=errors, process_group=0
-        )
-        job.pid, job.reader = process.pid, reader.pid
-        try:
-            time.sleep(10 ** chance.uniform(-3, -0.7))
-            while not fault.strike(job, chance) and process.poll() is None:
-                time.sleep(0.001)
-            status = process.wait(PATIENCE)
-            reader.send_signal(signal.SIGCONT)
-            count = reader.communicate(timeout=PATIENCE)[0]
-            received = int(count) if count else None  # a reader that was killed cannot say
-            deadline = time.monotonic() + PATIENCE
-            while left := live_descendants(os.getpid()):
-                assert time.monotonic() < deadline, f"left running: {left}"
-                time.sleep(0.01)
-            assert scratch_folders() <= before, "a scratch folder was left"
-            errors.seek(0)
-            check_verdict(fault, job, 128 - status if status < 0 else status, received, errors.read())
-        except (AssertionError, subprocess.TimeoutExpired) as complaint:
-            errors.seek(0)
-            return f"seed {seed}, {fault.name}: {complaint}\n  {' '.join(command)}\n  stderr: {errors.read()[-600:]!r}"
-        finally:
-            end_leftovers()
-    return None
+def run_apart(trial: Trial) -> Outcome:
+    """Gives the trial its own process and folder, and its own cluster if it needs one."""
+    command = [sys.executable, str(SCRIPT), "..", f"--run-here={trial.seed}"]
+    if trial.job.place == Place.SSH:
+        command = [str(SCRIPT.parents[1] / "cluster"), "--nodes", str(trial.job.hosts), "--", *command]
+    if IS_ROOT:
+        command = ["unshare", "--mount", "sh", "-c", MOUNT_OWN_FOLDERS, "-", *command]
+    with tempfile.TemporaryDirectory(dir=".") as folder:
+        Path(folder, DISK).mkdir()
+        Path(folder).chmod(0o755)
+        done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    outcome = Outcome(**json.loads(done.stdout)) if done.returncode == 0 else Outcome(complaint=f"no trial: {done}")
+    if outcome.complaint:
+        print(f"seed {trial.seed}: {trial}: {outcome.complaint}", flush=True)
+    return outcome
 
 
-def end_leftovers() -> None:
-    while left := live_descendants(os.getpid()):
-        for pid in left:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
-    with contextlib.suppress(ChildProcessError):
-        while os.waitpid(-1, os.WNOHANG)[0]:
-            pass
+def run_trials(trials: list[Trial], at_once: int) -> int:
+    """Returns how many went wrong."""
+    with ThreadPoolExecutor(at_once) as pool:
+        outcomes = list(pool.map(run_apart, trials))
+    print("| Fault | Trials | Ended the job | Wrong |\n|---|--:|--:|--:|")
+    for fault in FAULTS:
+        if own := [outcome for trial, outcome in zip(trials, outcomes) if trial.fault is fault]:
+            ended, wrong = sum(one.ended_the_job for one in own), sum(one.complaint != "" for one in own)
+            print(f"| {fault.name} | {len(own)} | {ended} | {wrong} |", flush=True)
+    return sum(outcome.complaint != "" for outcome in outcomes)
 
 
 def run_short_job(seed: int) -> str | None:
-    chance = random.Random(seed)
+    """Returns what went wrong."""
+    chance = Random(seed)
     ranks, code = chance.randint(1, 4), chance.choice([0, 0, 3, 139])
     ending = "kill -SEGV $$" if code == 139 else f"exit {code}"
     tree = ["-launcher", "fork", "-hosts", "a,b"] if seed % 4 == 0 else []
@@ -116,26 +80,27 @@ def run_short_job(seed: int) -> str | None:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=PATIENCE)
     except subprocess.TimeoutExpired:
         return f"job {seed} hangs: {command}"
-    whole = done.stdout == f"{ranks}\n" * ranks or (code == 139 and done.stdout.startswith(f"{ranks}\n"))
-    return (
-        None if done.returncode == code and whole and done.stderr.count("\n") == (code != 0) else f"job {seed}: {done}"
-    )
+    line = f"{ranks}\n"
+    is_whole = done.stdout == line * ranks or (code == 139 and done.stdout.startswith(line))
+    is_right = done.returncode == code and is_whole and done.stderr.count("\n") == (0 if code == 0 else 1)
+    return None if is_right else f"job {seed}: {done}"
 
 
-def count_complaints(results: Iterable[str | None]) -> int:
-    count = 0
-    for complaint in filter(None, results):
-        print(complaint, flush=True)
-        count += 1
-    return count
+def run_short_jobs(count: int) -> int:
+    """Returns how many went wrong."""
+    wrong = 0
+    with ThreadPoolExecutor(SHORT_JOBS_AT_ONCE) as pool:
+        for complaint in filter(None, pool.map(run_short_job, range(count))):
+            print(complaint, flush=True)
+            wrong += 1
+    return wrong
 
 
 def furnish(prefix: Path) -> None:
     """Copies the programs here, where the user whose processes run out can reach them."""
-    shutil.copytree(prefix / "bin", "bin", symlinks=True)
-    shutil.copytree(prefix / "lib/iolaus", "lib/iolaus")
-    for probe in ("emit", "fences"):
-        subprocess.run(["gcc", "-O2", PROBES / f"{probe}.c", "-o", probe], check=True)
+    for folder in ("bin", "lib/iolaus"):
+        shutil.copytree(prefix / folder, folder, symlinks=True)
+    build_probe(Path.cwd(), "phases.c")
     Path.cwd().chmod(0o755)
 
 
@@ -144,25 +109,27 @@ def main() -> int:
     parser.add_argument("prefix", type=lambda path: Path(path).resolve(), help="where Iolaus is installed or built")
     parser.add_argument("--seed", type=int, default=0, help="the first trial's")
     parser.add_argument("--trials", type=int, default=1000)
-    parser.add_argument("--jobs", type=int, default=10000, help="short jobs to run afterwards, 16 at once")
-    parser.add_argument("--only", default="", metavar="TEXT", help="only the faults with this in their name")
+    parser.add_argument("--at-once", type=int, default=4, metavar="N", help="trials, for root; default: 4")
+    parser.add_argument("--jobs", type=int, default=10000, help=f"short jobs to run next, {SHORT_JOBS_AT_ONCE} at once")
+    parser.add_argument("--only", default="", metavar="TEXT", help="such as 'kill a', 'phase fence' or 'a terminal'")
+    parser.add_argument("--run-here", type=int, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    faults = [fault for fault in FAULTS if arguments.only in fault.name and (os.geteuid() == 0 or not fault.needs_root)]
-    if not faults:
-        parser.error("no fault has that name")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a trial still ends its job
+    if arguments.run_here is not None:
+        print(json.dumps(asdict(Trial(arguments.run_here).run())))
+        return 0
+    trials = choose_trials(arguments.seed, arguments.trials, arguments.only)
+    if len(trials) < arguments.trials:
+        parser.error("no trial that this user can run matches --only")
+    if not IS_ROOT:
+        print("Trials that need root are left out: ssh hosts, full disks and few processes.", file=sys.stderr)
 
-    libc = ctypes.CDLL(None)
-    libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    if libc.unshare(CLONE_NEWNS) == 0:  # so that other jobs' scratch folders are not taken for ours
-        subprocess.run("mount --make-rprivate / && mount -t tmpfs tmpfs /dev/shm", shell=True, check=True)
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # if ignored, mpiexec would inherit that
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+    os.umask(0o022)
+    # Every host of the cluster sees /tmp.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, contextlib.chdir(folder):
         furnish(arguments.prefix)
-        seeds = range(arguments.seed, arguments.seed + arguments.trials)
-        failed = count_complaints(run_trial(seed, faults) for seed in seeds)
-        with ThreadPoolExecutor(16) as pool:
-            failed += count_complaints(pool.map(run_short_job, range(arguments.jobs)))
-    print(f"campaign: {arguments.trials + arguments.jobs - failed} passed, {failed} failed")
+        failed = run_trials(trials, arguments.at_once if IS_ROOT else 1) + run_short_jobs(arguments.jobs)
+    print(f"campaign: {len(trials) + arguments.jobs - failed} passed, {failed} failed")
     return 1 if failed else 0
 
 

@@ -1,0 +1,231 @@
+"""The harms that the campaign does, and the verdicts that fit each."""
+
+import contextlib
+import os
+import re
+import resource
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM
+
+from job import Job, Place
+from sinks import DISK, FILES, NAMED_FILES, STREAMS, Sink, Stream, fill
+
+Action = Callable[[Job, Random], None]
+Victims = Callable[[Job], list[int]]
+
+
+class NoVictim(Exception):
+    """There is nothing to strike, as yet or any more."""
+
+
+def nothing(job: Job, chance: Random) -> None:
+    pass
+
+
+@dataclass
+class Fault:
+    name: str
+    verdicts: dict[int, str]  # by status, all that mpiexec may give as the cause; CULPRIT is the job's
+    strike: Action = nothing
+    prepare: Action = nothing
+    fatal: bool = False  # it ends even a job whose ranks only wait
+    places: Sequence[Place] = tuple(Place)
+    sinks: Sequence[Sink] = (*STREAMS, *FILES)
+    needs_root: bool = False
+
+
+# Processes.
+
+
+def mpiexec(job: Job) -> list[int]:
+    return [job.pid]
+
+
+def proxies(job: Job) -> list[int]:
+    """Guardians too, and a rank until it executes its program."""
+    return job.named("iolaus-proxy")
+
+
+def logins(job: Job) -> list[int]:
+    return job.named("ssh")
+
+
+def ranks(job: Job) -> list[int]:
+    return job.named("sh" if job.in_script else "phases")
+
+
+def reader(job: Job) -> list[int]:
+    assert isinstance(job.sink, Stream)
+    return [job.sink.reader.pid]
+
+
+def anyone(job: Job) -> list[int]:
+    return [*mpiexec(job), *proxies(job), *logins(job), *ranks(job)[:2]]
+
+
+def harm(victims: Victims, action: Callable[[int, Job, Random], None]) -> Action:
+    """Does it to one of the victims."""
+
+    def strike(job: Job, chance: Random) -> None:
+        try:
+            action(chance.choice(victims(job)), job, chance)
+        except (IndexError, ProcessLookupError, FileNotFoundError) as error:
+            raise NoVictim from error
+
+    return strike
+
+
+def send(number: int, victims: Victims) -> Action:
+    return harm(victims, lambda pid, job, chance: os.kill(pid, number))
+
+
+def kill_rank(pid: int, job: Job, chance: Random) -> None:
+    job.culprit = re.findall(r"\bPMI_RANK=(\d+)", Path(f"/proc/{pid}/environ").read_text(errors="replace"))[0]
+    os.kill(pid, SIGKILL)
+
+
+def pause(pid: int, job: Job, chance: Random) -> None:
+    os.kill(pid, SIGSTOP)
+    time.sleep(chance.uniform(0, 0.3))
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(pid, SIGCONT)
+
+
+def limit_time(job: Job, chance: Random) -> None:
+    job.options += ["--timeout", f"{chance.uniform(0.002, 1.5 if job.place == Place.SSH else 0.5):.3f}"]
+
+
+# Hosts.
+
+
+def harm_host(verb: str) -> Action:
+    def strike(job: Job, chance: Random) -> None:
+        job.culprit = f"node{chance.randint(1, job.hosts)}"
+        subprocess.run(["cluster", verb, job.culprit], check=True)
+
+    return strike
+
+
+def interrupt_network(job: Job, chance: Random) -> None:
+    harm_host("cut")(job, chance)
+    time.sleep(chance.uniform(0, 0.3))
+    subprocess.run(["cluster", "mend", job.culprit], check=True)
+
+
+# Sinks.
+
+
+def close_sink(job: Job, chance: Random) -> None:
+    assert isinstance(job.sink, Stream)
+    job.sink.reader.kill()
+    job.sink.reader.wait()
+
+
+def flood_for_a_time(job: Job, chance: Random) -> None:
+    job.lines = 4000
+    limit_time(job, chance)
+
+
+def hang_a_file(job: Job, chance: Random) -> None:
+    """Opening a FIFO that nobody reads blocks as a dead file server does."""
+    os.mkfifo(DISK / f"{chance.randrange(job.ranks)}.out")
+    limit_time(job, chance)
+
+
+# Resources.
+
+
+def limit_descriptors(job: Job, chance: Random) -> None:
+    job.wrapper = ["prlimit", f"--nofile={chance.randint(5, 130)}"]
+
+
+def take_descriptors(pid: int, job: Job, chance: Random) -> None:
+    limit = len(os.listdir(f"/proc/{pid}/fd")) + chance.randint(0, 2)
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (limit, limit))
+
+
+def as_lone_user() -> list[str]:
+    """The limit on processes does not bind root, and counts all those of a user."""
+    return ["setpriv", f"--reuid={2_000_000_000 + os.getpid()}"]
+
+
+def change_user(job: Job, chance: Random) -> None:
+    job.wrapper = as_lone_user()
+
+
+def limit_processes(job: Job, chance: Random) -> None:
+    job.wrapper = [*as_lone_user(), "prlimit", f"--nproc={chance.randint(1, 40)}"]
+
+
+def take_processes(pid: int, job: Job, chance: Random) -> None:
+    if subprocess.run([*as_lone_user(), "prlimit", f"--pid={pid}", "--nproc=1"], capture_output=True).returncode:
+        raise NoVictim
+
+
+def limit_inodes(job: Job, chance: Random) -> None:
+    subprocess.run(["mount", "-o", f"remount,size=4k,nr_inodes={chance.randint(2, 6)}", "/dev/shm"], check=True)
+
+
+def take_space(job: Job, chance: Random) -> None:
+    fill(Path("/dev/shm"))
+
+
+def died_of(name: str, rank: str = r"\d+") -> str:
+    return rf"rank {rank} on \S+ was killed by {name}(; stopping the other.*)?"
+
+
+def stopped_by(name: str) -> str:
+    return rf"{died_of(name)}|stopped by {name}|"  # nothing, where it died before it had started anything
+
+
+LOST = {125: r"(lost|cannot start on) CULPRIT: .*"}
+TIME_IS_UP = {124: r"the time limit of \S+ s has passed"}
+SINK_IS_GONE = {141: "the reader of std(out|err) has left", 125: "cannot write to stdout: Input/output error"}
+NO_DESCRIPTORS = {125: r"(.*(open files|ulimit).*\n?)+"}
+CANNOT_START = ".*temporarily unavailable.*"
+# A shell that cannot fork exits with 2, which does not stop the start of other ranks.
+NO_PROCESSES = {125: CANNOT_START, 2: rf"rank \d+ on \S+ exited with status 2.*(\n{CANNOT_START})?"}
+NO_SPACE = {125: r"(.*No space left.*\n?)+"}
+
+SSH = (Place.SSH,)
+ONE_MACHINE = (Place.LOCAL, Place.FORKED)  # where all proxies share mpiexec's limits and /dev/shm
+CLOSE_THE_SINK = Fault("close the sink", SINK_IS_GONE, close_sink, sinks=STREAMS)
+STALL_THE_SINK = Fault("stall the sink", TIME_IS_UP, send(SIGSTOP, reader), flood_for_a_time, fatal=True, sinks=STREAMS)
+FAULTS = [
+    Fault("kill a rank", {137: died_of("SIGKILL", "CULPRIT")}, harm(ranks, kill_rank), fatal=True),
+    Fault("kill a proxy", {**LOST, 137: died_of("SIGKILL")}, send(SIGKILL, proxies), fatal=True),
+    Fault("kill mpiexec", {137: "(?s).*"}, send(SIGKILL, mpiexec), fatal=True),
+    Fault("kill ssh", LOST, send(SIGKILL, logins), places=SSH),
+    Fault("terminate a proxy", {**LOST, 143: stopped_by("SIGTERM")}, send(SIGTERM, proxies), fatal=True),
+    Fault("terminate mpiexec", {143: stopped_by("SIGTERM")}, send(SIGTERM, mpiexec), fatal=True),
+    Fault("stop a rank", TIME_IS_UP, send(SIGSTOP, ranks), limit_time, fatal=True),
+    Fault("stop a proxy", LOST, send(SIGSTOP, proxies)),
+    Fault("stop ssh", LOST, send(SIGSTOP, logins), places=SSH),
+    Fault("pause a process", {}, harm(anyone, pause)),
+    Fault("crash a host", LOST, harm_host("crash"), fatal=True, places=SSH),
+    Fault("cut off a host", LOST, harm_host("cut"), fatal=True, places=SSH),
+    Fault("cut off a host for a moment", {}, interrupt_network, places=SSH),
+    CLOSE_THE_SINK,
+    STALL_THE_SINK,
+    Fault("pause the sink", {}, harm(reader, pause), sinks=STREAMS),
+    Fault("hang a file", TIME_IS_UP, prepare=hang_a_file, fatal=True, sinks=NAMED_FILES),
+    Fault("fill the disk", NO_SPACE, lambda job, chance: fill(DISK), sinks=FILES, needs_root=True),
+    Fault("start with few descriptors", NO_DESCRIPTORS, prepare=limit_descriptors, places=ONE_MACHINE),
+    Fault("run out of descriptors", NO_DESCRIPTORS, harm(proxies, take_descriptors)),
+    Fault("start with few processes", NO_PROCESSES, prepare=limit_processes, places=ONE_MACHINE, needs_root=True),
+    Fault(
+        "run out of processes",
+        NO_PROCESSES,
+        harm(proxies, take_processes),
+        change_user,
+        places=ONE_MACHINE,
+        needs_root=True,
+    ),
+    Fault("start with little temporary space", NO_SPACE, prepare=limit_inodes, places=ONE_MACHINE, needs_root=True),
+    Fault("run out of temporary space", NO_SPACE, take_space, places=ONE_MACHINE, needs_root=True),
+]
