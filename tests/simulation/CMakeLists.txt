@@ -12,6 +12,7 @@ target_compile_options(simulate PRIVATE $<$<CONFIG:Release>:-O1>)
 set_target_properties(simulate PROPERTIES UNITY_BUILD ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 set_source_files_properties(memory.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-add_test(NAME simulation.targets COMMAND simulate targets)
+# Enough hosts for a tree as deep as that of 10,000.
+add_test(NAME simulation.targets COMMAND simulate targets hosts=1100)
 add_test(NAME simulation.faults COMMAND simulate faults seeds=400)
 set_tests_properties(simulation.targets simulation.faults PROPERTIES LABELS simulation TIMEOUT 600)

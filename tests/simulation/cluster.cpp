@@ -18,6 +18,10 @@ std::string make_line(const Program& program, RankId rank, std::uint32_t number)
 }
 
 void Reader::write(std::string_view /*file*/, std::string_view bytes) {
+    if (failure_) {
+        if (on_failure) std::exchange(on_failure, nullptr)(*failure_);
+        return;
+    }
     const Charging nobody(nullptr);
     lines_by_rank_.resize(result_.ranks);
     std::string_view start = bytes;
@@ -99,6 +103,10 @@ void Cluster::strike(const Fault& fault) {
         host(fault.victim).suspend();
         clock_.at(end, [this, &fault] { host(fault.victim).resume(); });
         break;
+    case Fault::Kind::lack_descriptors: host(fault.victim).lacks_descriptors = true; break;
+    case Fault::Kind::lack_processes: host(fault.victim).lacks_processes = true; break;
+    case Fault::Kind::close_sink:
+    case Fault::Kind::fill_sink: reader.break_down(fault.code); break;
     case Fault::Kind::stall_sink:
         reader.stall();
         host(root_host).post_at(end, [this] { reader.resume(); });

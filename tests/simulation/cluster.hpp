@@ -21,12 +21,17 @@ public:
     void write(std::string_view file, std::string_view bytes) override;
     void stall() { stalled_ = true; }
     void resume();
+    /// The next write fails, and gives the job this status.
+    void break_down(int status) { failure_ = status; }
+
+    std::function<void(int status)> on_failure;
 
 private:
     const Program& program_;
     Result& result_;
     std::vector<std::uint32_t> lines_by_rank_;
     bool stalled_ = false;
+    std::optional<int> failure_;
 };
 
 class Cluster {

@@ -13,8 +13,11 @@ namespace iolaus::simulation {
 namespace {
 
 /// In the order of Fault::Kind.
-constexpr std::array fault_names = {"kill mpiexec",     "kill a host",  "stop a host",  "cut off a host",
-                                    "stall the reader", "crash a rank", "abort a rank", "exit from a rank"};
+constexpr std::array fault_names = {
+    "kill mpiexec",           "kill a host",          "stop a host",    "cut off a host",
+    "run out of descriptors", "run out of processes", "stall the sink", "close the sink",
+    "fill the sink",          "crash a rank",         "abort a rank",   "exit from a rank"};
+static_assert(fault_names.size() == static_cast<std::size_t>(Fault::Kind::exit_rank) + 1);
 
 /// The standard's distributions differ between libraries, and a seed must mean the same everywhere.
 class Dice {
@@ -51,13 +54,17 @@ Fault draw_fault(Dice& dice, const Result& healthy) {
     const std::size_t last_host = healthy.host_names.size() - 1;
     switch (fault.kind) {
     case Fault::Kind::kill_mpiexec: break;
-    case Fault::Kind::kill_host: fault.victim = dice.between(0, last_host); break;
+    case Fault::Kind::kill_host:
+    case Fault::Kind::lack_descriptors:
+    case Fault::Kind::lack_processes: fault.victim = dice.between(0, last_host); break;
     case Fault::Kind::cut_off_host: fault.victim = dice.between(1, last_host); break;
     case Fault::Kind::stop_host:
         fault.victim = dice.between(0, last_host);
         fault.length = dice.one_in(4) ? 200s : 1s * dice.between(1, 70);
         break;
     case Fault::Kind::stall_sink: fault.length = 1s * dice.between(1, 200); break;
+    case Fault::Kind::close_sink: fault.code = exit_status::of_signal(SIGPIPE); break;
+    case Fault::Kind::fill_sink: fault.code = exit_status::refused; break;
     case Fault::Kind::crash_rank: fault.code = std::array{SIGSEGV, SIGKILL, SIGTERM}[dice.between(0, 2)]; break;
     case Fault::Kind::abort_rank: fault.code = static_cast<int>(dice.between(1, 100)); break;
     case Fault::Kind::exit_rank: fault.code = static_cast<int>(dice.between(0, 2)); break;

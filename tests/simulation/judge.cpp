@@ -11,7 +11,7 @@ namespace iolaus::simulation {
 namespace {
 
 struct Expectation {
-    bool may_succeed = true;  ///< a host's fault can come too late to matter
+    bool may_succeed = true;  ///< the fault of a host or a sink can come too late to matter
     int status = 0;  ///< otherwise
     std::string culprit;  ///< what the one message must name
     Duration noticed_in{};
@@ -19,19 +19,22 @@ struct Expectation {
 
 Expectation expect(const Fault& fault, const Result& result) {
     const Duration timeout = LaunchSettings().host_timeout;
-    const auto host_is_lost = [&](Duration noticed_in) {
-        return Expectation{true, exit_status::refused, fmt::format(" {}: ", result.host_names.at(fault.victim)),
-                           noticed_in};
+    const auto host_is_named = [&](Duration noticed_in) {
+        return Expectation{true, exit_status::refused, result.host_names.at(fault.victim) + ": ", noticed_in};
     };
     const std::string rank = fmt::format("rank {} on ", fault.victim);
     switch (fault.kind) {
     case Fault::Kind::kill_mpiexec: return {};
     case Fault::Kind::kill_host:
-    case Fault::Kind::cut_off_host: return host_is_lost(timeout);
+    case Fault::Kind::cut_off_host: return host_is_named(timeout);
     case Fault::Kind::stop_host:
         if (fault.length < timeout * 2 / 3) return {.noticed_in = fault.length};
         // Nobody above the launch host watches it, so the job cannot end before it wakes.
-        return host_is_lost(fault.victim == 0 ? std::max(timeout, fault.length) : timeout);
+        return host_is_named(fault.victim == 0 ? std::max(timeout, fault.length) : timeout);
+    case Fault::Kind::lack_descriptors:
+    case Fault::Kind::lack_processes: return host_is_named({});
+    case Fault::Kind::close_sink:
+    case Fault::Kind::fill_sink: return {.status = fault.code, .culprit = "stdout"};
     case Fault::Kind::stall_sink: return {.noticed_in = fault.length};
     case Fault::Kind::crash_rank: return {false, exit_status::of_signal(fault.code), rank};
     case Fault::Kind::abort_rank:
@@ -77,8 +80,8 @@ std::string judge(const Scenario& scenario, const Result& result) {
     const Expectation expected = result.fault_struck ? expect(*scenario.fault, result) : Expectation{};
     if (std::string late = judge_time(scenario, result, expected); !late.empty()) return late;
     if (result.status) return judge_verdict(scenario, result, expected);
-    return result.fault_struck && scenario.fault->kind == Fault::Kind::kill_mpiexec ? ""
-                                                                                    : "mpiexec never ended";
+    const bool was_killed = result.fault_struck && scenario.fault->kind == Fault::Kind::kill_mpiexec;
+    return was_killed ? "" : "mpiexec never ended";
 }
 
 }  // namespace iolaus::simulation

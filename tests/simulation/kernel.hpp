@@ -70,7 +70,10 @@ public:
     Machine& machine() const { return machine_; }
 
     Account memory;
+    // What faults have done to it.
     bool cut_off = false;  ///< from the network
+    bool lacks_descriptors = false;
+    bool lacks_processes = false;
 
 private:
     void wake();

@@ -20,11 +20,11 @@ struct Costs {
     Duration latency = 100us;
     Duration login_wait = 300ms;
     // CPU time.
-    Duration login{};
-    Duration proxy = 7ms;  ///< to start, check a job and end
-    Duration spawn = 400us;  ///< a proxy's share of one child
-    Duration rank = 7ms;  ///< half as it starts, and half as it ends
-    Duration message = 6us;  ///< to receive one and act on it
+    Duration login{};  ///< only where hosts share a machine; elsewhere it is part of the wait
+    Duration proxy = 3272us;  ///< to start, check a job and end
+    Duration spawn = 298us;  ///< a proxy's share of one child
+    Duration rank = 1759us;  ///< half as it starts, and half as it ends
+    Duration message = 4200ns;  ///< to receive one and act on it
     Duration byte = 1ns;  ///< at each end of a link
 };
 
@@ -34,21 +34,25 @@ struct Fault {
         kill_host,
         stop_host,
         cut_off_host,
+        lack_descriptors,
+        lack_processes,
         stall_sink,
+        close_sink,
+        fill_sink,
         crash_rank,
         abort_rank,
-        exit_rank
+        exit_rank,
     };
 
     Kind kind = Kind::kill_host;
     std::uint32_t victim = 0;  ///< a host or a rank
-    int code = 0;  ///< of the signal, the abort or the exit
+    int code = 0;  ///< of the signal, the abort or the exit; the status that a broken sink gives
     Duration length{};  ///< of a stop or a stall
     /// It strikes after this many events; with none, a second after all ranks run.
     std::optional<std::uint64_t> after_events;
 };
 
-/// Each rank initialises, enters a fence, writes its lines, computes, finalizes and exits.
+/// Each rank initialises, exchanges keys through a fence, writes its lines, computes, finalizes and exits.
 struct Program {
     std::uint32_t one_put_in = 1;  ///< ranks
     std::uint32_t lines = 1;

@@ -76,24 +76,26 @@ void VirtualLauncher::receive(const Envelope& envelope) {
     if (envelope.topic == Topic::link) return root_.close();  // Goodbye
     if (envelope.topic != Topic::job) return;  // what there is of a fence that has lost a host
     const HostId host = envelope.from;
-    std::visit(Overloaded{
-                   [&](const report::Joined& /*joined*/) { scheduler_.joined(host); },
-                   [&](const report::Checked& checked) { scheduler_.checked(host, checked); },
-                   [&](const report::Started& started) {
-                       if (scheduler_.counts(0))
-                           debugger_interface_->started(plans().at(0), host, started.pids);
-                       scheduler_.started(host, started);
-                   },
-                   [&](const report::RankEnded& end) {
-                       if (scheduler_.counts(0))
-                           react(outcome_.rank_ended(end, hosts().at(host).name, scheduler_.ranks_left()));
-                   },
-                   [&](const report::MpiProgress& progress) { react(outcome_.progress(host, progress)); },
-                   [&](const report::Ended& ended) { scheduler_.ended(host, ended); },
-                   [&](const report::HostLost& lost) { lose(lost); },
-                   [](const auto& /*other*/) { throw std::logic_error("a report that is not simulated"); },
-               },
-               envelope.open<Report>());
+    std::visit(
+        Overloaded{
+            [&](const report::Joined& /*joined*/) { scheduler_.joined(host); },
+            [&](const report::Checked& checked) { scheduler_.checked(host, checked); },
+            [&](const report::Started& started) {
+                if (!started.pids.empty() && scheduler_.counts(0))
+                    debugger_interface_->started(plans().at(0), host, started.pids);
+                scheduler_.started(host, started);
+            },
+            [&](const report::RankEnded& end) {
+                if (scheduler_.counts(0))
+                    react(outcome_.rank_ended(end, hosts().at(host).name, scheduler_.ranks_left()));
+            },
+            [&](const report::MpiProgress& progress) { react(outcome_.progress(host, progress)); },
+            [&](const report::Ended& ended) { scheduler_.ended(host, ended); },
+            [&](const report::Failed& failed) { fail(Error(failed.problem.text, failed.problem.status)); },
+            [&](const report::HostLost& lost) { lose(lost); },
+            [](const auto& /*other*/) { throw std::logic_error("a report that is not simulated"); },
+        },
+        envelope.open<Report>());
 }
 
 void VirtualLauncher::lose(const report::HostLost& lost) {

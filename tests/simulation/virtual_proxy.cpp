@@ -11,6 +11,10 @@ void VirtualProxy::set_up(Setup setup) {
     setup_ = std::move(setup);
     links_.join(setup_);
     fences_.emplace(links_.router());
+    if (host_id() != root_host) return;
+    cluster_.reader.on_failure = [this](int status) {
+        send(the_launcher, Report(report::Failed{{status, "cannot write to stdout"}, true}));
+    };
 }
 
 void VirtualProxy::post(Envelope envelope) {
@@ -18,9 +22,10 @@ void VirtualProxy::post(Envelope envelope) {
     links_.router().route_from_below(std::move(envelope));
 }
 
-void VirtualProxy::fence(const RangeSet& hosts, std::string data, FenceRelay::Done done) {
-    process_.defer([this, hosts, data = std::move(data), done = std::move(done)]() mutable {
-        fences_->enter("world", hosts, std::move(data), std::move(done));
+void VirtualProxy::fence(const std::string& name, const RangeSet& hosts, std::string data,
+                         FenceRelay::Done done) {
+    process_.defer([this, name, hosts, data = std::move(data), done = std::move(done)]() mutable {
+        fences_->enter(name, hosts, std::move(data), std::move(done));
     });
 }
 

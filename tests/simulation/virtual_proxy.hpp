@@ -16,7 +16,8 @@ public:
 private:
     // RankHost
     void post(Envelope envelope) override;
-    void fence(const RangeSet& hosts, std::string data, FenceRelay::Done done) override;
+    void fence(const std::string& name, const RangeSet& hosts, std::string data,
+               FenceRelay::Done done) override;
     Outlet& standard_output() override;
     void ranks_ended() override { advance(); }
 

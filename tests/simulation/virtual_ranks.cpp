@@ -11,7 +11,6 @@ namespace iolaus::simulation {
 namespace {
 
 constexpr std::size_t ranks_per_batch = 16;
-constexpr std::size_t bytes_per_put = 32;
 constexpr pid_t first_pid = 1'000'000;
 
 }  // namespace
@@ -26,22 +25,37 @@ VirtualRanks::VirtualRanks(Cluster& cluster, Process& proxy, RankHost& host)
 
 void VirtualRanks::prepare(JobPlan plan, HostId host) {
     if (stopping_) return;
+    host_id_ = host;
     job_.plan = std::move(plan);
-    for (const RankId rank : job_.plan.layout.ranks_on(host))
-        job_.ranks.push_back({job_, rank, static_cast<std::uint32_t>(job_.ranks.size())});
-    host_.send(the_launcher, Report(report::Checked{}));
+    report::Checked checked;
+    if (proxy_.lacks_descriptors) {
+        checked.problem = {exit_status::refused, "too many open files"};
+    } else {
+        for (const RankId rank : job_.plan.layout.ranks_on(host))
+            job_.ranks.push_back({job_, rank, static_cast<std::uint32_t>(job_.ranks.size())});
+    }
+    const auto enter_fence = [this](const std::string& name, std::string data, FenceRelay::Done done) {
+        host_.fence(name, job_.plan.layout.hosts(), std::move(data), std::move(done));
+    };
+    pmi_.emplace(job_, program_, reporter_,
+                 VirtualPmi::Hooks{enter_fence, [this](const auto& ranks) { start_writing(ranks); }});
+    host_.send(the_launcher, Report(checked));
 }
 
 void VirtualRanks::start_batch() {
     if (stopping_) return;
-    for (const std::size_t end = std::min(job_.ranks.size(), started_ + ranks_per_batch); started_ < end;
-         ++started_) {
+    report::Started started;
+    if (proxy_.lacks_processes && !job_.ranks.empty()) {
+        started.problem = {exit_status::refused, result_.host_names.at(host_id_) + ": cannot start a process"};
+        return host_.send(the_launcher, Report(started));
+    }
+    const std::size_t end = std::min(job_.ranks.size(), started_ + ranks_per_batch);
+    for (; started_ < end; ++started_) {
         proxy_.spend(costs_.spawn);
         job_.ranks[started_].pid = first_pid + static_cast<pid_t>(started_);
         work_towards<&VirtualRanks::initialise>(job_.ranks[started_]);
     }
     if (started_ < job_.ranks.size()) return proxy_.post_at(proxy_.now(), [this] { start_batch(); });
-    report::Started started;
     for (const LocalRank& rank : job_.ranks) started.pids.push_back(rank.pid);
     host_.send(the_launcher, Report(started));
 }
@@ -57,17 +71,11 @@ void VirtualRanks::work_towards(LocalRank& rank) {
 }
 
 void VirtualRanks::initialise(LocalRank& rank) {
-    reporter_.initialised(rank);
-    if (rank.id % program_.one_put_in == 0) puts_.append(bytes_per_put, 'v');
-    if (++in_fence_ < job_.ranks.size()) return;
-    host_.fence(job_.plan.layout.hosts(), std::move(puts_),
-                [this](std::string_view data) { leave_fence(data); });
+    pmi_->exchange(rank);
 }
 
-void VirtualRanks::leave_fence(std::string_view data) {
-    const std::size_t puts = (job_.plan.size() + program_.one_put_in - 1) / program_.one_put_in;
-    if (data.size() != puts * bytes_per_put) result_.defects.emplace_back("a fence lost or repeated data");
-    for (LocalRank& rank : job_.ranks) writers_.push_back({&rank, 0});
+void VirtualRanks::start_writing(const std::vector<LocalRank*>& ranks) {
+    for (LocalRank* rank : ranks) writers_.push_back({rank, 0});
     take_turn();
 }
 
@@ -93,7 +101,7 @@ void VirtualRanks::take_turn() {
 }
 
 void VirtualRanks::finalize(LocalRank& rank) {
-    reporter_.finalized(rank);
+    pmi_->finalize(rank);
     exited(rank, 0);
 }
 
@@ -118,7 +126,7 @@ void VirtualRanks::suffer(const Fault& fault) {
     LocalRank* const rank = job_.find(fault.victim);
     if (rank == nullptr || !rank->running()) return;
     result_.fault_struck = proxy_.now();
-    if (fault.kind == Fault::Kind::abort_rank) reporter_.aborted(*rank, fault.code);
+    if (fault.kind == Fault::Kind::abort_rank) pmi_->abort(*rank, fault.code);
     exited(*rank, fault.kind == Fault::Kind::crash_rank ? fault.code : W_EXITCODE(fault.code, 0));
 }
 
@@ -126,6 +134,7 @@ void VirtualRanks::exited(LocalRank& rank, int wait_status) {
     proxy_.spend(costs_.message);
     result_.last_rank_ended = std::max(result_.last_rank_ended, proxy_.now());
     rank.exit = ChildExit{.wait_status = wait_status};
+    pmi_->disconnect(rank);
     reporter_.exited(rank);
     if (!all_ended()) return;
     report::Ended ended;

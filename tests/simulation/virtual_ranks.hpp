@@ -1,16 +1,16 @@
 // Stands in for proxy/rank_supervisor.hpp, and for the ranks themselves.
 #pragma once
 
-#include "proxy/exit_reporter.hpp"
-#include "proxy/fence_relay.hpp"
 #include "tests/simulation/cluster.hpp"
+#include "tests/simulation/virtual_pmi.hpp"
 
 namespace iolaus::simulation {
 
 /// What the ranks need of their proxy.
 class RankHost : public Postbox {
 public:
-    virtual void fence(const RangeSet& hosts, std::string data, FenceRelay::Done done) = 0;
+    virtual void fence(const std::string& name, const RangeSet& hosts, std::string data,
+                       FenceRelay::Done done) = 0;
     virtual Outlet& standard_output() = 0;
     virtual void ranks_ended() = 0;
 
@@ -39,7 +39,7 @@ private:
     template <Step step>
     void work_towards(LocalRank& rank);
     void initialise(LocalRank& rank);
-    void leave_fence(std::string_view data);
+    void start_writing(const std::vector<LocalRank*>& ranks);
     void take_turn() override;
     void finalize(LocalRank& rank);
     void die_of_sigterm(LocalRank& rank);
@@ -50,11 +50,11 @@ private:
     const Costs& costs_;
     Process& proxy_;
     RankHost& host_;
+    HostId host_id_ = 0;
     LocalJob job_;
     ExitReporter reporter_;
+    std::optional<VirtualPmi> pmi_;
     std::size_t started_ = 0;
-    std::size_t in_fence_ = 0;
-    std::string puts_;
     std::deque<Writer> writers_;
     bool stopping_ = false;
 };
