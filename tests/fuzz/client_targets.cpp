@@ -1,38 +1,21 @@
-// What ranks and other proxies send. A stream must mean the same however it is cut into reads.
-#include <cctype>
+// What ranks send, and whoever finds one of our ports.
 #include <vector>
 
 #include "base/error.hpp"
-#include "pmi/fence.hpp"
+#include "base/text.hpp"
 #include "pmi/name_protocol.hpp"
 #include "pmi/session.hpp"
+#include "proxy/pmix/greeting.hpp"
 #include "tests/fuzz/targets.hpp"
-#include "tree/input_messages.hpp"
-#include "tree/insight_messages.hpp"
-#include "tree/job_messages.hpp"
-#include "tree/link_messages.hpp"
-#include "tree/name_messages.hpp"
-#include "tree/placement_messages.hpp"
-#include "tree/pmi_messages.hpp"
-#include "tree/pmix_messages.hpp"
-#include "tree/wait_messages.hpp"
+#include "tests/harness/idle_world_host.hpp"
+#include "tree/start/handshake.hpp"
 
 namespace iolaus::fuzz {
 namespace {
 
-constexpr std::size_t small_read = 7;
-
 /// The proxy of a job of one rank. It answers later, as a real one does.
-class ObligingHost final : public pmi::WorldHost {
+class ObligingHost final : public harness::IdleWorldHost {
 public:
-    std::uint32_t app_of(RankId /*rank*/) override { return 0; }
-    std::optional<std::string> provided_value(RankId /*asker*/, const std::string& /*key*/) override {
-        return {};
-    }
-    void initialised(RankId /*rank*/) override {}
-    void finalized(RankId /*rank*/) override {}
-    void aborted(RankId /*rank*/, int /*code*/, const std::string& /*last_words*/) override {}
-    void set_in_barrier(RankId /*rank*/, bool /*in_barrier*/) override {}
     void fence(const std::string& /*name*/, const RangeSet& /*members*/, std::string data,
                std::function<void(std::string_view)> done) override {
         owed_.emplace_back([done, data] { done(data); });
@@ -69,42 +52,6 @@ std::string pmi_replies(std::string_view requests, std::size_t read_size) {
     return replies;
 }
 
-template <typename Messages>
-void reread(std::string_view body) {
-    const std::string written = wire::encode(wire::decode<Messages>(body));
-    require(wire::encode(wire::decode<Messages>(written)) == written, "a message survives the wire");
-}
-
-void read_body(Topic topic, std::string_view body) {
-    switch (topic) {
-    case Topic::link: return reread<LinkMessage>(body);
-    case Topic::job:
-        if (!try_input(reread<Command>, body)) reread<Report>(body);
-        return;
-    case Topic::input: return reread<InputMessage>(body);
-    case Topic::fence: return reread<Fence>(body);
-    case Topic::placement: return reread<PlacementMessage>(body);
-    case Topic::pmi: return reread<PmiMessage>(body);
-    case Topic::names: return reread<NameMessage>(body);
-    case Topic::pmix: return reread<PmixMessage>(body);
-    case Topic::wait: return reread<WaitMessage>(body);
-    case Topic::insight: return reread<InsightMessage>(body);
-    }
-    fail("there is no such topic");
-}
-
-using LaneMessages = std::vector<std::pair<Lane, std::string>>;
-
-LaneMessages read_frames(std::string_view bytes, std::size_t read_size) {
-    LaneMessages messages;
-    FrameReader reader;
-    for (std::size_t at = 0; at < bytes.size(); at += read_size) {
-        reader.feed(bytes.substr(at, read_size),
-                    [&](Lane lane, std::string text) { messages.emplace_back(lane, std::move(text)); });
-    }
-    return messages;
-}
-
 }  // namespace
 
 void pmi1(std::string_view input) {
@@ -131,24 +78,22 @@ void name_request(std::string_view input) {
     }
 }
 
-void frames(std::string_view input) {
-    std::string bytes;
-    if (input.empty() || std::isalpha(static_cast<unsigned char>(input.front())) == 0)
-        FrameWriter().take(bytes, 0);
-    bytes += input;
-    const LaneMessages messages = read_frames(bytes, bytes.size());
-    require(messages == read_frames(bytes, small_read), "messages do not depend on reads");
-    for (const auto& [lane, text] : messages) {
-        if (lane != Lane::urgent && lane != Lane::ordered) continue;
-        const auto envelope = wire::decode<Envelope>(text);
-        read_body(envelope.topic, envelope.body);
-    }
+void pmix_greeting(std::string_view input) {
+    const pmix::Greeting greeting = pmix::parse_greeting(input);
+    if (greeting.state != pmix::Greeting::State::complete) fail("this is no client's greeting");
+    std::string bytes(input);
+    pmix::state_our_identity(greeting, bytes);
+    require(pmix::parse_greeting(bytes).job_name == greeting.job_name, "only the identity is replaced");
+    require(pmix::group_dialect(greeting.version) > 0, "every version has a dialect");
 }
 
-void message(std::string_view input) {
-    Topic topic{};
-    wire::take(input, topic);
-    read_body(topic, input);
+void handshake(std::string_view input) {
+    const start::Credentials credentials{start::make_secret()};
+    require(!start::CallerHandshake(credentials).answer(input, "caller"), "a caller trusts no stranger");
+    const std::vector<std::string_view> lines = split(input, '\n');
+    start::ListenerHandshake listener(credentials);
+    if (lines.size() < 2 || !listener.challenge(lines[0])) fail("this is not how a proxy opens");
+    require(!listener.verify(lines[1]), "a listener admits no stranger");
 }
 
 }  // namespace iolaus::fuzz

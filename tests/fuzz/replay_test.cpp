@@ -8,6 +8,7 @@
 #include "launcher/options/options.hpp"
 #include "pmi/key_store.hpp"
 #include "pmi/request_reader.hpp"
+#include "proxy/pmix/greeting.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace iolaus::fuzz {
@@ -134,6 +135,7 @@ TEST_F(Limits, OfPmiKeys) {
 }
 
 TEST_F(Limits, OfLengthsOnTheWire) {
+    EXPECT_EQ(pmix::parse_greeting(std::string(16, '\xff')).state, pmix::Greeting::State::malformed);
     EXPECT_THAT(refusal(frames, "\x81\x01\x00\x01"s), HasSubstr("malformed frame"));
     EXPECT_THAT(refusal(frames, std::string(1 << 20, 'x')), HasSubstr("not Iolaus's protocol"));
     EXPECT_THAT(refusal(message, "\x03\xff\xff\xff\xff\x0f"), HasSubstr("malformed"));

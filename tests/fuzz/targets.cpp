@@ -10,15 +10,19 @@ namespace iolaus::fuzz {
 const std::map<std::string, Target>& targets() {
     static const std::map<std::string, Target> all = {
         {"allocation", allocation},
+        {"binding", binding},
         {"command_line", command_line},
         {"config_file", config_file},
+        {"elf_file", elf_file},
         {"frames", frames},
+        {"handshake", handshake},
         {"host_file", host_file},
         {"host_list", host_list},
         {"message", message},
         {"name_request", name_request},
         {"pmi1", pmi1},
         {"pmi2", pmi2},
+        {"pmix_greeting", pmix_greeting},
         {"rank_file", rank_file},
         {"rank_map", rank_map},
     };

@@ -9,6 +9,9 @@ namespace iolaus::fuzz {
 
 using Target = void (*)(std::string_view input);
 
+/// A stream must mean the same whether it is read at once, or this many bytes at a time.
+constexpr std::size_t small_read = 7;
+
 /// By the name of its folder in corpus/.
 const std::map<std::string, Target>& targets();
 /// Returns whether the input was accepted.
@@ -25,10 +28,18 @@ void rank_map(std::string_view input);
 void rank_file(std::string_view input);
 /// NAME=VALUE lines, then an empty line, then the file that a value of `FILE` stands for.
 void allocation(std::string_view input);
+/// The value of -bind-to, and on a second line that of -map-by.
+void binding(std::string_view input);
+/// A program, which is searched for an OpenMP runtime.
+void elf_file(std::string_view input);
 
 void pmi1(std::string_view input);
 void pmi2(std::string_view input);
 void name_request(std::string_view input);
+void pmix_greeting(std::string_view input);
+/// A caller's two lines.
+void handshake(std::string_view input);
+
 /// What follows a link's greeting; or the greeting too, where it starts with a letter.
 void frames(std::string_view input);
 /// A byte for the topic, then an envelope's body.

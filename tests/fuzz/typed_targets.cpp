@@ -1,4 +1,4 @@
-// What people and batch systems write.
+// What people, batch systems and compilers write.
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -11,6 +11,8 @@
 #include "launcher/hosts/limits.hpp"
 #include "launcher/hosts/planner.hpp"
 #include "launcher/hosts/rank_map.hpp"
+#include "proxy/placement/elf_file.hpp"
+#include "proxy/placement/grammar.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace iolaus::fuzz {
@@ -118,6 +120,20 @@ void allocation(std::string_view input) {
     const planning::Scheduler* const scheduler = planning::find_scheduler("", environment);
     if (scheduler == nullptr) fail("there is no allocation");
     check_hosts(planning::read_allocation(*scheduler, environment).hosts);
+}
+
+void binding(std::string_view input) {
+    const std::vector<std::string_view> values = split(up_to_nul(input), '\n');
+    const placement::BindingRule rule = placement::parse_binding(values[0], values.size() > 1 ? values[1] : "");
+    if (const auto* objects = std::get_if<placement::ObjectBinding>(&rule))
+        require(objects->bind.count > 0 && objects->map.count > 0, "a rank gets some objects");
+    if (const auto* user = std::get_if<placement::UserBinding>(&rule)) {
+        for (const auto& entry : user->entries) require(!entry.cpus.empty(), "a rank gets some CPUs");
+    }
+}
+
+void elf_file(std::string_view input) {
+    if (!placement::read_elf_needs(FileInMemory(input).path())) fail("this is no dynamic program");
 }
 
 }  // namespace iolaus::fuzz

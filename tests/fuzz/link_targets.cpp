@@ -1,0 +1,134 @@
+// What other proxies send. A message that is accepted is also put to use, as far as that takes no process.
+#include <cctype>
+#include <vector>
+
+#include "base/error.hpp"
+#include "launcher/hosts/limits.hpp"
+#include "pmi/fence.hpp"
+#include "pmi/key_store.hpp"
+#include "tests/fuzz/targets.hpp"
+#include "tree/input_messages.hpp"
+#include "tree/insight_messages.hpp"
+#include "tree/job_messages.hpp"
+#include "tree/link_messages.hpp"
+#include "tree/name_messages.hpp"
+#include "tree/placement_messages.hpp"
+#include "tree/pmi_messages.hpp"
+#include "tree/pmix_messages.hpp"
+#include "tree/wait_messages.hpp"
+
+namespace iolaus::fuzz {
+namespace {
+
+void use(const RangeSet& hosts) {
+    RangeSet live = RangeSet::counting(0, 8);
+    live.remove(live.intersection(hosts));
+    live.remove(hosts);
+}
+
+void use(const command::Prepare& prepare) {
+    constexpr std::size_t most_ranks = 4096;  // a proxy refuses those for which it has no descriptors
+    const JobPlan& plan = prepare.plan;
+    use(plan.layout.hosts());
+    for (const RankLayout::Block& block : plan.layout.cycle()) {
+        if (block.hosts > planning::max_hosts) return;  // the cycle's length could overflow, and mean nothing
+    }
+    for (const HostId host : {root_host, plan.layout.host_of(plan.size() / 2)}) {
+        const std::size_t count = plan.layout.count_on(host);
+        if (count > most_ranks) continue;
+        const std::vector<RankId> ranks = plan.layout.ranks_on(host);
+        require(ranks.size() == count, "a host has as many ranks as it counts");
+        for (const RankId rank : ranks) require(plan.layout.host_of(rank) == host, "a rank has one host");
+    }
+}
+
+void use(const Setup& setup) {
+    if (setup.subtree.hosts.empty()) wire::malformed();  // as a proxy does
+    for (const Subtree& child : setup.subtree.children(setup.settings.fanout)) use(child.ids());
+}
+
+void use(const Adopt& adoption) {
+    for (const Subtree& part : adoption.subtree.split(2)) use(part.ids());
+}
+
+void use(const report::HostLost& lost) {
+    use(lost.cut_off);
+}
+
+void use(const Fence& fence) {
+    FenceGatherer gatherer;
+    const RangeSet below = RangeSet::counting(0, 4);
+    for (int part = 0; part < 2; ++part) {
+        if (const auto sum = gatherer.add(fence, below)) pmi::KeyStore().merge(sum->data);
+    }
+}
+
+template <typename Other>
+void use(const Other& /*message*/) {}
+
+template <typename... Alternatives>
+void use(const std::variant<Alternatives...>& message) {
+    std::visit([](const auto& chosen) { use(chosen); }, message);
+}
+
+template <typename Messages>
+void receive(std::string_view body) {
+    const auto message = wire::decode<Messages>(body);
+    const std::string written = wire::encode(message);
+    require(wire::encode(wire::decode<Messages>(written)) == written, "a message survives the wire");
+    use(message);
+}
+
+void receive_on_topic(Topic topic, std::string_view body) {
+    switch (topic) {
+    case Topic::link: return receive<LinkMessage>(body);
+    case Topic::job:
+        if (!try_input(receive<Command>, body)) receive<Report>(body);
+        return;
+    case Topic::input: return receive<InputMessage>(body);
+    case Topic::fence: return receive<Fence>(body);
+    case Topic::placement: return receive<PlacementMessage>(body);
+    case Topic::pmi: return receive<PmiMessage>(body);
+    case Topic::names: return receive<NameMessage>(body);
+    case Topic::pmix: return receive<PmixMessage>(body);
+    case Topic::wait: return receive<WaitMessage>(body);
+    case Topic::insight: return receive<InsightMessage>(body);
+    }
+    fail("there is no such topic");
+}
+
+using LaneMessages = std::vector<std::pair<Lane, std::string>>;
+
+LaneMessages read_frames(std::string_view bytes, std::size_t read_size) {
+    LaneMessages messages;
+    FrameReader reader;
+    for (std::size_t at = 0; at < bytes.size(); at += read_size) {
+        reader.feed(bytes.substr(at, read_size),
+                    [&](Lane lane, std::string text) { messages.emplace_back(lane, std::move(text)); });
+    }
+    return messages;
+}
+
+}  // namespace
+
+void frames(std::string_view input) {
+    std::string bytes;
+    if (input.empty() || std::isalpha(static_cast<unsigned char>(input.front())) == 0)
+        FrameWriter().take(bytes, 0);
+    bytes += input;
+    const LaneMessages messages = read_frames(bytes, bytes.size());
+    require(messages == read_frames(bytes, small_read), "messages do not depend on reads");
+    for (const auto& [lane, text] : messages) {
+        if (lane != Lane::urgent && lane != Lane::ordered) continue;
+        const auto envelope = wire::decode<Envelope>(text);
+        receive_on_topic(envelope.topic, envelope.body);
+    }
+}
+
+void message(std::string_view input) {
+    Topic topic{};
+    wire::take(input, topic);
+    receive_on_topic(topic, input);
+}
+
+}  // namespace iolaus::fuzz
