@@ -7,9 +7,14 @@
 namespace iolaus {
 namespace {
 
-/// An enclosing job's values would lead an MPI library to the wrong server. PMIX_MCA_ ones are settings.
-bool belongs_to_another_job(std::string_view name) {
-    return name.starts_with("PMI_") || (name.starts_with("PMIX_") && !name.starts_with("PMIX_MCA_"));
+/// Such values would lead an MPI library to the wrong server, or mislead it about its host and binding.
+bool belongs_to_another_job(std::string_view name, const Environment& of_mpiexec) {
+    const bool is_pmix_setting = name.starts_with("PMIX_MCA_") || name == "PMIX_INSTALL_PREFIX";
+    if (name.starts_with("PMI_") || name.starts_with("PMIX_")) return !is_pmix_setting;
+    if (name.starts_with("OMPI_COMM_WORLD_") || name.starts_with("HYDI_")) return true;
+    // Users set these too. They are another job's only where mpiexec is itself a rank, of Hydra's or ours.
+    return (name == "HYDRA_USER_PROVIDED_BINDING" || name == "MPIR_CVAR_CH3_INTERFACE_HOSTNAME") &&
+           of_mpiexec.has("MPI_LOCALRANKID");
 }
 
 bool is_inherited(const std::string& name, const Inheritance& inheritance) {
@@ -26,13 +31,13 @@ Environment user_environment(const JobPlan& plan, const AppPlan& app, const Host
         // srun and qrsh hand the proxy a copy of mpiexec's environment, which must pass the same filter.
         const bool is_hosts_own =
             starter == StarterKind::ssh || starter == StarterKind::rsh || plan.inherited.get(name) != value;
-        if (!host.is_local && !belongs_to_another_job(name) &&
+        if (!host.is_local && !belongs_to_another_job(name, plan.inherited) &&
             (is_hosts_own || is_inherited(name, app.inheritance))) {
             environment.set(name, value);
         }
     }
     for (const auto& [name, value] : plan.inherited) {
-        if (belongs_to_another_job(name) || !is_inherited(name, app.inheritance)) continue;
+        if (belongs_to_another_job(name, plan.inherited) || !is_inherited(name, app.inheritance)) continue;
         const RemoteVariable treatment =
             host.is_local ? RemoteVariable::sent : treatment_of(name, starter, plan.inherited);
         if (treatment == RemoteVariable::sent) environment.set(name, value);

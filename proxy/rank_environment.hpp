@@ -5,7 +5,8 @@
 
 namespace iolaus {
 
-/// The user's part: the host's own variables, then mpiexec's, then -genv and -env.
+/// The user's part: the host's own variables, then mpiexec's, then -genv and -env. What an enclosing job
+/// has set is left out.
 /// `login` is the proxy's environment; on the launch host it is mpiexec's, and adds nothing.
 Environment user_environment(const JobPlan& plan, const AppPlan& app, const Host& host,
                              const Environment& login, StarterKind starter);

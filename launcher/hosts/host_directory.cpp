@@ -46,7 +46,7 @@ HostDirectory::HostDirectory(LaunchHost launch_host, Forked forked)
       named_{{.host = {.name = launch_host_.name(), .is_local = true}, .id = 0}},
       loads_{0},
       used_{named_.front().host},
-      index_by_id_{0} {}
+      index_by_id_{launch_host_index} {}
 
 void HostDirectory::remove_launch_host(HostList& list) {
     launch_host_.survey(list);
@@ -91,7 +91,7 @@ HostIndex HostDirectory::index_of(const std::string& name) {
     if (may_be_launch_host && launch_host_.is_called(name)) {
         if (!launch_host_is_listed_) named_.front().host.name = name;
         launch_host_is_listed_ = true;
-        known->second = 0;
+        known->second = launch_host_index;
     } else {
         named_.push_back({.host = {.name = name, .is_local = forked_ == Forked::every_host}});
         loads_.push_back(0);

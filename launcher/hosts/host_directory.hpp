@@ -43,9 +43,9 @@ private:
     Forked forked_;
     bool launch_host_is_listed_ = false;
     std::unordered_map<std::string, HostIndex> index_by_key_;
-    std::vector<NamedHost> named_;
+    std::vector<NamedHost> named_;  ///< by HostIndex
     HostLoads loads_;
-    std::vector<Host> used_;
+    std::vector<Host> used_;  ///< by HostId
     std::vector<HostIndex> index_by_id_;
     bool has_planned_ = false;
 };

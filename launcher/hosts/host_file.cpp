@@ -10,10 +10,6 @@
 namespace iolaus::planning {
 namespace {
 
-bool is_one_of(std::string_view key, std::initializer_list<std::string_view> spellings) {
-    return std::find(spellings.begin(), spellings.end(), key) != spellings.end();
-}
-
 /// A line may repeat itself, but not contradict itself.
 template <typename Value>
 void set_once(Value& field, const Value& value, std::string_view what) {
@@ -28,29 +24,33 @@ void apply_setting(HostEntry& entry, std::string_view word) {
     std::string key = lower_case(word.substr(0, equals));
     std::replace(key.begin(), key.end(), '-', '_');
 
-    if (is_one_of(key, {"slots", "slot", "cpu", "cpus", "count", "np", "ppn"})) {
+    if (is_among(key, "slots slot cpu cpus count np ppn")) {
         set_once(entry.slots, parse_slots(value), "the number of slots");
-    } else if (is_one_of(key, {"max_slots", "maxslots", "slots_max", "max_cpu", "cpu_max", "max_count",
-                               "count_max"})) {
+    } else if (is_among(key, "max_slots maxslots slots_max max_cpu cpu_max max_count count_max")) {
         set_once(entry.max_slots, parse_slots(value), "max_slots");
-    } else if (is_one_of(key, {"user", "username", "user_name"})) {
+    } else if (is_among(key, "user username user_name")) {
         set_once(entry.user, parse_user(value), "the user");
     } else if (key == "binding") {
         if (value.empty()) fail("the binding is missing; write one, as in binding=core");
         set_once(entry.binding, lower_case(value), "the binding");
     } else if (key == "port") {
         fail("a port cannot be set here; set it in ~/.ssh/config");
-    } else if (is_one_of(key, {"iface", "ifhn"})) {
+    } else if (is_among(key, "iface ifhn")) {
         fail("an interface cannot be set here; use -iface");
     } else {
         fail("{} is not a setting; use slots=, max_slots=, user= or binding=", excerpt(word.substr(0, equals)));
     }
 }
 
+/// Also a wrong one such as -1 or 2.5, which then gets the right complaint; but not an IPv4 address.
+bool looks_like_number(std::string_view word) {
+    return word.find_first_not_of("+-.0123456789") == word.npos && word.find('.') == word.rfind('.');
+}
+
 void apply_word(HostEntry& entry, std::string_view word) {
     if (word.find('=') != word.npos) {
         apply_setting(entry, word);
-    } else if (word.find_first_not_of("+-.0123456789") == word.npos && word.find('.') == word.rfind('.')) {
+    } else if (looks_like_number(word)) {
         set_once(entry.slots, parse_slots(word), "the number of slots");
     } else if (lower_case(word).starts_with("slot")) {
         fail("{} is not a setting; write slots=4", excerpt(word));
@@ -79,17 +79,19 @@ HostEntry with_settings(HostEntry entry, const HostEntry& settings) {
     return entry;
 }
 
+/// Torque's `node1:ppn=4` becomes `node1 ppn=4`.
+void detach_setting_from_host(std::vector<std::string>& words) {
+    const std::size_t equals = words.front().find('=');
+    if (equals == std::string::npos) return;
+    const std::size_t colon = words.front().rfind(':', equals);
+    if (colon == std::string::npos || colon == 0) return;
+    words.push_back(words.front().substr(colon + 1));
+    words.front().resize(colon);
+}
+
 void add_host_line(HostListBuilder& list, std::string_view line, std::uint32_t number) {
     std::vector<std::string> words = words_of_line(line);
-    if (std::string& first = words.front(); first.find('=') != std::string::npos) {
-        // Torque's way: node1:ppn=4.
-        if (const std::size_t colon = first.rfind(':', first.find('='));
-            colon != std::string::npos && colon > 0) {
-            std::string setting = first.substr(colon + 1);
-            first.resize(colon);
-            words.push_back(std::move(setting));
-        }
-    }
+    detach_setting_from_host(words);
     if (words.size() == 2 && parse_number<unsigned>(words[0]) && !parse_number<unsigned>(words[1])) {
         fail("the host must come first; write HOST:{}", words[0]);  // the output of uniq -c
     }

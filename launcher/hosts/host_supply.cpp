@@ -7,7 +7,6 @@
 #include "launcher/hosts/host_file.hpp"
 #include "launcher/hosts/limits.hpp"
 #include "launcher/hosts/object_count.hpp"
-#include "launcher/hosts/starter_choice.hpp"
 
 namespace iolaus::planning {
 namespace {
@@ -43,16 +42,21 @@ void spell_as_allocated(HostList& list, const HostList& allocated) {
 
 class SupplyFinder {
 public:
-    SupplyFinder(const Options& options, const Environment& environment, HostDirectory& directory)
-        : options_(options), request_(options.hosts), environment_(environment), directory_(directory) {}
+    SupplyFinder(const Options& options, const Environment& environment, StarterKind starter,
+                 HostDirectory& directory)
+        : options_(options),
+          request_(options.hosts),
+          environment_(environment),
+          starter_(starter),
+          directory_(directory) {}
 
     HostSupply find(const Scheduler* scheduler) {
         if (!request_.file.empty()) {
             file_ = request_.file == "HYDRA_USE_LOCALHOST" ? this_host_alone() : read_host_file(request_.file);
         }
-        if (scheduler != nullptr && starts_by_srun(*scheduler)) srun_scheduler_ = scheduler;
-        const bool has_other_hosts = file_ || scheduler != nullptr;
-        if (request_.ppr_is_implied && has_other_hosts) request_.ppr_object.clear();
+        if (scheduler != nullptr) take_allocation(*scheduler);
+        if (request_.ppr_is_implied && (file_ || scheduler != nullptr)) request_.ppr_object.clear();
+
         HostList all_of_blocks;
         for (const BlockOptions& block : options_.blocks) {
             std::optional<Slots>& slots = supply_.of_blocks.emplace_back();
@@ -61,71 +65,64 @@ public:
             slots = arrange(list);
             all_of_blocks.entries.insert(all_of_blocks.entries.end(), list.entries.begin(), list.entries.end());
         }
-        HostList common = common_hosts(scheduler, std::move(all_of_blocks));
+        HostList common = common_hosts(std::move(all_of_blocks));
         supply_.common = arrange(common);
         supply_.universe = common.total_slots();
+        // The scheduler's number of tasks holds only for its slots as it gave them.
         if (supply_.common.total() != allocated_slots_ || sets_slots()) supply_.default_ranks.reset();
         return std::move(supply_);
     }
 
 private:
     bool sets_slots() const { return request_.ranks_per_host || !request_.ppr_object.empty(); }
+    bool lists_hosts() const { return !request_.list.empty() || file_; }
 
-    bool starts_by_srun(const Scheduler& scheduler) const {
-        return choose_starter(options_.settings.starter, request_, scheduler.starter).kind ==
-               StarterKind::slurm;
+    bool every_block_has_hosts() const {
+        return std::all_of(options_.blocks.begin(), options_.blocks.end(),
+                           [](const BlockOptions& block) { return !block.hosts.empty(); });
     }
 
-    HostList respelt(HostList list) const {
+    void take_allocation(const Scheduler& scheduler) {
+        Allocation allocation;
         try {
-            if (srun_scheduler_ != nullptr) spell_as_allocated(list, srun_scheduler_->read(environment_).hosts);
+            allocation = read_allocation(scheduler, environment_);
         } catch (const Error& error) {
-            trace("host names stay as typed: {}", error.what());
+            if (!lists_hosts() && !every_block_has_hosts()) throw;
+            return trace("using the listed hosts alone: {}", error.what());
         }
-        return list;
+        allocated_slots_ = allocation.hosts.total_slots();
+        allocated_ = std::move(allocation.hosts);
+        supply_.allocated_tasks = allocation.tasks.value_or(allocated_slots_);
+        supply_.cpus_per_task = allocation.cpus_per_task;
+        supply_.slurm_components = std::move(allocation.components);
+        if (lists_hosts()) return;
+        supply_.default_ranks = allocation.tasks;
+        warn(std::move(allocation.warning));
     }
 
     HostList this_host_alone() const { return {.entries = {{.name = directory_.launch_host_name()}}}; }
 
+    HostList spelt_for_starter(HostList list) const {
+        if (allocated_ && starter_ == StarterKind::slurm) spell_as_allocated(list, *allocated_);
+        return list;
+    }
+
     HostList named_hosts(const std::string& text, std::string_view option) const {
         HostList list = parse_host_list(text, option);
         if (file_) complete_from_file(list, *file_);
-        return respelt(std::move(list));
+        return spelt_for_starter(std::move(list));
     }
 
-    HostList common_hosts(const Scheduler* scheduler, HostList all_of_blocks) {
-        const bool every_block_has_hosts =
-            std::all_of(options_.blocks.begin(), options_.blocks.end(),
-                        [](const BlockOptions& block) { return !block.hosts.empty(); });
-        const bool is_listed = !request_.list.empty() || file_;
-        if (scheduler != nullptr) {
-            try {
-                HostList allocated = take_allocation(*scheduler, !is_listed);
-                if (!is_listed) return allocated;
-            } catch (const Error&) {
-                if (!is_listed && !every_block_has_hosts) throw;  // else the user's hosts replace it anyway
-            }
-        }
+    /// From the strongest source that there is.
+    HostList common_hosts(HostList all_of_blocks) {
         if (!request_.list.empty()) return named_hosts(request_.list, "-hosts");
-        if (file_) return respelt(std::move(*file_));
-        if (every_block_has_hosts) return all_of_blocks;
+        if (file_) return spelt_for_starter(std::move(*file_));
+        if (allocated_) return std::move(*allocated_);
+        if (every_block_has_hosts()) return all_of_blocks;
 
         if (request_.resource_manager.empty()) warn(warning_for_hostless_job(environment_));
         supply_.is_default = !sets_slots();
         return this_host_alone();
-    }
-
-    HostList take_allocation(const Scheduler& scheduler, bool gives_the_hosts) {
-        Allocation allocation = read_allocation(scheduler, environment_);
-        allocated_slots_ = allocation.hosts.total_slots();
-        supply_.allocated_tasks = allocation.tasks.value_or(allocated_slots_);
-        supply_.cpus_per_task = allocation.cpus_per_task;
-        supply_.slurm_components = std::move(allocation.components);
-        if (gives_the_hosts) {
-            supply_.default_ranks = allocation.tasks;
-            warn(std::move(allocation.warning));
-        }
-        return std::move(allocation.hosts);
     }
 
     void warn(std::string text) {
@@ -139,7 +136,7 @@ private:
 
         Slots slots = directory_.enter(list);
         slots.round_robin = request_.round_robin;
-        if (!request_.ppr_object.empty()) slots.gather();
+        if (request_.counts_hosts_once || !request_.ppr_object.empty()) slots.gather();
         if (sets_slots()) {
             const std::uint32_t each = slots_for_each_host(slots);
             for (Stretch& entry : slots.listed) entry.count = each;
@@ -159,7 +156,8 @@ private:
         std::uint64_t each = request_.ranks_per_host.value_or(1);
         if (!request_.ppr_object.empty()) {
             // mpiexec's own mask says nothing about other hosts.
-            const bool is_local_job = slots.listed.size() == 1 && slots.listed.front().host == 0;
+            const bool is_local_job =
+                slots.listed.size() == 1 && slots.listed.front().host == launch_host_index;
             each = std::uint64_t{options_.placement.ranks_per_object} *
                    count_objects(request_.ppr_object, is_local_job);
         }
@@ -171,9 +169,10 @@ private:
     const Options& options_;
     HostRequest request_;
     const Environment& environment_;
+    StarterKind starter_;
     HostDirectory& directory_;
-    const Scheduler* srun_scheduler_ = nullptr;  ///< set where srun will start the proxies
     std::optional<HostList> file_;
+    std::optional<HostList> allocated_;
     std::uint64_t allocated_slots_ = 0;
     HostSupply supply_;
 };
@@ -181,8 +180,8 @@ private:
 }  // namespace
 
 HostSupply find_host_supply(const Options& options, const Environment& environment, const Scheduler* scheduler,
-                            HostDirectory& directory) {
-    return SupplyFinder(options, environment, directory).find(scheduler);
+                            StarterKind starter, HostDirectory& directory) {
+    return SupplyFinder(options, environment, starter, directory).find(scheduler);
 }
 
 }  // namespace iolaus::planning

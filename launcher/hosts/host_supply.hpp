@@ -24,6 +24,6 @@ struct HostSupply {
 
 /// Enters every host in `directory`. `scheduler` may be null. Throws Error.
 HostSupply find_host_supply(const Options& options, const Environment& environment, const Scheduler* scheduler,
-                            HostDirectory& directory);
+                            StarterKind starter, HostDirectory& directory);
 
 }  // namespace iolaus::planning

@@ -43,9 +43,9 @@ std::vector<std::string> addresses_of_interfaces() {
 }  // namespace
 
 LaunchHost::LaunchHost(std::string name, const std::vector<std::string>& aliases)
-    : name_(std::move(name)), key_(host_key(name_)), known_keys_{key_,        key_.substr(0, key_.find('.')),
-                                                                 "localhost", "localhost.localdomain",
-                                                                 "127.0.0.1", "::1"} {
+    : name_(std::move(name)), key_(host_key(name_)) {
+    known_keys_ = {key_, key_.substr(0, key_.find('.')), "localhost", "localhost.localdomain", "127.0.0.1",
+                   "::1"};
     for (const std::string& alias : aliases) {
         if (!alias.empty()) known_keys_.push_back(host_key(alias));
     }

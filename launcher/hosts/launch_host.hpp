@@ -25,7 +25,7 @@ private:
     std::string name_;
     std::string key_;
     std::vector<std::string> known_keys_;
-    std::string long_form_;
+    std::string long_form_;  ///< the first listed name that is ours with a domain added
     bool long_form_is_unclear_ = false;
     std::optional<std::vector<std::string>> addresses_;  ///< asked for when a list first holds an address
 };

@@ -1,5 +1,8 @@
 #include "launcher/hosts/object_count.hpp"
 
+#include <sched.h>
+
+#include <array>
 #include <memory>
 
 #include "base/error.hpp"
@@ -35,6 +38,12 @@ std::uint32_t count_objects(const std::string& object, bool within_mask) {
         IOLAUS_HWLOC(get_nbobjs_by_depth)(topology, IOLAUS_HWLOC(get_type_depth)(topology, type));
     if (count == 0) fail("ppr finds no {} on this host; use another object, or -ppn", object);
     return count;
+}
+
+std::uint32_t usable_cpu_count() {
+    std::array<cpu_set_t, 16> mask{};  // one cpu_set_t ends at 1024 CPUs
+    if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) return 1;
+    return static_cast<std::uint32_t>(CPU_COUNT_S(sizeof mask, mask.data()));
 }
 
 }  // namespace iolaus::planning

@@ -1,22 +1,22 @@
 // From options, host lists and the allocation to plans.
 #pragma once
 
-#include <memory>
-
+#include "launcher/hosts/host_supply.hpp"
+#include "launcher/hosts/rank_order.hpp"
 #include "launcher/options/options.hpp"
 
 namespace iolaus {
+namespace planning {
 
-/// Every function throws Error.
+/// Its constructor, and the functions that plan, throw Error.
 class Planner {
 public:
-    Planner(const Options& options, const Environment& environment);
-    ~Planner();
+    Planner(Options options, Environment environment);
 
-    /// The options' settings, with the starter chosen.
-    const LaunchSettings& settings() const;
+    /// The options' settings, with the starter chosen and the output folder made absolute.
+    const LaunchSettings& settings() const { return options_.settings; }
     /// By HostId: the launch host, then each host that a plan has used, in order of first use.
-    const std::vector<Host>& hosts() const;
+    const std::vector<Host>& hosts() const { return directory_.used_hosts(); }
 
     JobPlan plan_first_job();
     JobPlan plan_spawned_job(const SpawnRequest& request);
@@ -27,8 +27,33 @@ public:
     std::vector<std::string> take_warnings();
 
 private:
-    class State;
-    std::unique_ptr<State> state_;
+    std::string absolute(const std::string& path) const;
+    RankLayout lay_out_first_job(JobPlan& plan);
+    RankLayout follow_rank_map(JobPlan& plan);
+    RankLayout follow_rank_file(JobPlan& plan);
+    std::uint32_t count_ranks(std::uint32_t asked, const std::string& soft, const Slots& slots,
+                              RankOrder& order) const;
+    std::uint32_t count_all_ranks(JobPlan& plan, const Slots& slots) const;
+    std::uint64_t idle_cpus(const RankOrder& order) const;
+    AppPlan app_of(ParentRank parent) const;
+    Slots enter_spawn_hosts(const HostList& list);
+    void complete(JobPlan& plan);
+    void warn_about_capital_n();
+    void warn_about_local_user();
+
+    Options options_;
+    Environment environment_;
+    const Scheduler* scheduler_;
+    StarterKind starter_;
+    HostDirectory directory_;
+    HostSupply supply_;
+    std::string token_;  ///< makes the jobs' names unique
+    JobId next_job_ = 0;
+    std::map<JobId, std::vector<AppPlan>> apps_of_jobs_;  ///< of the jobs that hold slots
 };
+
+}  // namespace planning
+
+using planning::Planner;
 
 }  // namespace iolaus

@@ -26,8 +26,10 @@ public:
 private:
     static constexpr int max_depth = 16;
 
+    void skip_spaces() { rest_.remove_prefix(std::min(rest_.find_first_not_of(' '), rest_.size())); }
+
     bool take(std::string_view token) {
-        rest_.remove_prefix(std::min(rest_.find_first_not_of(' '), rest_.size()));
+        skip_spaces();
         if (!rest_.starts_with(token)) return false;
         rest_.remove_prefix(token.size());
         return true;
@@ -43,7 +45,7 @@ private:
     }
 
     std::uint32_t number_from(std::uint32_t least) {
-        take("");
+        skip_spaces();
         const std::string_view digits = rest_.substr(0, rest_.find_first_not_of("0123456789"));
         const auto number = parse_number<std::uint32_t>(digits);
         if (!number || *number < least) fail_for_lack_of(least == 0 ? "a host's number" : "a count");

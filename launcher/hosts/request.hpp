@@ -18,6 +18,8 @@ struct HostRequest {
     std::string resource_manager;  ///< -rmk
     std::string launcher;  ///< -launcher
     std::optional<std::uint32_t> ranks_per_host;  ///< -ppn
+    /// Open MPI's ranks per node are for each host, where Hydra's -ppn is for each entry of the list.
+    bool counts_hosts_once = false;
     std::string rank_map;
     std::string rank_file;  ///< Open MPI's
     HostOrder order = HostOrder::as_listed;

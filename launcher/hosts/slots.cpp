@@ -35,6 +35,17 @@ std::uint64_t fullest_multiple(const std::vector<Stretch>& listed, const HostLoa
     return multiple;
 }
 
+void append_stretch(std::vector<Stretch>& order, Stretch stretch) {
+    if (stretch.count == 0) return;
+    if (!order.empty() && order.back().host == stretch.host) {
+        order.back().count += stretch.count;
+    } else if (order.size() < max_stretches) {
+        order.push_back(stretch);
+    } else {
+        fail("the order of ranks changes host more than the limit of {} times", max_stretches);
+    }
+}
+
 /// One call of Slots::deal.
 struct Deal {
     const Slots& slots;
@@ -48,6 +59,7 @@ struct Deal {
         return limit->second - std::min(limit->second, loads[host]);
     }
 
+    /// Deals until the ranks or the offers run out.
     void fill(std::vector<Stretch> offers) {
         while (ranks_left > 0 && !offers.empty()) {
             for (Stretch& offer : offers) {
@@ -64,17 +76,6 @@ struct Deal {
 };
 
 }  // namespace
-
-void append_stretch(std::vector<Stretch>& order, Stretch stretch) {
-    if (stretch.count == 0) return;
-    if (!order.empty() && order.back().host == stretch.host) {
-        order.back().count += stretch.count;
-    } else if (order.size() < max_stretches) {
-        order.push_back(stretch);
-    } else {
-        fail("the order of ranks changes host more than the limit of {} times", max_stretches);
-    }
-}
 
 std::uint64_t Slots::total() const {
     std::uint64_t sum = 0;

@@ -9,15 +9,13 @@ namespace iolaus::planning {
 
 /// Numbers every host that was named, whether or not it gets a HostId.
 using HostIndex = std::uint32_t;
+constexpr HostIndex launch_host_index = 0;
 
 /// Consecutive slots, or consecutive ranks, on one host.
 struct Stretch {
     HostIndex host = 0;
     std::uint32_t count = 0;
 };
-
-/// Adds to a rank order. Throws Error past `max_stretches`.
-void append_stretch(std::vector<Stretch>& order, Stretch stretch);
 
 /// The ranks that run on each host, by HostIndex.
 using HostLoads = std::vector<std::uint32_t>;

@@ -109,7 +109,8 @@ Allocation read_slurm_job(const SlurmVariables& variables) {
     return allocation;
 }
 
-/// In a step the counts describe the step, but for srun --preserve-env and salloc's interactive step.
+/// Nothing outside a step, or where the counts describe the whole job, as under srun --preserve-env and in
+/// salloc's interactive step.
 std::optional<Allocation> read_slurm_step(const SlurmVariables& variables) {
     auto hosts = variables.read({"STEP_NODELIST"}, parse_slurm_hosts);
     if (!hosts) return std::nullopt;
@@ -192,13 +193,15 @@ Allocation read_slurm(const Environment& environment) {
 }
 
 std::vector<std::string> parse_slurm_hosts(std::string_view text) {
+    // The builder only checks the limits here: its list would merge neighbours, which have a count each.
     HostListBuilder limits("the list");
-    std::string_view rest = text;
-    for (std::string_view item; !(item = take_list_item(rest)).empty();)
-        limits.add({.name = std::string(item)});
-
-    std::vector<std::string> names;
+    std::vector<std::string_view> items;
     for (std::string_view item; !(item = take_list_item(text)).empty();) {
+        limits.add({.name = std::string(item)});
+        items.push_back(item);
+    }
+    std::vector<std::string> names;
+    for (const std::string_view item : items) {
         for (std::string& name : HostPattern(item).names()) names.push_back(std::move(name));
     }
     if (names.empty()) fail("no host is named");

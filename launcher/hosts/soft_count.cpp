@@ -27,18 +27,19 @@ SoftCounts parse_soft_triplet(std::string_view text) {
     for (const std::string_view field : fields) {
         if (const auto number = parse_number<std::int32_t>(trim(field))) numbers.push_back(*number);
     }
-    SoftCounts counts;
-    if (numbers.size() == fields.size() && numbers.size() <= 3) {
-        counts = {numbers[0], numbers[numbers.size() > 1 ? 1 : 0], numbers.size() > 2 ? numbers[2] : 1};
-    } else {
+    if (numbers.size() != fields.size() || numbers.size() > 3) {
         fail("soft: {} is not N, FIRST:LAST or FIRST:LAST:STEP", excerpt(text));
     }
+    SoftCounts counts{.first = numbers[0], .last = numbers[0]};
+    if (numbers.size() > 1) counts.last = numbers[1];
+    if (numbers.size() > 2) counts.step = numbers[2];
     if (counts.step == 0 || (counts.last - counts.first) * counts.step < 0) {
         fail("soft: the step of {} does not lead from its first count to its last", excerpt(text));
     }
-    if (counts.step < 0) {
+    if (counts.step < 0) {  // the same members, rising
         counts = {counts.last + (counts.first - counts.last) % -counts.step, counts.first, -counts.step};
     }
+    // Step past the members that are not positive.
     if (counts.first < 1) counts.first += (counts.step - counts.first) / counts.step * counts.step;
     return counts;
 }

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "launcher/hosts/host_file.hpp"
-#include "launcher/hosts/surroundings.hpp"
+#include "launcher/hosts/working_directory.hpp"
 
 namespace iolaus::planning {
 namespace {

@@ -1,12 +1,12 @@
 // Choosing how proxies are started.
 #pragma once
 
-#include "launcher/hosts/request.hpp"
 #include "tree/start/settings.hpp"
 
 namespace iolaus::planning {
 
-/// Fills in the kind and the proxy's path. `native` is the scheduler's way, or ssh. Throws Error.
-StarterSettings choose_starter(StarterSettings settings, const HostRequest& request, StarterKind native);
+/// The one that -launcher names; else the one that -launcher-exec's `program` is named after; else `native`,
+/// which is the scheduler's way, or ssh. Throws Error.
+StarterKind choose_starter(const std::string& launcher, std::string_view program, StarterKind native);
 
 }  // namespace iolaus::planning

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cctype>
 
 #include "base/error.hpp"
@@ -157,6 +158,11 @@ std::vector<std::string> words_of_line(std::string_view line) {
         joins = in_brackets || joiners.find(piece.back()) != joiners.npos;
     }
     return words;
+}
+
+bool is_among(std::string_view word, std::string_view words) {
+    const auto all = split_words(words);
+    return std::find(all.begin(), all.end(), word) != all.end();
 }
 
 std::string excerpt(std::string_view text) {

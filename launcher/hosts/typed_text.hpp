@@ -20,6 +20,9 @@ void for_each_line(std::string_view bytes, std::string_view source,
 /// The words of a line, where space round `:`, `=` or `,`, or inside brackets, separates nothing.
 std::vector<std::string> words_of_line(std::string_view line);
 
+/// Whether `word` is one of the space-separated `words`.
+bool is_among(std::string_view word, std::string_view words);
+
 /// The text for a message: quoted, cut short, and with all but printable ASCII escaped.
 std::string excerpt(std::string_view text);
 

@@ -1,12 +1,16 @@
-// What CLI11 does for us: converting and checking values, and laying out help.
+// What CLI11 does for mpiexec: checking words against a list, and laying out help.
+//
+// It does not parse the command line: it accepts no long name with one dash, and would read 010 as octal.
 #pragma once
+
+#include <optional>
 
 #include "launcher/options/table.hpp"
 
 namespace iolaus::options {
 
-/// Throws Error, which says what was expected.
-Value convert_value(const ValueRule& rule, const std::vector<std::string>& words);
+/// The one of the space-separated `words` that `text` is, in any letter case.
+std::optional<std::string> match_word(std::string text, std::string_view words);
 
 /// A group's options with their help, under its title, in two columns.
 std::string tabulate_options(std::string_view title, const std::vector<const Option*>& options,

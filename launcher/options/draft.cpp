@@ -11,41 +11,39 @@ namespace {
 
 /// Beside -n, -N is Open MPI's ranks per host. Alone it is Hydra's -n, which ignores letter case.
 void settle_capital_n(Draft& draft) {
-    std::optional<std::uint32_t>& per_host = draft.hosts.ranks_per_host;
-    const bool hosts_are_counted = per_host.has_value();
+    const bool has_other_per_host = draft.hosts.ranks_per_host.has_value();
     for (BlockDraft& block : draft.block_drafts) {
         if (!block.capital_n) continue;
+        const std::uint32_t count = *block.capital_n;
         if (!block.ranks) {
-            block.ranks = block.capital_n;
-            draft.bare_capital_n = !hosts_are_counted;
+            block.ranks = count;
+            if (!has_other_per_host) draft.bare_capital_n = count;
             continue;
         }
-        if (*block.capital_n == 0 || *block.capital_n > most_per_host) {
+        if (count == 0 || count > most_per_host) {
             fail("-N beside -n means ranks per host, from 1 to {}", most_per_host);
         }
-        if (per_host && per_host != block.capital_n) {
-            fail("-N beside -n means {} ranks per host, but another option gives {}", *block.capital_n,
-                 *per_host);
+        if (const std::uint32_t other = draft.hosts.ranks_per_host.value_or(count); other != count) {
+            fail("-N beside -n means {} ranks per host, but another option gives {}", count, other);
         }
-        per_host = block.capital_n;
+        apply_ranks_per_node(draft, count);
     }
 }
 
-/// A job's only host list covers all its blocks, as in Hydra. Several are each for their own block.
+/// Several -host lists are each for their own block. A job's only one competes with -f and -hosts.
 void settle_host_lists(Draft& draft) {
     HostRequest& hosts = draft.hosts;
-    std::vector<BlockDraft*> with_list;
+    std::vector<std::string*> lists;
     for (BlockDraft& block : draft.block_drafts) {
-        if (!block.hosts.empty()) with_list.push_back(&block);
+        if (!block.hosts.empty()) lists.push_back(&block.hosts);
     }
-    const bool is_strongest = draft.source_of_block_hosts > draft.source_of_hosts;
-    if (with_list.size() == 1 && is_strongest) {
-        hosts.list = std::exchange(with_list.front()->hosts, {});
-        hosts.file.clear();
-    }
-    if (with_list.size() == 1 && draft.source_of_block_hosts < draft.source_of_hosts &&
-        draft.block_drafts.size() == 1) {
-        with_list.front()->hosts.clear();
+    if (lists.size() == 1) {
+        if (draft.source_of_block_hosts > draft.source_of_hosts) {  // it covers all blocks, as in Hydra
+            hosts.list = std::exchange(*lists.front(), {});
+            hosts.file.clear();
+        } else if (draft.source_of_block_hosts < draft.source_of_hosts && draft.block_drafts.size() == 1) {
+            lists.front()->clear();  // a config file's, which the command line overrules
+        }
     }
     if (hosts.file.empty() && hosts.list.empty()) hosts.file = draft.default_host_file;
 }

@@ -6,9 +6,10 @@
 
 namespace iolaus::options {
 
+/// Both drafts add working fields to what they will become; finish() slices those off.
 struct BlockDraft : BlockOptions {
     std::optional<std::uint32_t> ranks;  ///< -n
-    std::optional<std::uint32_t> capital_n;
+    std::optional<std::uint32_t> capital_n;  ///< -N
     std::optional<Inheritance> inheritance;
 };
 

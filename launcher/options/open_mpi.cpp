@@ -4,15 +4,13 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "launcher/options/cli11.hpp"
+#include "launcher/hosts/typed_text.hpp"
+#include "launcher/options/values.hpp"
 
 namespace iolaus::options {
 namespace {
 
-bool is_among(std::string_view word, std::string_view words) {
-    const auto all = split_words(words);
-    return std::find(all.begin(), all.end(), word) != all.end();
-}
+using planning::is_among;
 
 /// Hydra's name for a part of a host that Open MPI knows, or nothing.
 std::optional<std::string> object_named(const std::string& name) {
@@ -80,10 +78,7 @@ void apply_ranks_per_object(Draft& draft, const std::vector<std::string>& parts)
     if (parts.size() < 3) fail("expected ppr:N:OBJECT, such as ppr:2:socket");
     const std::uint32_t ranks = positive_count(parts[1]);
     const std::string name = lower_case(parts[2]);
-    if (name == "node" || name == "board") {
-        draft.hosts.ranks_per_host = ranks;
-        return;
-    }
+    if (name == "node" || name == "board") return apply_ranks_per_node(draft, ranks);
     if (!object_named(name))
         fail("ppr counts by node, socket, numa, a cache, core or hwthread, not '{}'", parts[2]);
     draft.hosts.ppr_object = draft.placement.map_by = name;
@@ -127,6 +122,11 @@ bool has_counts_or_hosts(const Draft& draft) {
 
 }  // namespace
 
+void apply_ranks_per_node(Draft& draft, std::uint32_t ranks) {
+    draft.hosts.ranks_per_host = ranks;
+    draft.hosts.counts_hosts_once = true;
+}
+
 void apply_map_by(Draft& draft, std::string_view text) {
     const std::vector<std::string> parts = policy_parts(text);
     const std::string policy = policy_name(parts.front());
@@ -138,7 +138,7 @@ void apply_map_by(Draft& draft, std::string_view text) {
         first_modifier = 3;
     } else if (policy == "node") {
         draft.hosts.round_robin = true;
-    } else if (policy.find('=') != policy.npos) {
+    } else if (policy.find('=') != policy.npos) {  // a modifier with no policy, as in PE-LIST=0,2
         first_modifier = 0;
     } else if (!policy.empty() && !is_among(policy, "slot seq rankfile")) {
         draft.placement.map_by = text;
@@ -151,9 +151,9 @@ void apply_map_by(Draft& draft, std::string_view text) {
 void apply_bind_to(Draft& draft, std::string_view text) {
     const std::vector<std::string> parts = policy_parts(text);
     const std::string policy = policy_name(parts.front());
-    const std::optional<std::string> object = policy == "none"                       ? policy
-                                              : is_among(policy, "cpu-list cpulist") ? "core"
-                                                                                     : object_named(policy);
+    std::optional<std::string> object = object_named(policy);
+    if (policy == "none") object = policy;
+    if (is_among(policy, "cpu-list cpulist")) object = "core";
     if (!object) {
         draft.placement.bind_to = text;
         return;
@@ -188,7 +188,8 @@ void settle_open_mpi_placement(Draft& draft) {
     settle_numbering(draft);
     if (draft.cpus_to_bind > 0) bind_to_cpus(draft);
     if (placement.bind_to.empty()) placement.bind_to = draft.hosts.ppr_object;
-    if (draft.placement.hwthreads_as_cpus && draft.cpus_to_bind == 0 && !has_counts_or_hosts(draft)) {
+    // --use-hwthread-cpus alone starts a rank for each hardware thread.
+    if (placement.hwthreads_as_cpus && draft.cpus_to_bind == 0 && !has_counts_or_hosts(draft)) {
         draft.hosts.ppr_object = "hwthread";
         draft.hosts.ppr_is_implied = true;
         placement.ranks_per_object = 1;

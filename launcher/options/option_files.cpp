@@ -12,6 +12,9 @@
 namespace iolaus::options {
 namespace {
 
+/// Open MPI's app files also take // for the start of a comment.
+enum class Comments { hash, hash_or_slashes };
+
 struct OptionLine {
     std::size_t number = 0;
     std::vector<std::string> words;
@@ -31,7 +34,7 @@ std::string read_option_text(const std::string& path) {
 }
 
 /// Without comments and blank lines, and with continued lines joined.
-std::vector<OptionLine> logical_lines(std::string_view text, bool slashes_start_comments) {
+std::vector<OptionLine> logical_lines(std::string_view text, Comments comments) {
     std::vector<OptionLine> lines;
     std::size_t number = 0;
     bool continued = false;
@@ -39,7 +42,7 @@ std::vector<OptionLine> logical_lines(std::string_view text, bool slashes_start_
         ++number;
         std::vector<std::string_view> words = split_words(line);
         const auto comment = std::find_if(words.begin(), words.end(), [&](std::string_view word) {
-            return word.starts_with('#') || (slashes_start_comments && word == "//");
+            return word.starts_with('#') || (comments == Comments::hash_or_slashes && word == "//");
         });
         words.erase(comment, words.end());
         if (words.empty()) continue;
@@ -55,12 +58,23 @@ void append(std::vector<Item>& items, const std::vector<Item>& more) {
     items.insert(items.end(), more.begin(), more.end());
 }
 
-/// A line with a program ends a block. Other lines belong to the block that follows them, or to the
-/// last of `blocks`, which the file continues.
-void continue_blocks(std::vector<GivenBlock>& blocks, const std::string& path, bool is_app_file = false) {
+/// Global options after the last program start no block of their own.
+void absorb_trailing_options(std::vector<GivenBlock>& blocks) {
+    const auto is_global = [](const GivenOption& given) { return !given.option->traits.per_block; };
+    const GivenBlock& last = blocks.back();
+    if (blocks.size() == 1 || !last.command.empty() || last.options.empty()) return;
+    if (!std::all_of(last.options.begin(), last.options.end(), is_global)) return;
+    append(blocks[blocks.size() - 2].options, last.options);
+    blocks.pop_back();
+}
+
+/// The file continues the last of `blocks`. A line with a program ends a block; other lines belong to the
+/// block that follows them.
+void continue_blocks(std::vector<GivenBlock>& blocks, const std::string& path,
+                     Comments comments = Comments::hash) {
     bool is_first = true;
     bool is_closed = false;
-    for (const OptionLine& line : logical_lines(read_option_text(path), is_app_file)) {
+    for (const OptionLine& line : logical_lines(read_option_text(path), comments)) {
         const std::string place = fmt::format("{}:{}: ", path, line.number);
         for (const GivenBlock& part : split_blocks(line.words, Source::file, place)) {
             const bool has_program = !part.command.empty();
@@ -73,14 +87,7 @@ void continue_blocks(std::vector<GivenBlock>& blocks, const std::string& path, b
             is_first = false;
         }
     }
-    const auto is_global = [](const GivenOption& given) { return !given.option->traits.per_block; };
-    const GivenBlock& last = blocks.back();
-    const bool ends_in_global_options = blocks.size() > 1 && last.command.empty() && !last.options.empty() &&
-                                        std::all_of(last.options.begin(), last.options.end(), is_global);
-    if (ends_in_global_options) {
-        append(blocks[blocks.size() - 2].options, last.options);
-        blocks.pop_back();
-    }
+    absorb_trailing_options(blocks);
 }
 
 std::optional<GivenOption> take_option(GivenBlock& block, std::string_view name) {
@@ -130,7 +137,7 @@ void read_app_file(std::vector<GivenBlock>& blocks) {
     if (blocks.size() > 1 || !blocks.front().command.empty()) {
         fail("{} names the programs, so the command line must name none", app->spelling);
     }
-    continue_blocks(blocks, app->values.front(), true);
+    continue_blocks(blocks, app->values.front(), Comments::hash_or_slashes);
 }
 
 void read_config_file(std::vector<GivenBlock>& blocks, const Environment& environment,
@@ -153,6 +160,17 @@ void read_block_files(std::vector<GivenBlock>& blocks) {
     blocks = std::move(expanded);
 }
 
+/// Each option that names a file has been taken once, so any that is left is repeated or nested.
+void refuse_further_files(const std::vector<GivenBlock>& blocks) {
+    for (const GivenBlock& block : blocks) {
+        for (const GivenOption& given : block.options) {
+            if (given.option->apply != nullptr) continue;
+            if (given.source == Source::command_line) fail("{} is given twice", given.spelling);
+            fail("{}{} cannot be used in this file", given.place, given.spelling);
+        }
+    }
+}
+
 }  // namespace
 
 void read_option_files(std::vector<GivenBlock>& blocks, const Environment& environment,
@@ -160,14 +178,7 @@ void read_option_files(std::vector<GivenBlock>& blocks, const Environment& envir
     read_app_file(blocks);
     read_config_file(blocks, environment, warnings);
     read_block_files(blocks);
-    for (const GivenBlock& block : blocks) {
-        for (const GivenOption& given : block.options) {
-            if (given.option->apply != nullptr) continue;
-            if (given.source == Source::file)
-                fail("{}{} cannot be used in this file", given.place, given.spelling);
-            fail("{} is given twice", given.spelling);
-        }
-    }
+    refuse_further_files(blocks);
 }
 
 }  // namespace iolaus::options

@@ -4,14 +4,15 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "launcher/options/cli11.hpp"
 #include "launcher/options/draft.hpp"
 #include "launcher/options/option_files.hpp"
+#include "launcher/options/values.hpp"
 
 namespace iolaus {
 namespace options {
 namespace {
 
+/// An option to apply, and the block that it stands in.
 struct Setting {
     const GivenOption* given = nullptr;
     std::size_t block = 0;
@@ -100,8 +101,10 @@ Options parse(const std::vector<std::string>& arguments, const Environment& envi
     Draft draft;
     draft.environment = &environment;
     std::vector<GivenBlock> blocks = split_blocks(arguments, Source::command_line);
-    if (!answer(blocks, draft)) read_option_files(blocks, environment, draft.warnings);
-    if (draft.answer || answer(blocks, draft)) return {.answer = draft.answer};
+    // A broken config file must not stand in the way of --help; but a file may ask for help too.
+    if (answer(blocks, draft)) return {.answer = draft.answer};
+    read_option_files(blocks, environment, draft.warnings);
+    if (answer(blocks, draft)) return {.answer = draft.answer};
 
     for (GivenOption& given : options_from_variables(environment)) {
         blocks.front().options.push_back(std::move(given));

@@ -30,7 +30,7 @@ struct Options {
 
     HostRequest hosts;
     PlacementRequest placement;
-    LaunchSettings settings;  ///< the planner chooses the starter's kind and the proxy's path
+    LaunchSettings settings;  ///< Planner::settings() completes them
 
     std::optional<std::chrono::microseconds> time_limit;
     bool dry_run = false;
@@ -40,7 +40,7 @@ struct Options {
     bool print_exit_codes = false;
     bool print_rank_map = false;
     bool silent_abort = false;
-    bool bare_capital_n = false;  ///< -N came without -n, and was read as -n
+    std::uint32_t bare_capital_n = 0;  ///< the value of an -N that came without -n, and was read as -n
     std::string name_server;  ///< HOST[:PORT]
     std::optional<std::uint16_t> singleton_port;  ///< -pmi_args; there is then one block, with no program
 };

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/text.hpp"
+#include "launcher/hosts/typed_text.hpp"
 
 namespace iolaus::options {
 namespace {
@@ -15,7 +16,7 @@ std::string_view without_dashes(std::string_view spelling) {
 }
 
 bool has_name(const Option& option, std::string_view bare_name) {
-    if (option.names.find(bare_name) == std::string_view::npos) return false;
+    if (option.names.find(bare_name) == std::string_view::npos) return false;  // spares most rows the split
     const auto names = split_words(option.names);
     return std::any_of(names.begin(), names.end(),
                        [&](std::string_view name) { return without_dashes(name) == bare_name; });
@@ -70,11 +71,6 @@ std::string_view nearest_name(std::string_view typed) {
     return nearest;
 }
 
-bool is_intel_tool_hook(std::string_view name) {
-    const auto hooks = split_words("gdb gdb-args gtool gtoolfile aps mps trace tune");
-    return std::find(hooks.begin(), hooks.end(), name) != hooks.end();
-}
-
 }  // namespace
 
 const std::vector<OptionGroup>& option_groups() {
@@ -97,12 +93,13 @@ std::string explain_unknown_option(std::string_view spelling) {
         return fmt::format("unknown option {}: it has a dash, space or letter that is not ASCII; type it again",
                            spelling);
     }
-    if (is_intel_tool_hook(name)) {
+    if (planning::is_among(name, "gdb gdb-args gtool gtoolfile aps mps trace tune")) {
         return fmt::format("Intel MPI's {} is not supported; put the tool's own command before the program",
                            spelling);
     }
     if (name.starts_with("ckpoint")) return fmt::format("{}: checkpointing is not supported", spelling);
 
+    // A value with no space before it, as in -np4.
     const std::size_t digits = std::min(name.find_first_of("0123456789"), name.size());
     const Option* glued = find_exactly(name.substr(0, digits));
     if (glued != nullptr && glued->value.kind != ValueKind::none) {

@@ -53,6 +53,7 @@ struct ValueRule {
 
 constexpr std::int64_t most_ranks = planning::max_job_ranks;
 constexpr std::int64_t most_per_host = planning::max_host_slots;
+constexpr std::int64_t most_cpus_per_rank = 65'536;
 constexpr std::int64_t most_seconds = INT32_MAX;
 
 namespace takes {
@@ -117,6 +118,7 @@ struct Traits {
     bool answers = false;  ///< prints something in place of a launch; the words after it are not read
 };
 
+/// In table/, `d` is the draft and `v` the value.
 struct Option {
     /// As the manual spells them, separated by spaces. Empty where only a variable exists.
     std::string_view names;

@@ -97,6 +97,10 @@ def test_allocation_needs_no_host_options(variables):
         ("-H a:2,b:2 --map-by node -n 3", "a b a"),
         ("-H a:2,b:2 --rank-by node", "a b a b"),
         ("-H a,b --map-by ppr:2:node", "a a b b"),
+        ("-H a,b,a --map-by ppr:1:node", "a b"),
+        ("-H a,b,a --npernode 2", "a a b b"),
+        ("-H a,b,a --pernode", "a b"),
+        ("-H a,b,a,c -N 1 -n 3", "a b c"),
         ("--hostfile hosts -n 5", "a b b a a"),
         ("--rankfile ranks", "b a"),
         ("-hosts a:2,b -n 8 -soft 2:8:2", "a a"),
@@ -116,6 +120,7 @@ def test_ppr_counts_the_objects_of_the_topology():
 def test_bare_capital_n_is_explained():
     result = run(f"{FORK} -hosts a,b -N 1 echo x")
     assert result.out == "x\n" and re.search(r"-N 1 starts 1 rank in all.*-ppn 1", result.err), result
+    assert "-N 1 starts 1 rank" in run(f"{FORK} -hosts a,b -n 3 true : -N 1 true").err
 
 
 def test_working_directory_keeps_its_spelling():
@@ -126,6 +131,13 @@ def test_working_directory_keeps_its_spelling():
 def test_nested_launcher_starts_a_job_of_its_own():
     result = run(f"{FORK} -hosts a,b {FORK} -hosts c:3 sh -c 'echo $PMI_HOSTNAME $PMI_SIZE $MPI_LOCALNRANKS'")
     assert result.sorted_lines() == ["c 3 3"] * 6, result
+
+
+def test_a_nested_job_inherits_settings_but_nothing_that_describes_the_outer_rank():
+    names = "HYDRA_USER_PROVIDED_BINDING MPIR_CVAR_CH3_INTERFACE_HOSTNAME PMIX_INSTALL_PREFIX"
+    inner = f"$L -disable-hostname-propagation sh -c 'printenv {names}; true'"
+    assert run(f"PMIX_INSTALL_PREFIX=/p $L -bind-to hwthread {inner}").out == "/p\n"
+    assert run(f"MPIR_CVAR_CH3_INTERFACE_HOSTNAME=mine {inner}").out == "mine\n"
 
 
 def test_real_slurm_allocations():

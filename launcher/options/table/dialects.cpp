@@ -57,14 +57,13 @@ void set_prefix(Draft& draft, const Value& value) {
 void set_output_tree(Draft& draft, const Value& value) {
     constexpr std::string_view no_copy = ":nocopy";
     OutputSettings& output = draft.settings.output;
-    output.also_to_streams = !lower_case(value.text).ends_with(no_copy);
-    std::string folder;
-    for (const char letter :
-         value.text.substr(0, value.text.size() - (output.also_to_streams ? 0 : no_copy.size()))) {
-        folder.append(letter == '%' ? 2 : 1, letter);
-    }
+    std::string_view folder = value.text;
+    output.also_to_streams = !lower_case(folder).ends_with(no_copy);
+    if (!output.also_to_streams) folder.remove_suffix(no_copy.size());
     if (folder.empty()) fail("the folder's name is empty");
-    output.file_patterns = {folder + "/1/rank.%r/stdout", folder + "/1/rank.%r/stderr"};
+    std::string pattern;
+    for (const char letter : folder) pattern.append(letter == '%' ? 2 : 1, letter);
+    output.file_patterns = {pattern + "/1/rank.%r/stdout", pattern + "/1/rank.%r/stderr"};
 }
 
 constexpr std::string_view open_mpi_tag = "[1,%r]<%s>:";
@@ -115,6 +114,7 @@ void set_intel_binding(Draft& draft, const Value& value) {
     draft.placement.bind_to = "user:" + entries;
 }
 
+constexpr Traits of_ranks_per_host{.decides = decides::ranks_per_host};
 constexpr Traits of_mapping{.decides = decides::mapping};
 constexpr Traits of_binding{.decides = decides::binding};
 constexpr Traits may_repeat{.repeatable = true};
@@ -142,11 +142,10 @@ constexpr Option open_mpi_rows[] = {
      [](Draft& d, const Value& v) { d.hosts.rank_file = v.text; }},
     {"--rank-by", takes::text("WHAT", "slot node fill span core hwthread socket numa"),
      "The order in which ranks are numbered", [](Draft& d, const Value& v) { apply_rank_by(d, v.text); }},
-    {"--pernode",
-     takes::nothing,
-     "As -ppn 1",
-     [](Draft& d, const Value&) { d.hosts.ranks_per_host = 1; },
-     {.decides = decides::ranks_per_host}},
+    {"--npernode", takes::integer(1, most_per_host), "As --map-by ppr:N:node",
+     [](Draft& d, const Value& v) { apply_ranks_per_node(d, v.count()); }, of_ranks_per_host},
+    {"--pernode", takes::nothing, "As --npernode 1", [](Draft& d, const Value&) { apply_ranks_per_node(d, 1); },
+     of_ranks_per_host},
     {"--npersocket", takes::integer(1, most_per_host), "As --map-by ppr:N:socket",
      [](Draft& d, const Value& v) { apply_map_by(d, fmt::format("ppr:{}:socket", v.number)); }, of_mapping},
     {"--bynode", takes::nothing, "As --map-by node", [](Draft& d, const Value&) { apply_map_by(d, "node"); },
@@ -157,7 +156,7 @@ constexpr Option open_mpi_rows[] = {
      [](Draft& d, const Value&) { apply_bind_to(d, "core"); }, of_binding},
     {"--bind-to-socket", takes::nothing, "As -bind-to socket",
      [](Draft& d, const Value&) { apply_bind_to(d, "socket"); }, of_binding},
-    {"--cpus-per-proc", takes::integer(1, 65'536), "As --map-by :PE=N",
+    {"--cpus-per-proc", takes::integer(1, most_cpus_per_rank), "As --map-by :PE=N",
      [](Draft& d, const Value& v) { d.cpus_to_bind = v.count(); }},
     {"--cpu-set --cpu-list", takes::text("CORES"), "Keep the job to these cores, such as 0-3,8",
      [](Draft& d, const Value& v) { d.placement.cpu_set = v.text; }},

@@ -86,7 +86,7 @@ constexpr Option host_rows[] = {
      "As -hosts; as -f where it names a file",
      set_machines,
      {.decides = decides::hosts}},
-    {"-ppn -perhost -grr --npernode",
+    {"-ppn -perhost -grr",
      takes::integer(1, most_per_host),
      "Give every host N slots",
      [](Draft& d, const Value& v) { d.hosts.ranks_per_host = v.count(); },

@@ -2,6 +2,7 @@
 #include "launcher/options/draft.hpp"
 #include "launcher/options/open_mpi.hpp"
 #include "launcher/options/table.hpp"
+#include "launcher/wait/wait_mode.hpp"
 
 namespace iolaus::options {
 namespace {
@@ -10,13 +11,6 @@ void set_oversubscription(Draft& draft, const Value& value) {
     draft.placement.oversubscribe = value.text == "allow"  ? Oversubscribe::allow
                                     : value.text == "warn" ? Oversubscribe::warn
                                                            : Oversubscribe::refuse;
-}
-
-void set_wait_mode(Draft& draft, const Value& value) {
-    draft.settings.wait = value.text == "spin"    ? WaitMode::spin
-                          : value.text == "yield" ? WaitMode::yield
-                          : value.text == "sleep" ? WaitMode::sleep
-                                                  : WaitMode::automatic;
 }
 
 std::optional<std::uint32_t> count_unless_auto(const Value& value) {
@@ -42,7 +36,7 @@ constexpr Option placement_rows[] = {
      [](Draft& d, const Value& v) { d.placement.membind = v.text; },
      {.variables = "HYDRA_MEMBIND"}},
     {"--cpus-per-rank",
-     takes::integer(1, 65'536),
+     takes::integer(1, most_cpus_per_rank),
      "CPUs that each rank needs (OMP_NUM_THREADS)",
      [](Draft& d, const Value& v) { d.placement.cpus_per_rank = v.count(); },
      {.variables = "IOLAUS_CPUS_PER_RANK", .common = true}},
@@ -58,7 +52,7 @@ constexpr Option placement_rows[] = {
     {"--wait",
      takes::choice("MODE", "auto spin yield sleep"),
      "How ranks wait: auto, spin, yield or sleep",
-     set_wait_mode,
+     [](Draft& d, const Value& v) { d.settings.wait = wait_mode_named(v.text); },
      {.variables = "IOLAUS_WAIT", .common = true}},
     {"--nice",
      takes::integer(-20, 19),

@@ -8,11 +8,15 @@ namespace {
 
 Inheritance only_these(std::string_view list) {
     const auto names = split(list, ',');
-    return {true, {names.begin(), names.end()}};
+    return {.only_named = true, .names = {names.begin(), names.end()}};
+}
+
+Inheritance all_or_none(bool all) {
+    return {.only_named = !all};
 }
 
 Inheritance all_but(std::string_view list) {
-    return {false, only_these(list).names};
+    return {.only_named = false, .names = only_these(list).names};
 }
 
 constexpr Traits of_block{.per_block = true};
@@ -52,12 +56,9 @@ constexpr Option program_rows[] = {
      [](Draft& d, const Value& v) { d.global_variables.set(v.name, v.text); },
      {.repeatable = true, .common = true}},
     {"-genvall", takes::nothing, "Ranks inherit all variables (the default)",
-     [](Draft& d, const Value&) { d.global_inheritance = {}; }, of_inheritance},
+     [](Draft& d, const Value&) { d.global_inheritance = all_or_none(true); }, of_inheritance},
     {"-genvnone", takes::nothing, "Ranks inherit no variable",
-     [](Draft& d, const Value&) {
-         d.global_inheritance = {true, {}};
-     },
-     of_inheritance},
+     [](Draft& d, const Value&) { d.global_inheritance = all_or_none(false); }, of_inheritance},
     {"-genvlist", variable_names, "Ranks inherit only these variables",
      [](Draft& d, const Value& v) { d.global_inheritance = only_these(v.text); }, of_inheritance},
     {"-genvexcl", variable_names, "Ranks inherit all but these variables",
@@ -65,9 +66,7 @@ constexpr Option program_rows[] = {
     {"",
      takes::text("all"),
      "",
-     [](Draft& d, const Value& v) {
-         d.global_inheritance = {v.text != "all", {}};
-     },
+     [](Draft& d, const Value& v) { d.global_inheritance = all_or_none(v.text == "all"); },
      {.variables = "HYDRA_ENV", .decides = decides::inheritance}},
     {"-env",
      takes::assignment,
@@ -75,12 +74,9 @@ constexpr Option program_rows[] = {
      [](Draft& d, const Value& v) { d.block().app.variables.set(v.name, v.text); },
      {.per_block = true, .repeatable = true}},
     {"-envall", takes::nothing, "As -genvall, for the block",
-     [](Draft& d, const Value&) { d.block().inheritance = Inheritance{}; }, of_block_inheritance},
+     [](Draft& d, const Value&) { d.block().inheritance = all_or_none(true); }, of_block_inheritance},
     {"-envnone", takes::nothing, "As -genvnone, for the block",
-     [](Draft& d, const Value&) {
-         d.block().inheritance = Inheritance{true, {}};
-     },
-     of_block_inheritance},
+     [](Draft& d, const Value&) { d.block().inheritance = all_or_none(false); }, of_block_inheritance},
     {"-envlist", variable_names, "As -genvlist, for the block",
      [](Draft& d, const Value& v) { d.block().inheritance = only_these(v.text); }, of_block_inheritance},
     {"-envexcl", variable_names, "As -genvexcl, for the block",

@@ -8,7 +8,8 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "launcher/hosts/launch_host.hpp"
-#include "launcher/hosts/surroundings.hpp"
+#include "launcher/hosts/object_count.hpp"
+#include "launcher/hosts/working_directory.hpp"
 
 namespace iolaus {
 namespace {
@@ -200,7 +201,7 @@ TEST_F(Planning, SoftCountsTakeWhatIsFree) {
 
 TEST_F(Planning, BareCapitalNWarnsOnlyWithSeveralHosts) {
     Options options = job({.list = "a:2,b:2"}, 2);
-    options.bare_capital_n = true;
+    options.bare_capital_n = 2;
     EXPECT_EQ(warnings(options), Texts{"-N 2 starts 2 ranks in all, as in Hydra; write -n 2 for that, or -ppn "
                                        "2 for 2 on each of the 2 hosts"});
     options.hosts.list = "a:4";
@@ -237,6 +238,10 @@ TEST_F(Planning, DirectoriesAreAbsoluteAndSpeltAsPwd) {
     EXPECT_EQ(directory("", folder_.path()), real);
     EXPECT_EQ(directory("/usr", link), "/usr");
     EXPECT_EQ(directory("", link, true), "");
+
+    Options options = job({});
+    options.settings.output.folder = "logs";
+    EXPECT_EQ(Planner(options, {{"PWD", link}}).settings().output.folder, link + "/logs");
 }
 
 TEST_F(Planning, JobsHaveNamesAndAUniverse) {
@@ -255,18 +260,6 @@ TEST_F(Planning, SingletonIsOneRankHere) {
     EXPECT_EQ(hosts_by_rank(planner, plan), this_host_name());
     EXPECT_EQ(plan.singleton_port, 4000);
     EXPECT_EQ(spawned_order(planner, spawn(2)), "a a");
-}
-
-TEST_F(Planning, NestedLauncherForgetsItsOwnRank) {
-    const Environment rank = {{"PMI_FD", "5"},
-                              {"PMIX_NAMESPACE", "x"},
-                              {"MPI_LOCALRANKID", "1"},
-                              {"PMIX_MCA_gds", "hash"},
-                              {"HOME", "/h"}};
-    Texts names;
-    const JobPlan plan = Planner(job({}), rank).plan_first_job();
-    for (const auto& [name, value] : plan.inherited) names.push_back(name);
-    EXPECT_EQ(names, (Texts{"HOME", "PMIX_MCA_gds"}));
 }
 
 TEST_F(Planning, ChoosesTheStarter) {

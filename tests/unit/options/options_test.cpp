@@ -316,10 +316,10 @@ TEST_F(OptionFiles, AppFilesAndBlockFilesHoldBlocks) {
 TEST(OpenMpi, CapitalNDependsOnItsCompany) {
     const Options beside = parsed("-N 2 -n 8 a");
     EXPECT_EQ(std::tuple(shape(beside), beside.hosts.ranks_per_host, beside.bare_capital_n),
-              std::tuple("8 a", 2, false));
+              std::tuple("8 a", 2, 0));
     const Options alone = parsed("-N 2 a");
     EXPECT_EQ(std::tuple(shape(alone), alone.hosts.ranks_per_host, alone.bare_capital_n),
-              std::tuple("2 a", std::nullopt, true));
+              std::tuple("2 a", std::nullopt, 2));
     EXPECT_THAT(complaint("-N 2 -n 8 -ppn 3 a"), HasSubstr("ranks per host"));
 }
 
