@@ -13,7 +13,9 @@
 namespace iolaus::insight {
 namespace {
 
+/// What a job gets on top of the time for which it waits for its hosts.
 constexpr std::chrono::seconds time_to_reply(2);
+constexpr std::size_t longest_socket_table = 256 << 20;
 
 /// Anyone can make a socket with a name like ours.
 bool is_impostor(const ControlAddress& job) {
@@ -24,7 +26,7 @@ bool is_impostor(const ControlAddress& job) {
 }  // namespace
 
 std::vector<ControlAddress> find_jobs(std::optional<int> pid) {
-    const auto table = read_file("/proc/net/unix", 256 << 20);
+    const auto table = read_file("/proc/net/unix", longest_socket_table);
     if (!table) fail_errno("cannot look for jobs in /proc/net/unix");
     std::vector<ControlAddress> jobs = ControlAddress::find_all(*table);
     std::erase_if(jobs,

@@ -1,6 +1,5 @@
 #include "launcher/command/top.hpp"
 
-#include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -11,13 +10,24 @@
 #include "base/error.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
+#include "iofwd/terminal.hpp"
 #include "launcher/command/running_jobs.hpp"
 #include "launcher/command/views.hpp"
 
 namespace iolaus::insight {
 namespace {
 
-/// The terminal's second screen, with keys that arrive one by one, for as long as this lives.
+// The terminal's escape sequences. The full screen is its second one, with no cursor and no wrapping.
+constexpr std::string_view enter_full_screen = "\33[?1049h\33[?25l\33[?7l";
+constexpr std::string_view leave_full_screen = "\33[?7h\33[?25h\33[?1049l";
+constexpr std::string_view go_to_top = "\33[H";
+constexpr std::string_view erase_line = "\33[K";
+constexpr std::string_view erase_below = "\33[J";
+constexpr std::string_view bold = "\33[1m";
+constexpr std::string_view faint = "\33[2m";
+constexpr std::string_view plain = "\33[m";
+
+/// The full screen, with keys that arrive one by one, for as long as this lives.
 class FullScreen {
 public:
     FullScreen() : has_keys_(tcgetattr(STDIN_FILENO, &original_) == 0) {
@@ -27,10 +37,10 @@ public:
             keys.c_cc[VMIN] = 1;
             has_keys_ = tcsetattr(STDIN_FILENO, TCSANOW, &keys) == 0;
         }
-        write_all(STDOUT_FILENO, "\33[?1049h\33[?25l\33[?7l");  // no cursor, and no wrapping
+        write_all(STDOUT_FILENO, enter_full_screen);
     }
     ~FullScreen() {
-        write_all(STDOUT_FILENO, "\33[?7h\33[?25h\33[?1049l");
+        write_all(STDOUT_FILENO, leave_full_screen);
         if (has_keys_) tcsetattr(STDIN_FILENO, TCSANOW, &original_);
     }
     FullScreen(const FullScreen&) = delete;
@@ -38,11 +48,9 @@ public:
 
     bool has_keys() const { return has_keys_; }
 
-    static winsize size() {
-        winsize size{};
-        const bool is_known =
-            ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 && size.ws_col > 0;
-        return is_known ? size : winsize{.ws_row = 24, .ws_col = 80};
+    static WindowSize size() {
+        const WindowSize size = window_size(STDOUT_FILENO);
+        return size.rows > 0 && size.columns > 0 ? size : WindowSize{.rows = 24, .columns = 80};
     }
 
 private:
@@ -90,21 +98,22 @@ private:
         const std::string view = top_view(now_, before_, order_, bars_);
         const auto lines = split(view, '\n');
         const std::size_t ranks = now_.ranks.size();
-        const winsize size = FullScreen::size();
-        page_ = std::max<std::size_t>(size.ws_row, top_heading_lines + 2) - top_heading_lines - 1;
+        const WindowSize size = FullScreen::size();
+        page_ = std::max<std::size_t>(size.rows, top_heading_lines + 2) - top_heading_lines - 1;
         first_ = std::min(first_, ranks - std::min(ranks, page_));
         const std::size_t end = std::min(ranks, first_ + page_);
 
         const auto line = [&](std::string_view style, std::string_view text) {
-            return fmt::format("\33[K\33[{}m{}\33[m", style, first_characters(text, size.ws_col));
+            return fmt::format("{}{}{}{}", erase_line, style, first_characters(text, size.columns), plain);
         };
-        std::string frame = "\33[H";
-        for (std::size_t row = 0; row < top_heading_lines; ++row) frame += line("1", lines[row]) + "\n";
+        std::string frame(go_to_top);
+        for (std::size_t row = 0; row < top_heading_lines; ++row) frame += line(bold, lines[row]) + "\n";
         for (std::size_t row = first_; row < end; ++row)
-            frame += line("", lines[top_heading_lines + row]) + "\n";
+            frame += line(plain, lines[top_heading_lines + row]) + "\n";
         constexpr std::string_view keys =
             "q quit   sort: r rank, c CPU, w wait, m memory   scroll: j k space b";
-        print(frame + "\33[J" + line("2", fmt::format("{}-{} of {}   {}", first_ + 1, end, ranks, keys)));
+        frame += erase_below;
+        print(frame + line(faint, fmt::format("{}-{} of {}   {}", first_ + 1, end, ranks, keys)));
     }
 
     void read_keys() {
@@ -115,7 +124,7 @@ private:
         draw();
     }
 
-    /// The capitals and digits are from the sequences of the arrow and page keys.
+    /// The up and down arrows send ESC [ A and ESC [ B, and the page keys ESC [ 5 ~ and ESC [ 6 ~.
     void press(char key) {
         switch (key) {
         case 'q': loop_.stop(); break;

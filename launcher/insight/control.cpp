@@ -30,11 +30,12 @@ Fd abstract_socket(const std::string& name, int (*attach)(int, const sockaddr*, 
 }  // namespace
 
 ControlAddress ControlAddress::for_this_process() {
-    return {.pid = getpid(), .name = fmt::format("{}{}/{}", control_name_prefix(), getpid(), random_token(6))};
+    const int pid = getpid();
+    return {.pid = pid, .name = fmt::format("{}{}/{}", control_name_prefix(), pid, random_token(6))};
 }
 
 std::vector<ControlAddress> ControlAddress::find_all(std::string_view socket_table) {
-    constexpr std::string_view listening = "00010000";
+    constexpr std::string_view listening = "00010000";  // the flag __SO_ACCEPTCON
     const std::string prefix = "@" + control_name_prefix();
     std::vector<ControlAddress> found;
     for (const std::string_view line : split(socket_table, '\n')) {
@@ -46,11 +47,8 @@ std::vector<ControlAddress> ControlAddress::find_all(std::string_view socket_tab
         }
     }
     // The table is read in pieces while it changes, and so may repeat a line.
-    const auto key = [](const ControlAddress& address) { return std::tie(address.pid, address.name); };
-    std::sort(found.begin(), found.end(),
-              [&](const auto& left, const auto& right) { return key(left) < key(right); });
-    const auto same = [&](const auto& left, const auto& right) { return key(left) == key(right); };
-    found.erase(std::unique(found.begin(), found.end(), same), found.end());
+    std::sort(found.begin(), found.end());
+    found.erase(std::unique(found.begin(), found.end()), found.end());
     return found;
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <chrono>
+#include <compare>
 
 #include "base/fd.hpp"
 #include "launcher/insight/job_usage.hpp"
@@ -37,6 +38,8 @@ struct ControlAddress {
     // The sockets are non-blocking. On failure they are empty, and errno is set.
     Fd listen() const;
     Fd connect() const;
+
+    auto operator<=>(const ControlAddress&) const = default;
 };
 
 bool peer_is_same_user(const Fd& socket);

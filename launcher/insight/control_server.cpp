@@ -1,7 +1,5 @@
 #include "launcher/insight/control_server.hpp"
 
-#include <sys/socket.h>
-
 #include "base/error.hpp"
 #include "base/log.hpp"
 
@@ -12,25 +10,16 @@ constexpr std::size_t most_control_clients = 32;
 constexpr std::size_t longest_control_request = 256;
 
 ControlServer::ControlServer(EventLoop& loop, OnRequest on_request)
-    : loop_(loop),
-      on_request_(std::move(on_request)),
-      listener_(ControlAddress::for_this_process().listen()),
-      retry_(loop, [this] { arrivals_->start(); }) {
-    if (!listener_) {
+    : loop_(loop), on_request_(std::move(on_request)) {
+    if (Fd socket = ControlAddress::for_this_process().listen()) {
+        listener_.emplace(loop, std::move(socket), [this](Fd client) { admit(std::move(client)); });
+    } else {
         trace("no control socket: {}", error_text(errno));
-        return;
     }
-    arrivals_.emplace(loop, listener_.get(), Until::readable, [this] { accept_client(); });
-    arrivals_->start();
 }
 
-void ControlServer::accept_client() {
-    Fd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
-    if (!socket && errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
-        arrivals_->stop();  // out of descriptors or memory: the listener would stay readable
-        retry_.start(std::chrono::seconds(1));
-    }
-    if (!socket || !peer_is_same_user(socket)) return;
+void ControlServer::admit(Fd socket) {
+    if (!peer_is_same_user(socket)) return;
     if (clients_.size() == most_control_clients) drop(clients_.begin()->first);
     const ClientId id = ++last_id_;
     auto connection = std::make_unique<Connection>(

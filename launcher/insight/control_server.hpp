@@ -1,7 +1,8 @@
-// mpiexec's end of the control socket. It has no timer and no buffer until somebody connects.
+// mpiexec's end of the control socket. It costs nothing until somebody connects.
 #pragma once
 
 #include "base/connection.hpp"
+#include "base/tcp.hpp"
 #include "launcher/insight/control.hpp"
 
 namespace iolaus::insight {
@@ -24,17 +25,15 @@ private:
         bool has_asked = false;
     };
 
-    void accept_client();
+    void admit(Fd socket);
     void take_input(ClientId id, std::string_view bytes);
     void respond(ClientId id, const ControlReply& reply);
     void drop(ClientId id);
 
     EventLoop& loop_;
     OnRequest on_request_;
-    Fd listener_;
-    std::optional<Watch> arrivals_;
-    Timer retry_;
-    std::map<ClientId, Client> clients_;
+    std::optional<TcpListener> listener_;  ///< given a socket, it accepts from one of any family
+    std::map<ClientId, Client> clients_;  ///< the oldest first
     ClientId last_id_ = 0;
 };
 

@@ -1,5 +1,4 @@
-// Every rule asks for both a share of the rank's time and a least number of seconds,
-// so that neither the noise of a long job nor the start-up of a short one is reported.
+// docs/troubleshooting.md states the thresholds of these rules.
 #include "launcher/insight/findings.hpp"
 
 #include <fmt/core.h>
@@ -15,8 +14,30 @@ namespace {
 
 using Ranks = std::vector<const RankUsage*>;
 
-/// Below this a rank did no work that anything could have slowed.
-constexpr double least_work = 0.05;
+/// Every rule asks for both a least number of seconds and a share of the whole, so that neither the
+/// start-up of a short job nor the noise of a long one is reported.
+struct Threshold {
+    double seconds;
+    double share;
+
+    bool is_met_by(double time, double whole) const { return time >= std::max(seconds, share * whole); }
+};
+
+// Of the rank's wall time.
+constexpr Threshold notable_throttling{0.25, 0.1};
+constexpr Threshold notable_queueing{0.2, 0.2};
+constexpr Threshold notable_blocking{0.5, 0.3};
+constexpr Threshold notable_pausing{0.5, 0.2};
+// Of its runnable time. Every host has daemons that come and go; a lasting rival takes half of a CPU.
+constexpr Threshold notable_rivalry{0.2, 0.25};
+constexpr Threshold lasting_rivalry{0.4, 0.35};
+// Of the longest rank's wall time.
+constexpr Threshold notable_excess{0.5, 0.2};
+
+constexpr double notable_multiple = 1.5;  ///< of the median rank's time
+constexpr double least_work = 0.05;  ///< seconds of CPU; below this, nothing could have slowed the rank
+constexpr double least_contended_life = 0.4;  ///< seconds; a shorter rank overlaps the start of its neighbours
+constexpr double share_that_ran_to_the_end = 0.9;  ///< of the longest rank's wall time
 
 // In the rules, what is unknown is no evidence.
 double wall_of(const RankUsage& rank) {
@@ -142,8 +163,10 @@ void Examination::find_memory_kills() {
 
 bool Examination::is_throttled(const RankUsage& rank) const {
     const auto& throttling = host(rank.host).throttling;
-    return throttling && throttling->throttled_periods >= std::max<std::uint64_t>(3, throttling->periods / 5) &&
-           throttling->seconds >= std::max(0.25, 0.1 * wall_of(rank)) && cpu_of(rank) >= least_work;
+    if (!throttling || cpu_of(rank) < least_work) return false;
+    const bool is_frequent =
+        throttling->throttled_periods >= std::max<std::uint64_t>(3, throttling->periods / 5);
+    return is_frequent && notable_throttling.is_met_by(throttling->seconds, wall_of(rank));
 }
 
 void Examination::find_throttling() {
@@ -165,8 +188,9 @@ void Examination::find_throttling() {
 bool Examination::is_contended(const RankUsage& rank) const {
     // The kernel counts time under a spent quota as waiting too.
     const double queued = queued_of(rank) - (is_throttled(rank) ? host(rank.host).throttling->seconds : 0);
-    return cpu_of(rank) >= least_work && wall_of(rank) >= 0.4 &&
-           queued >= std::max({0.2, 0.25 * runnable_of(rank), 0.2 * wall_of(rank)});
+    return cpu_of(rank) >= least_work && wall_of(rank) >= least_contended_life &&
+           notable_queueing.is_met_by(queued, wall_of(rank)) &&
+           notable_rivalry.is_met_by(queued, runnable_of(rank));
 }
 
 void Examination::find_contention() {
@@ -178,8 +202,7 @@ void Examination::find_contention() {
         std::map<Crowding::Cause, Ranks> by_cause;
         for (const RankUsage* rank : contended) {
             const Crowding::Cause cause = crowding.cause_for(*rank);
-            // Every host has daemons that come and go. A lasting rival takes half of a CPU.
-            const bool is_lasting = queued_of(*rank) >= std::max(0.4, 0.35 * runnable_of(*rank));
+            const bool is_lasting = lasting_rivalry.is_met_by(queued_of(*rank), runnable_of(*rank));
             if (is_lasting || cause != Crowding::Cause::other_programs) by_cause[cause].push_back(rank);
         }
         for (const auto& [cause, victims] : by_cause) {
@@ -195,8 +218,9 @@ void Examination::find_contention() {
 }
 
 void Examination::find_disk_wait() {
-    const Ranks blocked = those(
-        ranks_, [](const RankUsage& rank) { return blocked_of(rank) >= std::max(0.5, 0.3 * wall_of(rank)); });
+    const Ranks blocked = those(ranks_, [](const RankUsage& rank) {
+        return notable_blocking.is_met_by(blocked_of(rank), wall_of(rank));
+    });
     if (blocked.empty()) return;
     report("disk_wait", blocked,
            fmt::format(
@@ -208,8 +232,9 @@ void Examination::find_disk_wait() {
 }
 
 void Examination::find_output_stall() {
-    const Ranks paused = those(
-        ranks_, [](const RankUsage& rank) { return paused_of(rank) >= std::max(0.5, 0.2 * wall_of(rank)); });
+    const Ranks paused = those(ranks_, [](const RankUsage& rank) {
+        return notable_pausing.is_met_by(paused_of(rank), wall_of(rank));
+    });
     if (paused.empty()) return;
     report("output_stall", paused,
            fmt::format(
@@ -222,11 +247,12 @@ void Examination::find_imbalance() {
     double longest = 0;
     for (const RankUsage* rank : ranks_) longest = std::max(longest, wall_of(*rank));
     // A rank that failed early says nothing about its share of the work.
-    const Ranks peers = those(
-        ranks_, [&](const RankUsage& rank) { return rank.wait_status == 0 || wall_of(rank) >= 0.9 * longest; });
+    const Ranks peers = those(ranks_, [&](const RankUsage& rank) {
+        return rank.wait_status == 0 || wall_of(rank) >= share_that_ran_to_the_end * longest;
+    });
     if (peers.size() < 2) return;
     const auto exceeds = [&](double value, double usual) {
-        return value >= 1.5 * usual && value - usual >= std::max(0.5, 0.2 * longest);
+        return value >= notable_multiple * usual && notable_excess.is_met_by(value - usual, longest);
     };
     const bool uses_mpi =
         std::any_of(peers.begin(), peers.end(), [](const auto* rank) { return rank->uses_mpi; });

@@ -8,7 +8,10 @@
 #include "launcher/insight/json.hpp"
 #include "launcher/insight/report.hpp"
 #include "launcher/insight/report_file.hpp"
+#include "launcher/insight/stacks_text.hpp"
+#include "launcher/job_scheduler.hpp"
 #include "launcher/services.hpp"
+#include "launcher/wait/wait_mode.hpp"
 #include "tree/wait_messages.hpp"
 
 namespace iolaus::insight {
@@ -17,6 +20,7 @@ namespace {
 /// A batch system's own limit may follow soon after ours.
 constexpr std::chrono::seconds patience_at_time_limit(10);
 constexpr std::size_t most_inquiries = 64;
+constexpr std::uint32_t most_unapproved_ranks = 100'000;
 
 std::string command_of(const Options& options) {
     std::vector<std::string> words;
@@ -25,14 +29,6 @@ std::string command_of(const Options& options) {
         for (const std::string& argument : block.app.arguments) words.push_back(shell_quote(argument));
     }
     return join(words, " ");
-}
-
-WaitMode parse_live_wait_mode(std::string_view name) {
-    if (name == "spin") return WaitMode::spin;
-    if (name == "yield") return WaitMode::yield;
-    if (name == "sleep") return WaitMode::sleep;
-    if (name == "auto") return WaitMode::automatic;
-    fail("{} is not a wait mode", name);
 }
 
 class JobInsight final : public LauncherService {
@@ -45,8 +41,9 @@ public:
         if (!core.options().report_json.empty()) check_report_file(core.options().report_json);
     }
 
-    /// Hosts that have joined since the mode was changed must learn of it.
-    void review(const JobPlan& /*plan*/) override {
+    void review(const JobPlan& plan) override {
+        approved_.add(plan.id);
+        // Hosts that have joined since the mode was changed must learn of it.
         if (changed_wait_mode_) core_.send(all_hosts, WaitMessage(SetWaitMode{.mode = *changed_wait_mode_}));
     }
 
@@ -91,7 +88,7 @@ private:
         if (request == "usage") return gather_usage(respond);
         if (request == "stacks") return gather_stacks(patience_for_stacks, respond);
         if (request.starts_with(wait))
-            return set_wait_mode(parse_live_wait_mode(request.substr(wait.size())), respond);
+            return set_wait_mode(wait_mode_named(request.substr(wait.size())), respond);
         fail("it does not understand the request");
     }
 
@@ -114,56 +111,38 @@ private:
         }
     }
 
+    /// A spawn has no ranks to show until it is approved. The first job's are shown even if it is refused,
+    /// unless they are so many that a slip in -n would fill the memory with rows that say nothing.
+    std::vector<const JobPlan*> shown_plans() const {
+        std::vector<const JobPlan*> shown;
+        for (const auto& [job, plan] : core_.plans()) {
+            if (approved_.contains(job) || (job == 0 && plan.size() <= most_unapproved_ranks))
+                shown.push_back(&plan);
+        }
+        return shown;
+    }
+
     JobUsage usage_from(std::map<HostId, HostUsage> answers) const {
         JobUsage usage{.pid = getpid(),
                        .command = command_of(core_.options()),
                        .wall = std::chrono::duration<double>(Clock::now() - began_).count(),
                        .launcher = OwnUsage::of_this_process()};
         for (const Host& host : core_.hosts()) usage.host_names.push_back(host.name);
-        usage.gather(core_.plans(), std::move(answers));
+        usage.gather(shown_plans(), std::move(answers));
         return usage;
     }
 
     void gather_stacks(Duration patience, const std::function<void(const std::string&)>& deliver) {
         const auto done = [this, deliver](Answers& answers) {
-            add_missing_ranks(answers.stacks);
-            deliver(stacks_text(answers.stacks, [this](JobId job, const RangeSet& ranks) {
-                return name_hosts_of(job, ranks);
-            }));
+            deliver(stacks_text(std::move(answers.stacks), shown_plans(), core_.hosts()));
         };
         ask_hosts(InsightMessage(AskStacks{inquiries_.open(core_.live_hosts(), patience, done)}));
     }
 
     void take_stacks(HostId host, const HostStacks& stacks) {
         inquiries_.answered(stacks.request, host, [&](Answers& answers) {
-            for (const auto& [stack, ranks] : stacks.groups) {
-                if (core_.plans().contains(stack.job) && !ranks.empty()) answers.stacks[stack].add(ranks);
-            }
+            for (const auto& [stack, ranks] : stacks.groups) answers.stacks[stack].add(ranks);
         });
-    }
-
-    void add_missing_ranks(StackGroups& groups) const {
-        for (const auto& [job, plan] : core_.plans()) {
-            RangeSet missing = RangeSet::counting(0, plan.size());
-            for (const auto& [stack, ranks] : groups) {
-                if (stack.job == job) missing.remove(ranks);
-            }
-            if (!missing.empty()) groups[{.job = job, .frames = {"(no answer from the host)"}}] = missing;
-        }
-    }
-
-    std::string name_hosts_of(JobId job, const RangeSet& ranks) const {
-        RangeSet hosts;
-        if (const auto plan = core_.plans().find(job); plan != core_.plans().end()) {
-            for (const RankId rank : ranks.members()) hosts.add(plan->second.layout.host_of(rank));
-        }
-        return name_hosts(hosts);
-    }
-
-    std::string name_hosts(const RangeSet& hosts) const {
-        std::vector<std::string> names;
-        for (const HostId host : hosts.members()) names.push_back(core_.hosts().at(host).name);
-        return fold_host_names(names);
     }
 
     void set_wait_mode(WaitMode mode, const Respond& respond) {
@@ -174,7 +153,7 @@ private:
         changed_wait_mode_ = mode;
         const auto done = [this, respond](Answers& answers) {
             if (answers.awaited.empty()) return respond(std::string());
-            respond(Refusal{name_hosts(answers.awaited) + " did not confirm the new mode"});
+            respond(Refusal{name_hosts(answers.awaited, core_.hosts()) + " did not confirm the new mode"});
         };
         const std::uint32_t request = inquiries_.open(core_.live_hosts(), patience_for_wait_mode, done);
         ask_hosts(WaitMessage(SetWaitMode{.mode = mode, .request = request}));
@@ -182,6 +161,7 @@ private:
 
     LauncherCore& core_;
     Clock::time_point began_ = Clock::now();
+    RangeSet approved_;  ///< jobs that have passed their checks
     std::map<HostId, HostUsage> final_usage_;
     std::optional<WaitMode> changed_wait_mode_;
     Inquiries inquiries_;

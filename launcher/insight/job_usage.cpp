@@ -7,21 +7,25 @@
 
 namespace iolaus::insight {
 
-void JobUsage::gather(const std::map<JobId, JobPlan>& plans, std::map<HostId, HostUsage> answers) {
-    hosts = std::move(answers);
-    std::map<JobId, std::size_t> first_of_job;
-    for (const auto& [job, plan] : plans) {
-        first_of_job[job] = ranks.size();
-        for (RankId rank = 0; rank < plan.size(); ++rank) {
-            ranks.push_back({.job = job, .rank = rank, .host = plan.layout.host_of(rank)});
+void JobUsage::gather(const std::vector<const JobPlan*>& plans, std::map<HostId, HostUsage> answers) {
+    struct Rows {
+        std::size_t first = 0;
+        std::size_t count = 0;
+    };
+    std::map<JobId, Rows> rows_of_job;
+    for (const JobPlan* plan : plans) {
+        rows_of_job[plan->id] = {ranks.size(), plan->size()};
+        for (RankId rank = 0; rank < plan->size(); ++rank) {
+            ranks.push_back({.job = plan->id, .rank = rank, .host = plan->layout.host_of(rank)});
         }
     }
+    hosts = std::move(answers);
     for (auto& [id, host] : hosts) {
         for (RankUsage& rank : std::exchange(host.ranks, {})) {
-            const auto plan = plans.find(rank.job);
-            if (plan == plans.end() || rank.rank >= plan->second.size()) continue;  // a spawn that was refused
+            const Rows rows = rows_of_job[rank.job];  // none for a job that is not shown
+            if (rank.rank >= rows.count) continue;
             rank.host = id;
-            ranks[first_of_job[rank.job] + rank.rank] = std::move(rank);
+            ranks[rows.first + rank.rank] = std::move(rank);
         }
     }
 }

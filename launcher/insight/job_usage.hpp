@@ -15,8 +15,8 @@ struct JobUsage {
     std::map<HostId, HostUsage> hosts;  ///< those that answered, less their ranks
     std::vector<RankUsage> ranks;  ///< every one, by job and rank
 
-    /// Takes the hosts' answers. Ranks of a host that gave none get unknown figures.
-    void gather(const std::map<JobId, JobPlan>& plans, std::map<HostId, HostUsage> answers);
+    /// Takes the hosts' answers about the ranks of `plans`. Those of a host that gave none get unknown figures.
+    void gather(const std::vector<const JobPlan*>& plans, std::map<HostId, HostUsage> answers);
     const std::string& host_of(const RankUsage& rank) const { return host_names.at(rank.host); }
     /// "node[1-4]".
     std::string name_hosts(const RangeSet& ids) const;

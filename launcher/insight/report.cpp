@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t most_ranks_listed = 16;
 constexpr std::size_t most_outliers = 8;
+constexpr double least_outlier_score = 0.3;
 constexpr std::size_t report_bar_width = 10;
 
 struct ReportColumn {
@@ -40,6 +41,7 @@ constexpr std::array<ReportColumn, 10> report_columns = {{
 using RankList = std::vector<const RankUsage*>;
 
 std::string show_cell(const RankUsage& rank, const ReportColumn& column) {
+    // Where the kernel does not count waits for a disk, samples give an estimate.
     if (column.figure == &RankUsage::disk_wait && !rank.disk_wait && rank.blocked > 0.0) {
         return "~" + show_seconds(rank.blocked);
     }
@@ -89,7 +91,8 @@ public:
         for (const RankUsage* rank : ranks_) {
             const double distance = std::abs(value(rank) - middle());
             const double score = distance / std::max(value(rank), middle());
-            if (distance >= column_.noise && score >= 0.3) scores[rank] = std::max(scores[rank], score);
+            if (distance >= column_.noise && score >= least_outlier_score)
+                scores[rank] = std::max(scores[rank], score);
         }
     }
 
@@ -176,32 +179,6 @@ std::string report_text(const JobUsage& usage, const std::vector<Finding>& findi
     text += describe_silent_hosts(usage) + describe_own_usage(usage);
     text += findings.empty() ? "No findings.\n" : "Findings:\n";
     for (const Finding& finding : findings) text += "  " + finding.message + "\n";
-    return text;
-}
-
-std::string stacks_text(const StackGroups& groups,
-                        const std::function<std::string(JobId, const RangeSet&)>& host_names) {
-    std::vector<const StackGroups::value_type*> order;
-    for (const auto& group : groups) order.push_back(&group);
-    const auto precedence = [](const StackGroups::value_type* group) {
-        return std::tuple(group->first.side_thread, group->second.size(), group->first.job,
-                          group->second.front());
-    };
-    std::stable_sort(order.begin(), order.end(),
-                     [&](const auto* left, const auto* right) { return precedence(left) < precedence(right); });
-    std::string text;
-    for (const auto* group : order) {
-        const auto& [stack, ranks] = *group;
-        // In full, unlike in a message: this is where the reader looks a rank up.
-        text += fmt::format("{}{} {}", text.empty() ? "" : "\n", ranks.size() == 1 ? "rank" : "ranks",
-                            ranks.text());
-        if (stack.job != 0) text += fmt::format(" of spawned job {}", stack.job);
-        text += " on " + host_names(stack.job, ranks);
-        if (!stack.program.empty())
-            text += (stack.side_thread ? ", in another thread of " : ", in ") + printable(stack.program);
-        text += ":\n";
-        for (const std::string& frame : stack.frames) text += "    " + printable(frame) + "\n";
-    }
     return text;
 }
 

@@ -33,8 +33,8 @@ private:
 
     void serve(HostId host, const NameRequest& request) {
         // The server cannot hand a name out only once, so such names stay here.
-        const bool publishes_afar = remote_ && request.action == Action::publish && !request.read_once;
-        const auto value = publishes_afar ? std::nullopt : serve_here(request);
+        const bool goes_to_server = remote_ && request.action == Action::publish && !request.read_once;
+        const auto value = goes_to_server ? std::nullopt : serve_here(request);
         if (value || !remote_ || request.read_once) return settle(host, request, value);
         remote_->ask(request, [this, host, request](const auto& reply) { settle(host, request, reply); });
     }

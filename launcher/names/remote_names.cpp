@@ -41,6 +41,7 @@ std::string ask_name_server(const NameServerAddress& address, const NameRequest&
     }
 }
 
+/// The value of a NameReply: a port, the empty text for success, or nothing for failure.
 std::optional<std::string> meaning_of(const std::string& word, NameRequest::Action action) {
     if (action == NameRequest::Action::lookup && !word.empty()) return word;
     if (word == pmi::name_server_success) return "";

@@ -39,8 +39,8 @@ std::uint16_t parse_listening_port(std::string_view source, std::string_view tex
 
 NameServerOptions name_server_defaults(const Environment& environment) {
     NameServerOptions options;
-    if (const auto port = environment.get("HYDRA_NAMESERVER_PORT")) {
-        options.port = parse_listening_port("HYDRA_NAMESERVER_PORT", *port);
+    if (const std::string port = environment.get("HYDRA_NAMESERVER_PORT").value_or(""); !port.empty()) {
+        options.port = parse_listening_port("HYDRA_NAMESERVER_PORT", port);
     }
     const std::string debug = lower_case(environment.get("HYDRA_NAMESERVER_DEBUG").value_or(""));
     options.debug = debug == "1" || debug == "yes" || debug == "true" || debug == "on";

@@ -8,7 +8,8 @@
 namespace iolaus {
 namespace {
 
-/// A client needs its connection for one request, so beyond this many the oldest has been forgotten.
+/// Beyond this the oldest is dropped. A client needs its connection for only one request, so that one has
+/// stalled.
 constexpr std::size_t most_name_clients = 512;
 
 }  // namespace

@@ -118,7 +118,9 @@ private:
 
     /// A whole section where it fits, else a power of two, which boxes are least likely to straddle.
     std::size_t cores_per_row(const std::vector<MapSection>& sections, std::size_t cell) const {
-        const std::size_t margin = sections.front().numa ? 37 : 29;
+        constexpr std::string_view widest_label = "  package 10  cores 100-199  ";
+        constexpr std::string_view numa_label = " numa 10";
+        const std::size_t margin = widest_label.size() + (sections.front().numa ? numa_label.size() : 0);
         const std::size_t most =
             std::max<std::size_t>(1, (style_.columns - std::min(style_.columns, margin)) / cell);
         const auto fits = [&](const MapSection& section) { return cores_in(section) <= most; };

@@ -1,4 +1,4 @@
-// Placement as text for the user.
+// The listings of placement that users can ask for.
 #pragma once
 
 #include "launcher/placement/core_chart.hpp"

@@ -1,9 +1,9 @@
 // Turns the hosts' placement reports into one warning or refusal, and into the listings that were asked for.
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
+#include "iofwd/terminal.hpp"
 #include "launcher/placement/listings.hpp"
 #include "launcher/services.hpp"
 
@@ -16,9 +16,8 @@ placement::ChartStyle chart_style_for(int fd) {
         return std::string_view(value != nullptr ? value : "");
     };
     placement::ChartStyle style;
-    winsize size{};
-    if (ioctl(fd, TIOCGWINSZ, &size) != 0) return style;
-    if (size.ws_col > 0) style.columns = size.ws_col;
+    if (isatty(fd) == 0) return style;
+    if (const WindowSize size = window_size(fd); size.columns > 0) style.columns = size.columns;
     style.colour = variable("NO_COLOR").empty() && variable("TERM") != "dumb";
     return style;
 }

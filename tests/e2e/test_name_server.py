@@ -10,7 +10,7 @@ SERVER = f"{PREFIX}/bin/iolaus-nameserver"
 
 
 def our_server():
-    return int(read_until(start_piped(f"{SERVER} -local -port 0").stdout, "\n"))
+    return int(read_until(start_piped(f"HYDRA_NAMESERVER_PORT= {SERVER} -local -port 0").stdout, "\n"))
 
 
 def free_port():

@@ -259,6 +259,20 @@ def test_spawned_ranks_are_reported():
     assert all(rank["cpu_seconds"] > 0 for rank in ranks)
 
 
+def test_a_refused_spawn_has_no_ranks():
+    request = r"mcmd=spawn\nnprocs=2\nexecname=/absent\ntotspawns=1\nspawnssofar=1\nendcmd"
+    Path("job").write_text(f"""
+        ask() {{ printf "$1\\n" >&$PMI_FD; read -u $PMI_FD; }}
+        ask 'cmd=init pmi_version=1 pmi_subversion=1'; ask '{request}'; echo $REPLY >reply
+        $IOLAUS stacks $JOB >stacks; ask cmd=finalize""")
+    assert [rank["job"] for rank in report("bash job")["ranks"]] == [0]
+    assert "/absent" in Path("reply").read_text() and "spawned" not in Path("stacks").read_text()
+
+
+def test_a_huge_job_that_is_refused_lists_no_ranks():
+    assert report("-n 100000000 true", 125)["ranks"] == []
+
+
 def test_the_file_is_replaced_in_one_step_and_a_link_to_it_is_kept():
     Path("real.json").write_text("old")
     os.link("real.json", "earlier")

@@ -6,6 +6,7 @@
 #include "launcher/insight/control.hpp"
 #include "launcher/insight/json.hpp"
 #include "launcher/insight/report.hpp"
+#include "launcher/insight/stacks_text.hpp"
 
 namespace iolaus::insight {
 namespace {
@@ -149,7 +150,7 @@ TEST(Report, RanksOfASilentHostAreUnknown) {
     plan.layout.append(1, 1);
     plan.layout.set_size(2);
     JobUsage usage{.command = "\xff", .host_names = {"here", "gone"}};
-    usage.gather({{0, plan}}, {{0, {.ranks = {{.cpu = 1.5}}}}});
+    usage.gather({&plan}, {{0, {.ranks = {{.cpu = 1.5}}}}});
     EXPECT_THAT(report_text(usage, {}, 125, Bars::ascii), HasSubstr("No figures came from gone."));
     EXPECT_THAT(report_json(usage, {}, 125),
                 testing::ContainsRegex("\"cpu_seconds\":1.5.*\n.*\"gone\".*\"cpu_seconds\":null"));
@@ -158,8 +159,13 @@ TEST(Report, RanksOfASilentHostAreUnknown) {
 TEST(Report, StacksComeRarestFirst) {
     const StackGroups groups = {{{.program = "app", .frames = {"MPI_Barrier", "main"}}, {0, 1, 2}},
                                 {{.program = "app", .frames = {"sleep", "main"}}, {3}}};
-    EXPECT_EQ(stacks_text(groups, [](JobId, const RangeSet&) { return "node1"; }),
+    JobPlan plan;
+    plan.layout.append(0, 4);
+    plan.layout.append(1, 2);
+    plan.layout.set_size(6);
+    EXPECT_EQ(stacks_text(groups, {&plan}, {{.name = "node1"}, {.name = "gone"}}),
               "rank 3 on node1, in app:\n    sleep\n    main\n\n"
+              "ranks 4-5 on gone:\n    (no answer from the host)\n\n"
               "ranks 0-2 on node1, in app:\n    MPI_Barrier\n    main\n");
 }
 
