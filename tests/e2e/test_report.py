@@ -172,7 +172,10 @@ def test_synchronous_writes_reach_storage():
 
 
 def in_fixture_cgroup(files, command):
-    """Shows the command a tree of plain files in place of its cgroups. $CPU and $MEMORY are its folders there."""
+    """Shows the command a tree of plain files in place of its cgroups. $CPU and $MEMORY are its folders there.
+
+    The machine decides between v1 and v2, so `files` need the names of both.
+    """
     need(os.geteuid() == 0, "a mount namespace needs root")
     groups = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
     environment = dict(os.environ)
@@ -191,7 +194,12 @@ def test_a_spent_cpu_quota():
     Path("job").write_text(
         f"{burn(0.2)}; printf 'nr_periods 60\nnr_throttled 55\nthrottled_usec 5000000\n' >$CPU/cpu.stat"
     )
-    files = {"cpu.max": "50000 100000\n", "cpu.stat": "nr_periods 10\nnr_throttled 10\nthrottled_usec 900000\n"}
+    files = {
+        "cpu.max": "50000 100000\n",
+        "cpu.cfs_quota_us": "50000\n",
+        "cpu.cfs_period_us": "100000\n",
+        "cpu.stat": "nr_periods 10\nnr_throttled 10\nthrottled_usec 900000\n",
+    }
     assert in_fixture_cgroup(files, f"{REPORT} sh job").status == 0
     finding = written_report()["findings"][0]
     assert (
@@ -199,12 +207,18 @@ def test_a_spent_cpu_quota():
     )
 
 
-MEMORY_FILES = {"memory.events": "oom_kill 4\n", "memory.max": "1073741824\n"}
+MEMORY_FILES = {
+    "memory.events": "oom_kill 4\n",
+    "memory.oom_control": "oom_kill 4\n",
+    "memory.max": "1073741824\n",
+    "memory.limit_in_bytes": "1073741824\n",
+}
 
 
 @pytest.mark.parametrize("ending", ["kill -9 $$", "exit 137"])
 def test_a_kill_for_memory_is_named_with_or_without_a_report(ending):
-    Path("job").write_text(f"[ $PMI_RANK = 0 ] || {{ echo oom_kill 5 >$MEMORY/memory.events; {ending}; }}")
+    count_a_kill = "echo oom_kill 5 | tee $MEMORY/memory.events >$MEMORY/memory.oom_control"
+    Path("job").write_text(f"[ $PMI_RANK = 0 ] || {{ {count_a_kill}; {ending}; }}")
     for launcher in ("$L --oversubscribe", REPORT):
         result = in_fixture_cgroup(MEMORY_FILES, f"{launcher} -n 2 sh job")
         assert result.status == 137 and "rank 1" in result.err and "out of memory" in result.err, result
