@@ -20,7 +20,7 @@ Shares the names of MPI_Publish_name between jobs started with mpiexec -nameserv
   -port N      listen on this TCP port (HYDRA_NAMESERVER_PORT, else 6392); 0 picks one and prints it
   -local       serve only this host
   -debug       trace each request on stderr (HYDRA_NAMESERVER_DEBUG)
-  -demux NAME  accepted for Hydra's sake; there is one event engine
+  -demux NAME  accepted, as in Hydra, and has no effect
   -h, --help   show this text
 )";
 
