@@ -80,6 +80,12 @@ static int use_session(void) {
 #endif
 }
 
+static void stay(void) {
+    printf("ready %d\n", count_members(WORLD));
+    fflush(stdout);
+    for (;;) pause();
+}
+
 int main(int argc, char** argv) {
     if (!strcmp(argv[1], "session")) return use_session();
     MPI_Init(&argc, &argv);
@@ -96,7 +102,7 @@ int main(int argc, char** argv) {
     else if (!strcmp(argv[1], "connect"))
         connect_halves();
     else if (!strcmp(argv[1], "stay"))
-        for (printf("ready %d\n", count_members(WORLD)), fflush(stdout);;) pause();
+        stay();
     else
         return 2;
     fflush(stdout);

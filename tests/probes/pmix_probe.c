@@ -187,42 +187,57 @@ static void names(void) {
         PMIx_Lookup(&gone, 1, NULL, 0) != PMIX_SUCCESS);
 }
 
+static void exchange_collected(void) {
+    exchange("collected", true);
+}
+
+static void exchange_directly(void) {
+    exchange("direct", false);
+}
+
+static void give_up(void) {
+    PMIx_Abort(7, "out of patience", NULL, 0);
+}
+
+static void chatter(void) {
+    for (;; usleep(20000)) SAY("%s", "still here");
+}
+
+static const struct step {
+    const char* name;
+    void (*take)(void);
+} steps[] = {
+    {"abort", give_up},
+    {"barrier", barrier},
+    {"chatter", chatter},
+    {"collected", exchange_collected},
+    {"direct", exchange_directly},
+    {"events", events},
+    {"facts", facts},
+    {"groups", groups},
+    {"log", logs},
+    {"names", names},
+    {"placement", placement},
+    {"queries", queries},
+    {"survive", survive},
+    {"timeout", get_in_vain},
+};
+
+static void take_step(const char* name) {
+    for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
+        if (strcmp(name, steps[i].name)) continue;
+        steps[i].take();
+        return;
+    }
+    fprintf(stderr, "no such step: %s\n", name);
+    exit(2);
+}
+
 int main(int argc, char** argv) {
     CHECK(PMIx_Init(&me, NULL, 0));
     world = me;
     world.rank = PMIX_RANK_WILDCARD;
     size = get(world, PMIX_JOB_SIZE)->data.uint32;
-    for (char** step = argv + 1; *step; step++) {
-        if (!strcmp(*step, "facts"))
-            facts();
-        else if (!strcmp(*step, "placement"))
-            placement();
-        else if (!strcmp(*step, "collected"))
-            exchange(*step, true);
-        else if (!strcmp(*step, "direct"))
-            exchange(*step, false);
-        else if (!strcmp(*step, "timeout"))
-            get_in_vain();
-        else if (!strcmp(*step, "events"))
-            events();
-        else if (!strcmp(*step, "survive"))
-            survive();
-        else if (!strcmp(*step, "queries"))
-            queries();
-        else if (!strcmp(*step, "groups"))
-            groups();
-        else if (!strcmp(*step, "log"))
-            logs();
-        else if (!strcmp(*step, "names"))
-            names();
-        else if (!strcmp(*step, "barrier"))
-            barrier();
-        else if (!strcmp(*step, "abort"))
-            PMIx_Abort(7, "out of patience", NULL, 0);
-        else if (!strcmp(*step, "chatter"))
-            for (;; usleep(20000)) SAY("%s", "still here");
-        else
-            return fprintf(stderr, "no such step: %s\n", *step), 2;
-    }
+    for (int i = 1; i < argc; i++) take_step(argv[i]);
     return PMIx_Finalize(NULL, 0) != PMIX_SUCCESS;
 }

@@ -16,7 +16,8 @@
 #include "world.h"
 
 #define IS(name) (strcmp(mode, name) == 0)
-static int rank, last, number;
+static int rank, last;
+static int number; /* the second argument */
 static const char* mode;
 
 /* How often this thread has gone to sleep. */
@@ -47,7 +48,7 @@ static void test_until_received(double* sent) {
         while (!done) MPI_Test(&requests[1], &done, MPI_STATUS_IGNORE);
     if (IS("testany"))
         while (!done) MPI_Testany(2, requests, &other, &done, MPI_STATUS_IGNORE);
-    while (!done) {
+    while (!done) { /* "nulls": every other test is of a null request, and succeeds */
         MPI_Test(&requests[0], &other, MPI_STATUS_IGNORE);
         MPI_Test(&requests[1], &done, MPI_STATUS_IGNORE);
     }
@@ -70,8 +71,14 @@ static void await_message(double* sent) {
 
 static void wait_for_rank_0(void) {
     double sent[2] = {0}, start = now(), cpu0 = cpu();
-    if (rank == last) printf("pid %d\n", getpid()), fflush(stdout);
-    if (!rank) stay_away(), sent[0] = now();
+    if (rank == last) {
+        printf("pid %d\n", getpid());
+        fflush(stdout);
+    }
+    if (!rank) {
+        stay_away();
+        sent[0] = now();
+    }
     if (IS("bcast"))
         MPI_Bcast(sent, 1, MPI_DOUBLE, 0, WORLD);
     else if (!rank)
@@ -108,15 +115,20 @@ static void beside(void) {
     if (rank) pthread_create(&thread, NULL, receive, &sent);
     usleep(200000);
     double start = now();
-    for (int i = 0; i < number; i++)
-        if (i % 2 == rank)
-            ball++, MPI_Send(&ball, 1, MPI_INT, 1 - rank, 1, WORLD);
-        else
+    for (int i = 0; i < number; i++) {
+        if (i % 2 == rank) {
+            ball++;
+            MPI_Send(&ball, 1, MPI_INT, 1 - rank, 1, WORLD);
+        } else {
             MPI_Recv(&ball, 1, MPI_INT, 1 - rank, 1, WORLD, MPI_STATUS_IGNORE);
-    if (rank)
-        printf("ball %d\nbeside_s %f\n", ball, now() - start), pthread_join(thread, NULL);
-    else
+        }
+    }
+    if (rank) {
+        printf("ball %d\nbeside_s %f\n", ball, now() - start);
+        pthread_join(thread, NULL);
+    } else {
         MPI_Send(&sent, 1, MPI_DOUBLE, 1, 0, WORLD);
+    }
 }
 
 /* Ranks 0 and 1 run a command while the others wait. */
@@ -128,14 +140,14 @@ static void external(const char* command) {
 }
 
 int main(int argc, char** argv) {
-    int provided;
+    int provided, size;
     mode = argv[1];
     number = argc > 2 ? atoi(argv[2]) : 0;
     MPI_Init_thread(&argc, &argv, IS("threads") || IS("beside") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
                     &provided);
     MPI_Comm_rank(WORLD, &rank);
-    MPI_Comm_size(WORLD, &last);
-    last--;
+    MPI_Comm_size(WORLD, &size);
+    last = size - 1;
     MPI_Barrier(WORLD);
     if (IS("compute"))
         compute();
