@@ -22,6 +22,8 @@ HERE = Path(__file__).resolve().parent
 PATIENCE = "120"
 # mpiexec hears that a host has joined, has checked the job, has started it, and has begun MPI.
 REPORTS_PER_HOST = 4
+# Over 16 times the size. It leaves room for noise, and for the keys of all ranks, which every host holds.
+MOST_GROWTH = 2
 Costs = dict[str, int]  # in nanoseconds
 
 
@@ -123,6 +125,13 @@ def print_runs(measured: dict[Series, list[Run]]) -> None:
             )
 
 
+def grows_too_fast(runs: list[Run]) -> bool:
+    """Time or memory, for each rank, proxy or host, from the smallest job to the largest."""
+    first, last = runs[0], runs[-1]
+    growth = max(last.seconds / first.seconds, last.all_private_kib / first.all_private_kib)
+    return growth > MOST_GROWTH * last.size / first.size
+
+
 def as_arguments(settings: dict[str, int]) -> list[str]:
     return [f"{name}={value}" for name, value in settings.items()]
 
@@ -192,6 +201,8 @@ def main() -> None:
         print_errors(simulator.resolve(), measured)
     else:
         print(f"No calibration: there is no {simulator}; build the target simulate.", file=sys.stderr)
+    if steep := [series.title for series, runs in measured.items() if grows_too_fast(runs)]:
+        raise SystemExit(f"Time or memory grows faster than the number of {' and '.join(steep)}.")
 
 
 if __name__ == "__main__":
