@@ -15,13 +15,13 @@ constexpr const char* hip_list = "HIP_VISIBLE_DEVICES";
 constexpr const char* rocr_list = "ROCR_VISIBLE_DEVICES";
 constexpr const char* level_zero_list = "ZE_AFFINITY_MASK";
 
-/// CUDA reads no further than a negative number, and Slurm writes "NoDevFiles" for none.
+/// Each once. CUDA reads no further than a negative number, and Slurm writes "NoDevFiles" for none.
 std::vector<std::string> listed_devices(const std::string& list) {
     std::vector<std::string> names;
     for (const std::string_view item : split(list, ',')) {
         const std::string_view name = trim(item);
         if (name.empty() || name.starts_with('-') || name == "NoDevFiles") break;
-        names.emplace_back(name);
+        if (std::find(names.begin(), names.end(), name) == names.end()) names.emplace_back(name);
     }
     return names;
 }

@@ -8,11 +8,26 @@
 namespace iolaus::placement {
 namespace {
 
-/// The variable's positive value, or no limit at all.
-std::uint64_t openmp_limit(const Environment& environment, std::string_view name) {
-    const std::uint32_t value =
-        parse_number<std::uint32_t>(trim(environment.get(name).value_or(""))).value_or(0);
-    return value > 0 ? value : std::numeric_limits<std::uint32_t>::max();
+constexpr std::uint64_t countless = std::numeric_limits<std::uint32_t>::max();
+
+/// A number as OpenMP runtimes read it. One that is too large for us is `countless`.
+std::optional<std::uint64_t> openmp_number(std::string_view text) {
+    text = trim(text);
+    if (text.starts_with('+')) text.remove_prefix(1);
+    if (text.empty() || text.find_first_not_of("0123456789") != text.npos) return std::nullopt;
+    return parse_number<std::uint32_t>(text).value_or(countless);
+}
+
+std::uint64_t most_threads(const Environment& environment) {
+    const std::uint64_t limit = openmp_number(environment.get("OMP_THREAD_LIMIT").value_or("")).value_or(0);
+    return limit > 0 ? limit : countless;
+}
+
+/// How many nested regions may each have a team of threads.
+std::uint64_t most_active_levels(const Environment& environment) {
+    if (const auto levels = openmp_number(environment.get("OMP_MAX_ACTIVE_LEVELS").value_or("")))
+        return *levels;
+    return lower_case(trim(environment.get("OMP_NESTED").value_or(""))) == "false" ? 1 : countless;
 }
 
 }  // namespace
@@ -20,20 +35,21 @@ std::uint64_t openmp_limit(const Environment& environment, std::string_view name
 std::optional<std::uint32_t> openmp_threads(const Environment& environment) {
     const std::optional<std::string> list = environment.get("OMP_NUM_THREADS");
     if (!list) return std::nullopt;
-    const std::uint64_t most_threads = openmp_limit(environment, "OMP_THREAD_LIMIT");
-    const std::uint64_t most_levels = openmp_limit(environment, "OMP_MAX_ACTIVE_LEVELS");
+    const std::uint64_t thread_limit = most_threads(environment);
+    const std::uint64_t level_limit = most_active_levels(environment);
     std::uint64_t threads = 1;
     std::uint64_t active_levels = 0;
     for (const std::string_view item : split(*list, ',')) {
-        const std::uint32_t team = parse_number<std::uint32_t>(trim(item)).value_or(0);
+        const std::uint64_t team = openmp_number(item).value_or(0);
         if (team == 0) return std::nullopt;
-        if (team > 1 && ++active_levels <= most_levels) threads = std::min(threads * team, most_threads);
+        if (team > 1 && ++active_levels <= level_limit) threads = std::min(threads * team, thread_limit);
     }
     return static_cast<std::uint32_t>(threads);
 }
 
 Threads default_openmp_threads(const Environment& environment, std::size_t cpus) {
-    const std::uint64_t count = std::min<std::uint64_t>(cpus, openmp_limit(environment, "OMP_THREAD_LIMIT"));
+    const std::uint64_t count =
+        most_active_levels(environment) == 0 ? 1 : std::min<std::uint64_t>(cpus, most_threads(environment));
     return {static_cast<std::uint32_t>(count), Threads::Source::openmp_default};
 }
 

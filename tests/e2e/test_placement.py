@@ -112,6 +112,7 @@ def test_only_a_job_that_needs_the_topology_loads_it():
         (f"{EIGHT_CORES} $L -bind-to l2cache:3 -n 3", "overlap on CPUs 0-1"),
         (f"{EIGHT_CORES} $L {FOUR_HOSTS} -ppn 17 -n 68", "node[1-4] oversubscribed: 17 ranks on 16 CPUs"),
         ("CUDA_VISIBLE_DEVICES=3 $L -gpus-per-proc 2 -n 1", "1 rank x 2 GPUs on 1 GPU (CUDA_VISIBLE_DEVICES)"),
+        ("CUDA_VISIBLE_DEVICES=3,3 $L -gpus-per-proc 1 -n 2", "2 ranks x 1 GPU on 1 GPU (CUDA_VISIBLE_DEVICES)"),
     ],
 )
 def test_oversubscription_is_flagged_refused_or_allowed(command, arithmetic):

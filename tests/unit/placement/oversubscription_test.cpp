@@ -71,6 +71,10 @@ TEST(OpenMpThreads, ListsMultiplyWithinTheLimits) {
     EXPECT_EQ(openmp_threads({{"OMP_NUM_THREADS", "4,2"}, {"OMP_MAX_ACTIVE_LEVELS", "1"}}), 4);
     EXPECT_EQ(openmp_threads({{"OMP_NUM_THREADS", "4,2"}, {"OMP_THREAD_LIMIT", "6"}}), 6);
     EXPECT_EQ(openmp_threads({{"OMP_NUM_THREADS", "65536,65536,65536,65536"}}), UINT32_MAX);
+    EXPECT_EQ(openmp_threads({{"OMP_NUM_THREADS", "99999999999999"}}), UINT32_MAX);
+    EXPECT_EQ(openmp_threads({{"OMP_NUM_THREADS", "+4"}}), 4);
+    EXPECT_EQ(openmp_threads({{"OMP_NUM_THREADS", "4,2"}, {"OMP_NESTED", "False"}}), 4);
+    EXPECT_EQ(openmp_threads({{"OMP_NUM_THREADS", "4"}, {"OMP_MAX_ACTIVE_LEVELS", "0"}}), 1);
     for (const char* junk : {"", "0", "-2", "four", "4,"})
         EXPECT_FALSE(openmp_threads({{"OMP_NUM_THREADS", junk}})) << junk;
 }
