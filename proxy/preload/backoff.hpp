@@ -72,9 +72,10 @@ public:
         if (cold) --burst_.cold_polls;
         const Nanos program_work = away - bare_loop * (cold ? cold_slowdown : 1);
         const Nanos library_work = gap - away - round_.quickest() - (cold ? cold_jitter : warm_jitter);
-        if (program_work > 0ns)
+        if (program_work > 0ns) {
             return note_work(program_work, away > bare_loop * cold_slowdown && computes_again());
-        if (library_work > 0ns) return note_work(library_work, false);
+        }
+        if (library_work > 0ns) return note_work(library_work, /*likely=*/false);
         waited_ += gap;
         burst_.idle_time += gap;
         burst_.idle_polls = std::min(burst_.idle_polls + 1, polls_in_burst);
@@ -95,7 +96,9 @@ public:
     }
     /// It has held the core for a while, and the rank that it waits for may be queued behind it.
     bool hogging() const { return burst_.idle_time >= longest_hold; }
+    /// It has waited long enough to nap.
     bool drowsy() const { return waited_ >= patience; }
+    /// Its naps have reached their full length.
     bool fast_asleep() const { return waited_ >= longest_nap * nap_divisor; }
     Nanos nap() const { return std::min(waited_ / nap_divisor, longest_nap); }
 
@@ -121,17 +124,20 @@ private:
     static constexpr Nanos longest_interruption = 150us;
     /// A thread that works for more than one part in so many never starts to nap.
     static constexpr int weight_of_work = 16;
+    /// One that naps already has its naps divided by this, at each sign of work.
+    static constexpr int nap_shrinkage = 4;
 
     /// The program was away for long. Once in a while that is an interrupt.
     bool computes_again() { return std::exchange(naps_since_computing_, 0) < naps_between_interrupts; }
 
+    /// A thread that naps already believes a sign of work only if it is `likely`, or comes again and again.
     void note_work(Nanos work, bool likely) {
         burst_.idle_polls = 0;
         burst_.idle_time = {};
         if (!drowsy()) {
             waited_ -= work * weight_of_work;
         } else if (likely || ++burst_.late_polls > late_polls_by_chance) {
-            waited_ = std::min(waited_, longest_nap * nap_divisor) / 4;
+            waited_ = std::min(waited_, longest_nap * nap_divisor) / nap_shrinkage;
         }
         if (waited_ <= 0ns || work > longest_interruption) restart();
     }

@@ -5,6 +5,7 @@
 // word each, so a stand-in hands on as many words as the longest call has. The callee ignores the excess.
 #include <array>
 #include <cstring>
+#include <type_traits>
 
 #include "proxy/preload/next_symbol.hpp"
 #include "proxy/preload/waiter.hpp"
@@ -118,9 +119,19 @@ struct Route {
 constinit thread_local Route* route_taken = nullptr;
 
 template <typename Kind>
-[[gnu::flatten]] int watch(IOLAUS_PARAMETERS) {
+[[gnu::flatten, gnu::noinline]] int watch_fully(IOLAUS_PARAMETERS) {
     MpiFunction* next = route_taken->next.load(std::memory_order_relaxed);
     return Kind::run([&] { return next(IOLAUS_ARGUMENTS); }, IOLAUS_ARGUMENTS);
+}
+
+/// Every message passes here. Its usual case calls nothing before MPI, so no argument has to be saved.
+template <typename Kind>
+int watch(IOLAUS_PARAMETERS) {
+    if (std::is_same_v<Kind, Communicates> && this_waiter.is_routine()) [[likely]] {
+        MpiFunction* next = route_taken->next.load(std::memory_order_relaxed);
+        return this_waiter.communicate_routinely([=] { return next(IOLAUS_ARGUMENTS); });
+    }
+    return watch_fully<Kind>(IOLAUS_ARGUMENTS);
 }
 
 /// Null for a program that found our name, and has no MPI.
@@ -131,8 +142,9 @@ template <typename Kind>
     // A profiler comes back to us by the PMPI name. Staying out of its way lets it see who called.
     const void* profiled = find_next(route.pmpi_name, caller);
     const bool is_profiler = profiled != nullptr && !in_same_library(next, profiled);
-    return route.target =
-               reinterpret_cast<JumpTarget*>(is_profiler ? next : reinterpret_cast<void*>(route.watcher));
+    auto* target = reinterpret_cast<JumpTarget*>(is_profiler ? next : reinterpret_cast<void*>(route.watcher));
+    route.target = target;
+    return target;
 }
 
 int first_call(IOLAUS_REGISTER_PARAMETERS) {

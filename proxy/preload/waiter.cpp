@@ -18,7 +18,7 @@ void Waiter::test_failed() {
     if (mode == Mode::spin) return backoff_.restart();
     if (!count_test()) return;
     if (mode == Mode::sleep && backoff_.drowsy()) {
-        nap(false);
+        nap(/*may_hold_lock=*/false);
     } else if (mode == Mode::yield || this_rank.oversubscribed() || backoff_.hogging()) {
         give_way();
     }

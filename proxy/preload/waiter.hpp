@@ -37,6 +37,21 @@ public:
         return result;
     }
 
+    /// The usual case, in which communicate() has nothing to find out and nobody to tell.
+    bool is_routine() const {
+        return saw_poll_ && !in_call() && !backoff_.fast_asleep() && !this_rank.threaded();
+    }
+    /// What is left of communicate() then.
+    template <typename Function>
+    int communicate_routinely(Function function) {
+        backoff_.restart();
+        call_ = Call::blocking;
+        const int result = function();
+        call_ = Call::none;
+        progressed();
+        return result;
+    }
+
     /// Makes a call like MPI_Test. Follow it with progressed(), test_failed() or test_told_nothing().
     template <typename Function>
     int test(Function function) {
@@ -58,14 +73,14 @@ public:
     void network_polled(bool found_something) {
         if (found_something) return progressed();
         // Where the library yields as well, that is the better place to pause.
-        if (!std::exchange(just_yielded_, false)) poll_failed(true);
+        if (!std::exchange(just_yielded_, false)) poll_failed(/*may_hold_lock=*/true);
     }
 
     /// The library called sched_yield, as it does after an empty poll.
     void library_yielded() {
         ++yields_;
         just_yielded_ = true;
-        poll_failed(false);
+        poll_failed(/*may_hold_lock=*/false);
         if (this_rank.seat().keeps_yields && !backoff_.drowsy()) give_way();
     }
     unsigned yields() const { return yields_; }
@@ -85,6 +100,7 @@ private:
         return result;
     }
 
+    /// True where the tests so far show an idle loop.
     bool count_test();
     /// Finds out whether this is a library whose polls we never see.
     void note_unseen_call(Nanos length);
@@ -94,7 +110,7 @@ private:
 
     Backoff backoff_;
     Call call_ = Call::none;
-    bool saw_poll_ = false;
+    bool saw_poll_ = false;  ///< inside a blocking call, and so the library is one that we can pause
     bool just_yielded_ = false;
     unsigned yields_ = 0;
     unsigned calls_seen_ = 0;  ///< of all the rank's threads, when this wait began

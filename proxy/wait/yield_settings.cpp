@@ -73,8 +73,8 @@ bool user_asked_to_yield(const Environment& user) {
 void add_preload(Environment& environment, const std::string& library) {
     const std::string present = environment.get("LD_PRELOAD").value_or("");
     const auto entries = split(present, ':');
-    if (std::find(entries.begin(), entries.end(), library) != entries.end())
-        return;  // a launch inside a launch
+    // It is there already in a launch inside a launch.
+    if (std::find(entries.begin(), entries.end(), library) != entries.end()) return;
     environment.set("LD_PRELOAD", present.empty() ? library : present + ":" + library);
 }
 
