@@ -1,14 +1,15 @@
 // Moving ranks' data between hosts: fences, connect and disconnect, and direct modex.
+#include <fmt/core.h>
+
 #include <memory>
 
-#include "base/error.hpp"
-#include "pmi/pmix/server.hpp"
+#include "pmi/pmix/upcalls.hpp"
 
 namespace iolaus::pmix {
 namespace {
 
 Members dead_ranks;
-std::map<RequestId, Gather> open_gathers;
+std::map<RequestId, Gather> open_gathers;  // kept, to be entered again if a host drops out
 
 /// A host whose members have all died would never enter the fence.
 RangeSet hosts_of_living(const Members& members) {
@@ -30,6 +31,15 @@ void hand_over_modex(Reply& reply, pmix_modex_cbfunc_t callback, void* context) 
              context, release, kept);
 }
 
+std::optional<HostId> host_of(Process process) {
+    for (const auto& [host, node] : Server::instance().jobs.at(process.job).nodes) {
+        if (node.ranks.contains(process.rank)) return host;
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
 pmix_status_t on_fence(const pmix_proc_t* procs, std::size_t count, const pmix_info_t* /*info*/,
                        std::size_t /*info_count*/, char* data, std::size_t size, pmix_modex_cbfunc_t callback,
                        void* context) {
@@ -49,13 +59,6 @@ pmix_status_t on_connect_or_disconnect(const pmix_proc_t* procs, std::size_t cou
     return PMIX_SUCCESS;
 }
 
-std::optional<HostId> host_of(Process process) {
-    for (const auto& [host, node] : Server::instance().jobs.at(process.job).nodes) {
-        if (node.ranks.contains(process.rank)) return host;
-    }
-    return std::nullopt;
-}
-
 pmix_status_t on_direct_modex(const pmix_proc_t* proc, const pmix_info_t* info, std::size_t info_count,
                               pmix_modex_cbfunc_t callback, void* context) {
     Server& server = Server::instance();
@@ -69,20 +72,8 @@ pmix_status_t on_direct_modex(const pmix_proc_t* proc, const pmix_info_t* info, 
         return PMIX_SUCCESS;
     }
     server.mail(host_of(*owner), Fetch{server.start.host, request, *owner});
-    if (const std::uint32_t seconds = number_of(find({info, info_count}, PMIX_TIMEOUT)).value_or(0);
-        seconds > 0) {
-        server.send(Request{request, Alarm{std::chrono::seconds(seconds)}});
-    }
+    if (const auto limit = time_limit_of({info, info_count})) server.send(Request{request, Alarm{*limit}});
     return PMIX_SUCCESS;
-}
-
-}  // namespace
-
-void offer_collectives(pmix_server_module_t& upcalls) {
-    upcalls.fence_nb = on_fence;
-    upcalls.connect = on_connect_or_disconnect;
-    upcalls.disconnect = on_connect_or_disconnect;
-    upcalls.direct_modex = on_direct_modex;
 }
 
 std::optional<Members> members_of(std::span<const pmix_proc_t> procs) {

@@ -1,7 +1,7 @@
 // What ranks announce: their end, messages for the user, and events for each other.
 #include <memory>
 
-#include "pmi/pmix/server.hpp"
+#include "pmi/pmix/upcalls.hpp"
 
 namespace iolaus::pmix {
 namespace {
@@ -20,6 +20,27 @@ void log_line(Process rank, std::string text, std::string subject) {
     Server::instance().send(Log{rank, std::move(text), std::move(subject)});
 }
 
+/// Open MPI names the file and topic of each help text, which all its ranks may send at once.
+std::string subject_of(InfoView directives) {
+    const auto file = text_of(find(directives, PMIX_LOG_KEY));
+    const auto topic = text_of(find(directives, PMIX_LOG_VAL));
+    const bool wants_all = find(directives, PMIX_LOG_AGG) != nullptr && !is_set(directives, PMIX_LOG_AGG);
+    return file && topic && !wants_all ? *file + "/" + *topic : "";
+}
+
+void raise_event(pmix_status_t code, Process source, pmix_data_range_t range, InfoList details) {
+    details.add_flag(already_forwarded);
+    const auto kept = std::make_shared<InfoList>(std::move(details));
+    const auto proc = std::make_shared<pmix_proc_t>(Server::instance().proc_of(source));
+    call_library(
+        [&](auto done, void* context) {
+            return PMIx_Notify_event(code, proc.get(), range, kept->data(), kept->size(), done, context);
+        },
+        [kept, proc](pmix_status_t /*status*/) {});
+}
+
+}  // namespace
+
 pmix_status_t on_finalized(const pmix_proc_t* proc, void* /*object*/, pmix_op_cbfunc_t callback,
                            void* context) {
     const auto rank = Server::instance().process_of(*proc);
@@ -34,14 +55,6 @@ pmix_status_t on_abort(const pmix_proc_t* proc, void* /*object*/, int code, cons
     const std::string text = message == nullptr ? "" : message;
     if (!text.empty() && text != "N/A") log_line(*rank, text, "");
     return tell_proxy_first(Abort{*rank, code}, callback, context);
-}
-
-/// Open MPI names the file and topic of each help text, which all its ranks may send at once.
-std::string subject_of(InfoView directives) {
-    const auto file = text_of(find(directives, PMIX_LOG_KEY));
-    const auto topic = text_of(find(directives, PMIX_LOG_VAL));
-    const bool wants_all = find(directives, PMIX_LOG_AGG) != nullptr && !is_set(directives, PMIX_LOG_AGG);
-    return file && topic && !wants_all ? *file + "/" + *topic : "";
 }
 
 void on_log(const pmix_proc_t* proc, const pmix_info_t* entries, std::size_t count, const pmix_info_t* info,
@@ -69,26 +82,6 @@ pmix_status_t on_event(pmix_status_t code, const pmix_proc_t* source, pmix_data_
         Server::instance().mail(std::nullopt, Event{code, *rank, range, pack(details)});
     }
     return PMIX_OPERATION_SUCCEEDED;
-}
-
-void raise_event(pmix_status_t code, Process source, pmix_data_range_t range, InfoList details) {
-    details.add_flag(already_forwarded);
-    const auto kept = std::make_shared<InfoList>(std::move(details));
-    const auto proc = std::make_shared<pmix_proc_t>(Server::instance().proc_of(source));
-    call_library(
-        [&](auto done, void* context) {
-            return PMIx_Notify_event(code, proc.get(), range, kept->data(), kept->size(), done, context);
-        },
-        [kept, proc](pmix_status_t /*status*/) {});
-}
-
-}  // namespace
-
-void offer_events(pmix_server_module_t& upcalls) {
-    upcalls.client_finalized = on_finalized;
-    upcalls.abort = on_abort;
-    upcalls.log = on_log;
-    upcalls.notify_event = on_event;
 }
 
 void deliver_event(const Event& event) {

@@ -1,7 +1,7 @@
 // Process groups, on which Open MPI 5 builds the communicators of MPI Sessions.
 #include <algorithm>
 
-#include "pmi/pmix/server.hpp"
+#include "pmi/pmix/upcalls.hpp"
 
 namespace iolaus::pmix {
 namespace {
@@ -73,6 +73,8 @@ void construct_group(const GroupUpcall& group, const std::string& contribution) 
     });
 }
 
+}  // namespace
+
 // NOLINTNEXTLINE(readability-non-const-parameter): the library's signature
 pmix_status_t on_group(pmix_group_operation_t operation, char* name, const pmix_proc_t* procs,
                        std::size_t count, const pmix_info_t* info, std::size_t info_count,
@@ -98,12 +100,6 @@ pmix_status_t on_group(pmix_group_operation_t operation, char* name, const pmix_
             construct_group(group, contribution);
         });
     return PMIX_SUCCESS;
-}
-
-}  // namespace
-
-void offer_groups(pmix_server_module_t& upcalls) {
-    upcalls.group = on_group;
 }
 
 const std::map<std::string, std::vector<pmix_proc_t>>& known_groups() {

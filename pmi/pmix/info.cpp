@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "base/error.hpp"
 #include "base/wire.hpp"
 
 namespace iolaus::pmix {
@@ -53,7 +54,11 @@ void InfoList::add_procs(const char* key, std::vector<pmix_proc_t> procs) {
 bool InfoList::unpack(std::string_view bytes) {
     while (!bytes.empty()) {
         std::string entry;
-        wire::take(bytes, entry);
+        try {
+            wire::take(bytes, entry);
+        } catch (const Error&) {
+            return false;
+        }
         pmix_data_buffer_t buffer{.base_ptr = entry.data(),
                                   .pack_ptr = entry.data() + entry.size(),
                                   .unpack_ptr = entry.data(),
@@ -111,6 +116,12 @@ std::optional<std::uint32_t> number_of(const pmix_info_t* info) {
     case PMIX_SIZE: return static_cast<std::uint32_t>(std::min<std::size_t>(data.size, UINT32_MAX));
     default: return std::nullopt;
     }
+}
+
+std::optional<std::chrono::seconds> time_limit_of(InfoView directives) {
+    const std::uint32_t seconds = number_of(find(directives, PMIX_TIMEOUT)).value_or(0);
+    if (seconds == 0) return std::nullopt;
+    return std::chrono::seconds(seconds);
 }
 
 InfoView list_of(const pmix_info_t& info) {

@@ -4,6 +4,7 @@
 #include <pmix.h>
 #include <pmix_server.h>
 
+#include <chrono>
 #include <optional>
 #include <span>
 #include <string>
@@ -54,6 +55,8 @@ bool is_set(InfoView infos, std::string_view key);
 std::optional<std::string> text_of(const pmix_info_t* info);
 /// Any kind of integer that is not negative.
 std::optional<std::uint32_t> number_of(const pmix_info_t* info);
+/// PMIX_TIMEOUT, in which 0 means that there is none.
+std::optional<std::chrono::seconds> time_limit_of(InfoView directives);
 /// Empty where the value is no list.
 InfoView list_of(const pmix_info_t& info);
 /// The strings of a null-terminated array, which may itself be null.

@@ -11,7 +11,7 @@
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/text.hpp"
-#include "pmi/pmix/server.hpp"
+#include "pmi/pmix/upcalls.hpp"
 
 namespace iolaus::pmix {
 namespace {
@@ -22,12 +22,25 @@ struct UpcallTable {
     std::array<void*, 32> later{};
 };
 
+pmix_server_module_t served_upcalls() {
+    return {.client_finalized = on_finalized,
+            .abort = on_abort,
+            .fence_nb = on_fence,
+            .direct_modex = on_direct_modex,
+            .publish = on_publish,
+            .lookup = on_lookup,
+            .unpublish = on_unpublish,
+            .spawn = on_spawn,
+            .connect = on_connect_or_disconnect,
+            .disconnect = on_connect_or_disconnect,
+            .notify_event = on_event,
+            .query = on_query,
+            .log = on_log,
+            .group = on_group};
+}
+
 void initialise_library(const Start& start) {
-    static UpcallTable upcalls;
-    for (const auto offer :
-         {offer_collectives, offer_groups, offer_events, offer_names, offer_spawn, offer_queries}) {
-        offer(upcalls.known);
-    }
+    static UpcallTable upcalls{.known = served_upcalls()};
     if (!start.topology_file.empty()) {
         setenv("HWLOC_XMLFILE", start.topology_file.c_str(), 1);
         setenv("HWLOC_THISSYSTEM", "1", 1);
@@ -80,8 +93,9 @@ void dispatch(ToServer& message) {
 
 void accept_message(ToServer message) {
     const auto* start = std::get_if<Start>(&message);
-    if (start == nullptr)
+    if (start == nullptr) {
         return run_on_library_thread([kept = std::move(message)]() mutable { dispatch(kept); });
+    }
     Server::instance().start = *start;
     initialise_library(*start);
     Server::instance().send(Listening{port_of_library(), version_of_library()});

@@ -1,9 +1,10 @@
 // Publish, lookup and unpublish. Open MPI needs them to spawn and connect, not only for MPI_Publish_name.
+#include <fmt/core.h>
+
 #include <memory>
 #include <set>
 
-#include "base/error.hpp"
-#include "pmi/pmix/server.hpp"
+#include "pmi/pmix/upcalls.hpp"
 
 namespace iolaus::pmix {
 namespace {
@@ -58,6 +59,23 @@ pmix_status_t first_failure(const std::vector<Reply>& replies, pmix_status_t fai
     return PMIX_SUCCESS;
 }
 
+std::chrono::seconds patience_of(InfoView directives) {
+    if (!is_set(directives, PMIX_WAIT) && !number_of(find(directives, PMIX_WAIT))) return {};
+    return time_limit_of(directives).value_or(unlimited_patience);
+}
+
+/// The result borrows the values. The store does not know who published them.
+std::vector<pmix_pdata_t> as_published(InfoView found, const pmix_proc_t& asker) {
+    std::vector<pmix_pdata_t> data;
+    for (const pmix_info_t& entry : found) {
+        data.push_back({.proc = make_proc(asker.nspace, PMIX_RANK_WILDCARD), .value = entry.value});
+        std::memcpy(data.back().key, entry.key, sizeof entry.key);
+    }
+    return data;
+}
+
+}  // namespace
+
 pmix_status_t on_publish(const pmix_proc_t* proc, const pmix_info_t* info, std::size_t info_count,
                          pmix_op_cbfunc_t callback, void* context) {
     const InfoView entries(info, info_count);
@@ -79,22 +97,6 @@ pmix_status_t on_publish(const pmix_proc_t* proc, const pmix_info_t* info, std::
     return PMIX_SUCCESS;
 }
 
-std::chrono::seconds patience_of(InfoView directives) {
-    if (!is_set(directives, PMIX_WAIT) && !number_of(find(directives, PMIX_WAIT))) return {};
-    const std::uint32_t seconds = number_of(find(directives, PMIX_TIMEOUT)).value_or(0);
-    return seconds == 0 ? unlimited_patience : std::chrono::seconds(seconds);
-}
-
-/// The result borrows the values. The store does not know who published them.
-std::vector<pmix_pdata_t> as_published(InfoView found, const pmix_proc_t& asker) {
-    std::vector<pmix_pdata_t> data;
-    for (const pmix_info_t& entry : found) {
-        data.push_back({.proc = make_proc(asker.nspace, PMIX_RANK_WILDCARD), .value = entry.value});
-        std::memcpy(data.back().key, entry.key, sizeof entry.key);
-    }
-    return data;
-}
-
 pmix_status_t on_lookup(const pmix_proc_t* proc, char** keys, const pmix_info_t* info, std::size_t info_count,
                         pmix_lookup_cbfunc_t callback, void* context) {
     const std::vector<std::string> names = strings_of(keys);
@@ -107,8 +109,10 @@ pmix_status_t on_lookup(const pmix_proc_t* proc, char** keys, const pmix_info_t*
         for (std::size_t i = 0; i < names.size(); ++i) {
             if (replies[i].outcome == Outcome::done) add_stored_text(*found, names[i], replies[i].data);
         }
-        if (found->size() == 0)
-            return callback(first_failure(replies, PMIX_ERR_NOT_FOUND), nullptr, 0, context);
+        if (found->size() == 0) {
+            const bool timed_out = first_failure(replies, PMIX_ERR_NOT_FOUND) == PMIX_ERR_TIMEOUT;
+            return callback(timed_out ? PMIX_ERR_TIMEOUT : PMIX_ERR_NOT_FOUND, nullptr, 0, context);
+        }
         const auto data = std::make_shared<std::vector<pmix_pdata_t>>(as_published(found->view(), asker));
         callback(PMIX_SUCCESS, data->data(), data->size(), context);
         run_on_library_thread([found, data] {});  // some versions read them only on their next turn
@@ -132,14 +136,6 @@ pmix_status_t on_unpublish(const pmix_proc_t* proc, char** keys, const pmix_info
         callback(first_failure(replies, PMIX_ERR_NOT_FOUND), context);
     });
     return PMIX_SUCCESS;
-}
-
-}  // namespace
-
-void offer_names(pmix_server_module_t& upcalls) {
-    upcalls.publish = on_publish;
-    upcalls.lookup = on_lookup;
-    upcalls.unpublish = on_unpublish;
 }
 
 }  // namespace iolaus::pmix

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "base/text.hpp"
-#include "pmi/pmix/server.hpp"
+#include "pmi/pmix/upcalls.hpp"
 
 namespace iolaus::pmix {
 namespace {
@@ -59,6 +59,8 @@ constexpr std::array<std::pair<const char*, QueryAnswer>, 7> known_queries = {{
     {PMIX_QUERY_GROUP_MEMBERSHIP, answer_group_members},
 }};
 
+}  // namespace
+
 pmix_status_t on_query(pmix_proc_t* /*asker*/, pmix_query_t* queries, std::size_t count,
                        pmix_info_cbfunc_t callback, void* context) {
     const auto answers = std::make_shared<InfoList>();
@@ -75,12 +77,6 @@ pmix_status_t on_query(pmix_proc_t* /*asker*/, pmix_query_t* queries, std::size_
     if (answers->size() == 0) status = PMIX_ERR_NOT_FOUND;
     run_on_library_thread([=] { hand_over(status, std::move(*answers), callback, context); });
     return PMIX_SUCCESS;
-}
-
-}  // namespace
-
-void offer_queries(pmix_server_module_t& upcalls) {
-    upcalls.query = on_query;
 }
 
 }  // namespace iolaus::pmix

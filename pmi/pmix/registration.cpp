@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "pmi/pmix/server.hpp"
+#include "pmi/pmix/upcalls.hpp"
 
 namespace iolaus::pmix {
 namespace {
@@ -19,7 +19,10 @@ std::map<HostId, std::size_t> earlier_ranks;
 
 std::string comma_list(const RangeSet& ranks) {
     std::string list;
-    for (const RankId rank : ranks.members()) (list += list.empty() ? "" : ",") += std::to_string(rank);
+    for (const RankId rank : ranks.members()) {
+        if (!list.empty()) list += ',';
+        list += std::to_string(rank);
+    }
     return list;
 }
 

@@ -50,33 +50,4 @@ void call_library(const std::function<pmix_status_t(pmix_op_cbfunc_t, void*)>& c
 /// Runs the task there soon, after all that was asked of the library before. Any thread may call this.
 void run_on_library_thread(std::function<void()> task);
 
-// Each of these files serves some upcalls, and the messages that belong with them.
-
-// registration.cpp
-void register_job(Job job);
-
-// collectives.cpp
-void offer_collectives(pmix_server_module_t& upcalls);
-void serve_fetch(const Fetch& fetch);
-void stop_waiting_for(Process dead);
-/// Nothing where one of them is of no job of ours.
-std::optional<Members> members_of(std::span<const pmix_proc_t> procs);
-/// A fence of the hosts that run the members. The reply holds the data of them all.
-void gather(const std::string& kind, const Members& members, std::string data, Server::OnReply done);
-
-// groups.cpp
-void offer_groups(pmix_server_module_t& upcalls);
-/// The groups that have a member here.
-const std::map<std::string, std::vector<pmix_proc_t>>& known_groups();
-
-// events.cpp
-void offer_events(pmix_server_module_t& upcalls);
-void deliver_event(const Event& event);
-void announce_death(Process dead);
-
-// names.cpp, spawn.cpp, queries.cpp
-void offer_names(pmix_server_module_t& upcalls);
-void offer_spawn(pmix_server_module_t& upcalls);
-void offer_queries(pmix_server_module_t& upcalls);
-
 }  // namespace iolaus::pmix

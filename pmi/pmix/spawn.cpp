@@ -1,7 +1,7 @@
 // PMIx_Spawn, put back into the terms of MPI_Comm_spawn.
 #include <array>
 
-#include "pmi/pmix/server.hpp"
+#include "pmi/pmix/upcalls.hpp"
 
 namespace iolaus::pmix {
 namespace {
@@ -45,6 +45,8 @@ Spawn::Command command_of(const pmix_app_t& app, InfoView job_directives) {
     return command;
 }
 
+}  // namespace
+
 pmix_status_t on_spawn(const pmix_proc_t* proc, const pmix_info_t* info, std::size_t info_count,
                        const pmix_app_t* apps, std::size_t app_count, pmix_spawn_cbfunc_t callback,
                        void* context) {
@@ -60,12 +62,6 @@ pmix_status_t on_spawn(const pmix_proc_t* proc, const pmix_info_t* info, std::si
         callback(status_of(reply.outcome, PMIX_ERR_JOB_FAILED_TO_LAUNCH), world.nspace, context);
     });
     return PMIX_SUCCESS;
-}
-
-}  // namespace
-
-void offer_spawn(pmix_server_module_t& upcalls) {
-    upcalls.spawn = on_spawn;
 }
 
 }  // namespace iolaus::pmix

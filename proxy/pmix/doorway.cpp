@@ -44,14 +44,14 @@ bool has_loopback() {
 Doorway::Doorway(ProxyCore& core, Callback on_caller)
     : core_(core),
       on_caller_(std::move(on_caller)),
-      patience_(core.loop(), [this] { admit_waiting(true); }),
+      patience_(core.loop(), [this] { admit_waiting(/*overdue=*/true); }),
       listener_(core.loop(), ListenOn::loopback, 0, [this](Fd socket) { accept(std::move(socket)); }) {
     if (!has_loopback()) fail("the loopback interface is down");  // listening on it may still succeed
 }
 
 void Doorway::open(JobId job, std::uint16_t library_port) {
     open_jobs_[job] = library_port;
-    admit_waiting(false);
+    admit_waiting();
 }
 
 std::set<std::string> Doorway::client_versions(const Members& members) const {
@@ -80,7 +80,7 @@ void Doorway::identify(Ticket ticket, const Greeting& greeting) {
     callers_[ticket] = {std::move(relay), rank, greeting.version, rank->mpi_programs};
     waiting_.insert(ticket);
     on_caller_();
-    admit_waiting(false);
+    admit_waiting();
 }
 
 void Doorway::begin(Ticket ticket) {
@@ -99,15 +99,16 @@ void Doorway::remove(Ticket ticket, Relay::Side ended_by) {
     const bool has_successor = gone.rank->mpi_programs > gone.earlier_programs + 1;
     // Where the library hung up, it has most likely died, and the rank is not to blame.
     if (gone.began && ended_by == Relay::Side::client && !has_successor) core_.rank_disconnected(*gone.rank);
-    admit_waiting(false);
+    admit_waiting();
 }
 
 bool Doorway::follows_connected_program(const Caller& next) const {
-    return next.earlier_programs > 0 && std::any_of(callers_.begin(), callers_.end(), [&](const auto& entry) {
-               const Caller& other = entry.second;
-               return other.began && &other.rank->job == &next.rank->job &&
-                      other.earlier_programs < next.earlier_programs;
-           });
+    if (next.earlier_programs == 0) return false;
+    return std::any_of(callers_.begin(), callers_.end(), [&](const auto& entry) {
+        const Caller& other = entry.second;
+        return other.began && &other.rank->job == &next.rank->job &&
+               other.earlier_programs < next.earlier_programs;
+    });
 }
 
 void Doorway::admit_waiting(bool overdue) {

@@ -26,13 +26,13 @@ public:
     std::set<std::string> client_versions(const Members& members) const;
 
 private:
-    using Ticket = std::uint64_t;
+    using Ticket = std::uint64_t;  ///< numbers the connections, oldest first
 
     struct Caller {
         std::unique_ptr<Relay> relay;
         LocalRank* rank = nullptr;
         std::string version;
-        std::uint32_t earlier_programs = 0;
+        std::uint32_t earlier_programs = 0;  ///< the MPI programs that its rank had begun before
         bool began = false;
     };
 
@@ -41,7 +41,8 @@ private:
     void begin(Ticket ticket);
     void remove(Ticket ticket, Relay::Side ended_by);
     bool follows_connected_program(const Caller& next) const;
-    void admit_waiting(bool overdue);
+    /// Connects those whose job is open. Unless `overdue`, one that follows a connected program is held.
+    void admit_waiting(bool overdue = false);
 
     ProxyCore& core_;
     Callback on_caller_;
@@ -49,7 +50,7 @@ private:
     Ticket last_ticket_ = 0;
     std::map<Ticket, std::unique_ptr<Relay>> strangers_;  ///< they have not greeted yet
     std::map<Ticket, Caller> callers_;
-    std::set<Ticket> waiting_;
+    std::set<Ticket> waiting_;  ///< callers that are not yet connected to the library
     Timer patience_;
     TcpListener listener_;
 };

@@ -10,12 +10,13 @@
 namespace iolaus::pmix {
 namespace {
 
+// A header with the body's length, then: security module, credential, kind of peer, namespace, rank, version.
 constexpr std::size_t greeting_header_size = 16;
 constexpr std::size_t greeting_length_at = 8;
 constexpr std::size_t longest_greeting = 8192;
 constexpr std::string_view plain_client("\0", 1);
 
-using Credential = std::array<std::uint32_t, 2>;
+using Credential = std::array<std::uint32_t, 2>;  // user and group
 
 /// Reading past the end yields nothing, and is noted.
 struct GreetingFields {

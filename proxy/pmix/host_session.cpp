@@ -17,7 +17,7 @@ HostSession::HostSession(ProxyCore& core, Doorway& doorway, const std::optional<
           [this](const Members& members) { return can_form_group(members); }),
       server_(core, library,
               {.message = [this](FromServer message) { handle(std::move(message)); },
-               .ended = [this](const std::string& cause) { mourn(cause); }}) {
+               .ended = [this](const std::string& cause) { server_ended(cause); }}) {
     ask_for_jobs();
     const std::string folder = core.scratch().path() + "/pmix";
     if (const int error = make_folders(folder); error != 0)
@@ -53,11 +53,11 @@ void HostSession::deliver(std::string message) {
 }
 
 void HostSession::check_alive() {
-    if (obituary_) core_.fail(Error(*obituary_));
+    if (server_failure_) core_.fail(Error(*server_failure_));
 }
 
-void HostSession::mourn(const std::string& cause) {
-    obituary_ = fmt::format("the PMIx server on {} {}", core_.host().name, cause);
+void HostSession::server_ended(const std::string& cause) {
+    server_failure_ = fmt::format("the PMIx server on {} {}", core_.host().name, cause);
     const auto is_in_mpi = [](const LocalRank& rank) {
         return rank.running() && rank.phase == MpiPhase::initialised;
     };

@@ -25,7 +25,7 @@ public:
     void check_alive();
 
 private:
-    void mourn(const std::string& cause);
+    void server_ended(const std::string& cause);
     void handle(FromServer message);
     void show(const Log& log);
     bool can_form_group(const Members& members);
@@ -36,7 +36,7 @@ private:
     RangeSet known_jobs_;
     std::vector<std::string> early_mail_;
     Listening library_;
-    std::optional<std::string> obituary_;
+    std::optional<std::string> server_failure_;  ///< set once it has ended
     RequestHandler requests_;
     ServerProcess server_;
 };

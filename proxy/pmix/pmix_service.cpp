@@ -73,7 +73,8 @@ private:
         const JobPlan& plan = core_.jobs().begin()->second.plan;
         Environment variables = plan.inherited;
         variables.merge(plan.apps.front().variables);
-        return variables.get("IOLAUS_PMIX_LIBRARY");
+        const std::optional<std::string> library = variables.get("IOLAUS_PMIX_LIBRARY");
+        return library == "" ? std::nullopt : library;
     }
 
     void require_session() {

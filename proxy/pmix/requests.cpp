@@ -25,12 +25,15 @@ void RequestHandler::serve(RequestId id, const Abort& abort) {
 }
 
 void RequestHandler::serve(RequestId id, Gather& gather) {
+    // Our members have all died, and the others meet without us. Entering, we would count as one of them.
+    if (!gather.hosts.contains(core_.host_id())) return reply(id, false);
     mark_in_fence(gather.members, true);
+    const auto done = while_alive([this, id, members = gather.members](std::string_view data) {
+        mark_in_fence(members, false);
+        reply(id, true, std::string(data));
+    });
     core_.fence(fmt::format("pmix {} on {}", gather.name, gather.hosts.text()), gather.hosts,
-                std::move(gather.data), [this, id, members = gather.members](std::string_view data) {
-                    mark_in_fence(members, false);
-                    reply(id, true, std::string(data));
-                });
+                std::move(gather.data), done);
 }
 
 void RequestHandler::serve(RequestId id, const Alarm& alarm) {
@@ -65,9 +68,10 @@ void RequestHandler::serve(RequestId id, const Spawn& spawn) {
         request.commands.push_back({command.arguments, command.ranks,
                                     without_launcher_settings(command.variables, *parent), command.info});
     }
-    core_.spawn(request, [this, id](const SpawnResult& result) {
+    const auto done = while_alive([this, id](const SpawnResult& result) {
         reply(id, result.error.empty(), namespace_of({.id = result.job, .name = result.job_name}));
     });
+    core_.spawn(request, done);
 }
 
 void RequestHandler::serve(RequestId id, const CheckGroup& check) {

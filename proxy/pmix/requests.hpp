@@ -2,12 +2,14 @@
 #pragma once
 
 #include <map>
+#include <memory>
 
 #include "pmi/pmix/protocol.hpp"
 #include "proxy/pmi/name_client.hpp"
 
 namespace iolaus::pmix {
 
+/// Null for a rank on another host.
 LocalRank* find_local_rank(ProxyCore& core, Process process);
 
 class RequestHandler {
@@ -32,6 +34,13 @@ private:
     void serve(RequestId id, const Unpublish& unpublish);
     void serve(RequestId id, const Spawn& spawn);
     void serve(RequestId id, const CheckGroup& check);
+    /// For answers from the core, which can come after we are gone: other hosts may still complete a fence.
+    template <typename Function>
+    auto while_alive(Function function) {
+        return [alive = std::weak_ptr(alive_), function](const auto& answer) {
+            if (!alive.expired()) function(answer);
+        };
+    }
     void reply(RequestId id, bool succeeded, std::string data = "");
     void mark_in_fence(const Members& members, bool in_fence);
 
@@ -40,6 +49,7 @@ private:
     std::function<bool(const Members&)> can_form_group_;
     NameClient names_;
     std::map<RequestId, Timer> alarms_;
+    std::shared_ptr<bool> alive_ = std::make_shared<bool>(true);
 };
 
 }  // namespace iolaus::pmix

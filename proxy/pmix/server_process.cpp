@@ -7,6 +7,8 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "proxy/placement/elf_file.hpp"
+#include "proxy/wait/yield_settings.hpp"
 
 namespace iolaus::pmix {
 namespace {
@@ -27,13 +29,22 @@ Environment server_environment(const std::optional<std::string>& library) {
     return variables;
 }
 
+/// The loader would pass over a library that it cannot preload, and the usual one would serve.
+void check_chosen_library(const std::string& library) {
+    if (access(library.c_str(), R_OK) != 0) fail_errno("cannot read IOLAUS_PMIX_LIBRARY, {}", library);
+    if (!fits_in_preload(library)) {
+        fail("IOLAUS_PMIX_LIBRARY, {}, has a space, colon or $ in it; name a link with a plainer path",
+             library);
+    }
+    if (!placement::read_elf_needs(library)) fail("IOLAUS_PMIX_LIBRARY, {}, is not a shared library", library);
+}
+
 SpawnSpec server_spec(const std::optional<std::string>& library, int channel_number) {
     const std::string program = installed_private_file("iolaus-pmix");
     if (access(program.c_str(), F_OK) != 0) {
         fail("{} is missing; build Iolaus where OpenPMIx 4.2 or later is installed", program);
     }
-    if (library && access(library->c_str(), R_OK) != 0)
-        fail_errno("cannot read IOLAUS_PMIX_LIBRARY, {}", *library);
+    if (library) check_chosen_library(*library);
     return {.role = ChildRole::helper,
             .program = program,
             .arguments = {program, std::to_string(channel_number)},

@@ -8,6 +8,7 @@ import socket
 import subprocess
 
 import pytest
+from insight_support import ranks_of
 from support import (
     PREFIX,
     await_processes,
@@ -116,6 +117,32 @@ def test_survivors_hear_of_a_death_and_fence_without_its_host(probe):
     assert result.sorted_lines() == ["0 lost 2", "0 went on", "1 lost 2", "1 went on"]
 
 
+def test_survivors_form_a_group_without_a_dead_members_host(probe):
+    result = run(f"{TWO_HOSTS} -disable-auto-cleanup -n 3 {probe} survive groups")
+    assert (result.status, result.out.count("listed=1")) == (137, 2), result
+
+
+def test_a_host_that_dies_in_a_fence_takes_no_survivors_place(probe):
+    job = start_piped(
+        f"exec {ONE_HOST} -disable-auto-cleanup --stdin 1 -launcher fork -hosts early,late,dying "
+        f"-n 1 {probe} survive : -n 1 sh -c 'read go; exec {probe} barrier barrier' : -n 1 {probe} barrier",
+        stdin=subprocess.PIPE,
+    )
+    await_true(lambda: [rank["rank"] for rank in ranks_of(job) if rank["state"] == "in a fence"] == [0, 2])
+    os.kill(ranks_of(job)[2]["pid"], signal.SIGKILL)
+    read_until(job.stdout, "0 lost 2\n")
+    result = collect(job)  # the end of its input lets the late rank begin
+    assert (result.status, result.out) == (137, "0 went on\n"), result
+
+
+def test_a_damaged_value_in_the_store_of_names_is_not_found(probe):
+    publish = "publish_name service=number port=pmix-packed:ff"
+    requests = f'"init pmi_version=1 pmi_subversion=1" "{publish}"'
+    script = f"for request in {requests}; do echo cmd=$request >&$PMI_FD; read -u $PMI_FD; done; exec sleep 60"
+    result = run(f"{ONE_HOST} -n 1 bash -c '{script}' : -n 1 {probe} names")
+    assert result.status == 2 and "NOT-FOUND" in result.err, result
+
+
 def test_a_rank_that_never_connects_does_not_hang_the_others(probe):
     result = run(f"{ONE_HOST} -n 1 {probe} barrier : -n 1 true")
     assert result.status == 1 and "rank 1" in result.err
@@ -193,6 +220,19 @@ def test_a_missing_server_is_one_line_and_only_for_those_who_need_it(probe, copi
     result = run(f"bin/mpiexec --oversubscribe -n 2 {probe} facts")
     assert (result.status, result.out) == (125, "")
     assert re.fullmatch(r"mpiexec: no PMIx server .* is missing; .*OpenPMIx.*\n", result.err)
+
+
+@pytest.mark.parametrize(
+    ("path", "complaint"),
+    [("absent.so", "cannot read"), ("$PWD", "is not a shared library"), ("'my lib.so'", "has a space")],
+)
+def test_a_chosen_library_that_cannot_serve_is_one_line(probe, path, complaint):
+    result = run(f"touch 'my lib.so'; IOLAUS_PMIX_LIBRARY={path} $L -n 1 {probe} facts")
+    assert (result.status, result.out, len(result.err.splitlines())) == (125, "", 1) and complaint in result.err
+
+
+def test_an_empty_choice_of_library_is_no_choice(probe):
+    assert len(succeed(f"IOLAUS_PMIX_LIBRARY= $L -n 1 {probe} facts")) == 1
 
 
 def test_a_missing_library_is_one_line(probe, copied_install):
