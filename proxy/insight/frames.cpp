@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "proxy/preload/board.hpp"
+
 namespace iolaus::insight {
 namespace {
 
@@ -14,7 +16,7 @@ std::string_view without_profiling_prefix(std::string_view function) {
 }
 
 bool is_wait_library(const Frame& frame) {
-    return frame.module == "libiolaus-wait.so";
+    return frame.module == preload::library_name;
 }
 
 std::string describe_caller(const Frame& frame) {
@@ -31,21 +33,27 @@ std::string describe_innermost(const Frame& frame) {
 
 }  // namespace
 
+std::string_view file_name_of(std::string_view path) {
+    return path.substr(path.rfind('/') + 1);
+}
+
 bool is_mpi_library(std::string_view file_name) {
     const auto begins = [&](std::string_view prefix) { return file_name.starts_with(prefix); };
     return begins("libmpi.") || begins("libmpi_") || begins("libmpich") || begins("libmpifort") ||
            begins("libmpicxx");
 }
 
-/// By name, for static programs and profilers; by library, for Fortran and for calls that left no frame.
-bool is_mpi_call(const Frame& frame) {
+bool has_mpi_name(const Frame& frame) {
     const std::string_view name = without_profiling_prefix(frame.function);
     const auto is_named = [&](std::string_view prefix) {
         return name.starts_with(prefix) && name.size() > prefix.size() &&
                std::isupper(static_cast<unsigned char>(name[prefix.size()])) != 0;
     };
-    return is_named("MPI_") || is_named("MPIX_") || frame.function.starts_with("pmpi_") ||
-           is_mpi_library(frame.module);
+    return is_named("MPI_") || is_named("MPIX_") || frame.function.starts_with("pmpi_");
+}
+
+bool is_mpi_call(const Frame& frame) {
+    return has_mpi_name(frame) || is_mpi_library(frame.module);
 }
 
 std::vector<std::string> describe_frames(const std::vector<Frame>& innermost_first) {

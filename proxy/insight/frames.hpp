@@ -13,7 +13,10 @@ struct Frame {
     std::string source;  ///< "file:line"; empty without debugging information
 };
 
+std::string_view file_name_of(std::string_view path);
 bool is_mpi_library(std::string_view file_name);
+bool has_mpi_name(const Frame& frame);
+/// By name, for static programs and profilers; by library, for Fortran and for calls that left no frame.
 bool is_mpi_call(const Frame& frame);
 
 /// One line for each frame, from the outermost MPI call, or else the innermost frame, out to main().

@@ -71,11 +71,12 @@ double RankMeter::cpu_wait(double wall) const {
 
 /// Leaves out the CPUs of threads that hardly ran, such as a script that binds the real program.
 RangeSet RankMeter::working_cpus() const {
+    constexpr double least_share = 0.25;  // of the longest run
     double longest = 0;
     for (const Affinity& affinity : affinities_) longest = std::max(longest, affinity.run);
     RangeSet cpus;
     for (const Affinity& affinity : affinities_) {
-        if (affinity.run >= longest / 4) cpus.add(affinity.cpus);
+        if (affinity.run >= longest * least_share) cpus.add(affinity.cpus);
     }
     return cpus;
 }

@@ -28,26 +28,22 @@ std::string program_of(const ProcessReading& process) {
     return path.empty() ? process.name : path;
 }
 
-std::string_view program_name(std::string_view path) {
-    return path.substr(path.rfind('/') + 1);
-}
-
 bool has_mpi_library(const ProcessReading& process) {
     const std::string maps = read_file(fmt::format("/proc/{}/maps", process.pid), 64 << 20).value_or("");
     const auto lines = split(maps, '\n');
     return std::any_of(lines.begin(), lines.end(),
-                       [](std::string_view line) { return is_mpi_library(program_name(line)); });
+                       [](std::string_view line) { return is_mpi_library(file_name_of(line)); });
 }
 
 bool is_waiting_wrapper(const ProcessReading& process, const std::vector<ProcessReading>& family) {
     constexpr std::array wrappers = {"sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "time", "timeout"};
     const auto is_child = [&](const ProcessReading& other) { return other.parent == process.pid; };
-    return std::count(wrappers.begin(), wrappers.end(), program_name(program_of(process))) > 0 &&
+    return std::count(wrappers.begin(), wrappers.end(), file_name_of(program_of(process))) > 0 &&
            std::any_of(family.begin(), family.end(), is_child);
 }
 
 /// A rank's MPI processes; failing that, all but the shells that only wait for another.
-std::vector<ProcessReading> telling_processes(pid_t rank) {
+std::vector<ProcessReading> processes_worth_showing(pid_t rank) {
     constexpr std::size_t most = 16;
     std::vector<ProcessReading> family = read_family(rank);
     std::erase_if(family, [](const ProcessReading& process) {
@@ -67,7 +63,7 @@ std::vector<ProcessReading> telling_processes(pid_t rank) {
 std::vector<TracedProcess> choose_processes(const std::vector<TracedRank>& ranks) {
     std::vector<TracedProcess> processes;
     for (const TracedRank& rank : ranks) {
-        const std::vector<ProcessReading> chosen = telling_processes(rank.pid);
+        const std::vector<ProcessReading> chosen = processes_worth_showing(rank.pid);
         if (chosen.empty()) processes.push_back({.owner = rank, .obstacle = "is not to be found in /proc"});
         for (const ProcessReading& process : chosen) {
             processes.push_back({.owner = rank, .pid = process.pid, .program = program_of(process)});
@@ -100,7 +96,7 @@ void add_stacks(StackGroups& groups, const TracedProcess& process, Unwinder& unw
         if (frames.empty()) frames = {"(cannot be unwound)"};
         const Stack stack{.job = process.owner.job,
                           .side_thread = side_thread,
-                          .program = std::string(program_name(process.program)),
+                          .program = std::string(file_name_of(process.program)),
                           .frames = std::move(frames)};
         groups[stack].add(process.owner.rank);
     };
@@ -111,7 +107,7 @@ void add_stacks(StackGroups& groups, const TracedProcess& process, Unwinder& unw
         std::vector<Frame> frames;
         for (const CodeAddress& address : process.backtraces[index]) {
             frames.push_back(unwinder.name(address));
-            is_users |= address.path == process.program || frames.back().function.find("MPI_") <= 1;
+            is_users |= address.path == process.program || has_mpi_name(frames.back());
         }
         if (is_users) add(side_thread, describe_frames(frames));
     }
@@ -124,6 +120,7 @@ StackGroups snapshot_stacks(const std::vector<TracedRank>& ranks) {
     try {
         Unwinder unwinder;
         std::vector<TracedProcess> processes = choose_processes(ranks);
+        // On a thread that then ends, as StoppedThreads asks.
         std::async(std::launch::async, [&] { stop_and_unwind(processes, unwinder); }).get();
         for (const TracedProcess& process : processes) add_stacks(groups, process, unwinder);
     } catch (const std::exception& error) {

@@ -17,6 +17,7 @@ struct TracedRank {
 /// a rank whose stack cannot be had gets the reason instead.
 StackGroups snapshot_stacks(const std::vector<TracedRank>& ranks);
 
+/// Gives each of the ranks the reason in place of a stack.
 void add_failure(StackGroups& groups, const std::vector<TracedRank>& ranks, std::string_view reason);
 
 }  // namespace iolaus::insight

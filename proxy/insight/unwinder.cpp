@@ -70,8 +70,8 @@ int find_mapped_file(Dwfl_Module* module, void** data, const char* name, Dwarf_A
         const std::string path = read_program_path(pid) == name ? fmt::format("/proc/{}/exe", pid)
                                                                 : fmt::format("/proc/{}/root{}", pid, name);
         struct stat status {};
-        const bool is_file =
-            stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);  // a device is not to be opened
+        // A device is not to be opened.
+        const bool is_file = stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
         if (const int fd = is_file ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1; fd >= 0) return fd;
     }
     return libdw().linux_proc_find_elf(module, data, name, base, file, elf);
@@ -97,10 +97,6 @@ int collect_address(Dwfl_Frame* frame, void* list) {
     if (!libdw().frame_pc(frame, &address, &is_executing)) return DWARF_CB_ABORT;
     addresses.push_back(is_executing ? address : address - 1);  // a return address lies after its call
     return addresses.size() < deepest ? DWARF_CB_OK : DWARF_CB_ABORT;
-}
-
-std::string last_path_part(std::string_view path) {
-    return std::string(path.substr(path.rfind('/') + 1));
 }
 
 std::string readable_symbol(std::string_view symbol) {
@@ -150,7 +146,7 @@ const Frame& Unwinder::name(const CodeAddress& address) {
     const auto [entry, is_new] = module.frames.try_emplace(address.offset);
     Frame& frame = entry->second;
     if (!is_new) return frame;
-    frame = {.module = last_path_part(address.path), .offset = address.offset};
+    frame = {.module = std::string(file_name_of(address.path)), .offset = address.offset};
     if (module.handle == nullptr) return frame;
 
     const Dwarf_Addr mapped = module.start + address.offset;
@@ -165,7 +161,7 @@ const Frame& Unwinder::name(const CodeAddress& address) {
     Dwfl_Line* line = libdw().module_getsrc(module.handle, mapped);
     const char* file =
         line != nullptr ? libdw().lineinfo(line, nullptr, &number, nullptr, nullptr, nullptr) : nullptr;
-    if (file != nullptr) frame.source = fmt::format("{}:{}", last_path_part(file), number);
+    if (file != nullptr) frame.source = fmt::format("{}:{}", file_name_of(file), number);
     return frame;
 }
 

@@ -117,6 +117,7 @@ private:
         if (rooms.empty()) return;
         const auto is_better = [&](const auto& one, const auto& other) {
             if (depth >= memory_levels) return false;  // the first cache will do
+            // The less loaded, and then the roomier.
             return std::pair(load_[depth][one.first], other.second) <
                    std::pair(load_[depth][other.first], one.second);
         };
@@ -125,7 +126,7 @@ private:
     }
 
     Pool free_;  ///< the best first
-    std::array<std::map<std::size_t, std::size_t>, memory_levels> load_;
+    std::array<std::map<std::size_t, std::size_t>, memory_levels> load_;  ///< pieces taken, by level and domain
 };
 
 using ThreadCounts = std::vector<std::optional<std::uint32_t>>;

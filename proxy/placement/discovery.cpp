@@ -83,8 +83,8 @@ std::vector<RangeSet> read_speed_classes([[maybe_unused]] hwloc_topology_t hwloc
                                                                          IOLAUS_HWLOC(bitmap_free));
     for (int kind = IOLAUS_HWLOC(cpukinds_get_nr)(hwloc, 0) - 1; cpus && kind >= 0; --kind) {
         int ranking = -1;
-        IOLAUS_HWLOC(cpukinds_get_info)
-        (hwloc, static_cast<unsigned>(kind), cpus.get(), &ranking, nullptr, nullptr, 0);
+        const auto get_info = IOLAUS_HWLOC(cpukinds_get_info);
+        get_info(hwloc, static_cast<unsigned>(kind), cpus.get(), &ranking, nullptr, nullptr, 0);
         if (ranking >= 0) classes.push_back(members_of(cpus.get()));
     }
 #endif
@@ -124,15 +124,24 @@ std::vector<Gpu> read_runtime_gpus(hwloc_topology_t hwloc, GpuVendor vendor, std
     return gpus;
 }
 
+unsigned pci_id_of(GpuVendor vendor) {
+    switch (vendor) {
+    case GpuVendor::nvidia: return 0x10de;
+    case GpuVendor::amd: return 0x1002;
+    case GpuVendor::intel: break;
+    }
+    return 0x8086;
+}
+
 /// Numbered in bus order.
-std::vector<Gpu> read_pci_gpus(hwloc_topology_t hwloc, GpuVendor vendor, unsigned vendor_id) {
+std::vector<Gpu> read_pci_gpus(hwloc_topology_t hwloc, GpuVendor vendor) {
     constexpr unsigned display_class = 0x03;
     constexpr unsigned accelerator_class = 0x12;
     std::vector<hwloc_obj_t> cards = objects_of(hwloc, HWLOC_OBJ_PCI_DEVICE);
     std::erase_if(cards, [&](hwloc_obj_t card) {
         const unsigned kind = card->attr->pcidev.class_id >> 8U;
         const bool is_gpu = kind == display_class || (kind == accelerator_class && vendor == GpuVendor::amd);
-        return !is_gpu || card->attr->pcidev.vendor_id != vendor_id;
+        return !is_gpu || card->attr->pcidev.vendor_id != pci_id_of(vendor);
     });
     std::sort(cards.begin(), cards.end(), [](hwloc_obj_t one, hwloc_obj_t other) {
         const auto& a = one->attr->pcidev;
@@ -147,15 +156,16 @@ std::vector<Gpu> read_pci_gpus(hwloc_topology_t hwloc, GpuVendor vendor, unsigne
     return gpus;
 }
 
+/// From the first source that has any.
 std::vector<Gpu> read_gpus(hwloc_topology_t hwloc) {
     for (const std::vector<Gpu>& gpus : {
              read_runtime_gpus(hwloc, GpuVendor::nvidia, "nvml"),
-             read_pci_gpus(hwloc, GpuVendor::nvidia, 0x10de),
+             read_pci_gpus(hwloc, GpuVendor::nvidia),
              read_runtime_gpus(hwloc, GpuVendor::nvidia, "cuda"),
              read_runtime_gpus(hwloc, GpuVendor::amd, "rsmi"),
-             read_pci_gpus(hwloc, GpuVendor::amd, 0x1002),
+             read_pci_gpus(hwloc, GpuVendor::amd),
              read_runtime_gpus(hwloc, GpuVendor::intel, "ze"),
-             read_pci_gpus(hwloc, GpuVendor::intel, 0x8086),
+             read_pci_gpus(hwloc, GpuVendor::intel),
          }) {
         if (!gpus.empty()) return gpus;
     }

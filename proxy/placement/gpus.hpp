@@ -12,6 +12,7 @@ struct GpuRequest {
     bool counts_tiles = false;
 };
 
+/// One rank.
 struct GpuTaker {
     const Environment* environment = nullptr;
     RangeSet cpus;  ///< empty: unbound

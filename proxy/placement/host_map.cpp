@@ -9,16 +9,19 @@
 namespace iolaus::placement {
 namespace {
 
+bool has_part_of_a_core(const Topology& host, const RangeSet& cpus) {
+    const std::vector<Domain>& cores = host.at(Level::core);
+    return std::any_of(cores.begin(), cores.end(), [&](const Domain& core) {
+        return overlap(core.cpus, cpus) && !without(core.cpus, cpus).empty();
+    });
+}
+
+/// "bound to 2 cores each".
 std::string describe_binding_widths(const Topology& host, const std::vector<Load>& ranks) {
+    const bool splits_cores = std::any_of(
+        ranks.begin(), ranks.end(), [&](const Load& rank) { return has_part_of_a_core(host, rank.cpus); });
     RangeSet widths;
     std::size_t unbound = 0;
-    bool splits_cores = false;
-    for (const Load& rank : ranks) {
-        for (const Domain& core : host.at(Level::core)) {
-            splits_cores =
-                splits_cores || (overlap(core.cpus, rank.cpus) && !without(core.cpus, rank.cpus).empty());
-        }
-    }
     for (const Load& rank : ranks) {
         const std::size_t width = (splits_cores ? rank.cpus : host.numbers_of(Level::core, rank.cpus)).size();
         if (width == 0) ++unbound;

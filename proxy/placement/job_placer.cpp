@@ -39,7 +39,7 @@ public:
         count_threads();
         if (binds()) bind();
         check_cpus();
-        if (const auto gpus = gpu_request_of(request_)) share_out(*gpus);
+        if (const auto gpus = gpu_request_of(request_)) assign_gpus(*gpus);
         if (request_.print_masks || request_.report_bindings) list_bindings();
         if (request_.show_map) draw_map();
         for (const LocalRank& rank : job_.ranks) {
@@ -131,7 +131,8 @@ private:
 
         RangeSet ours;
         for (LocalRank& rank : job_.ranks) {
-            const RangeSet& cpus = demand_.ranks[rank.local_index].cpus = bindings.cpus[rank.local_index];
+            const RangeSet& cpus = bindings.cpus[rank.local_index];
+            demand_.ranks[rank.local_index].cpus = cpus;
             const std::optional<MemoryPolicy> policy = memory_.policy_for(host_, cpus);
             if (!host_.is_this_machine) continue;
             rank.cpus = cpus;
@@ -175,7 +176,7 @@ private:
         if (request_.oversubscribe != Oversubscribe::allow) report_.cpu_shortage = describe(*excess, wording());
     }
 
-    void share_out(const GpuRequest& gpus) {
+    void assign_gpus(const GpuRequest& gpus) {
         std::vector<GpuTaker> takers;
         for (const LocalRank& rank : job_.ranks)
             takers.push_back({&environment_of(rank), demand_.ranks[rank.local_index].cpus});

@@ -99,6 +99,7 @@ class MapGroup {
 public:
     explicit MapGroup(std::vector<HeldCpu> cpus) : cpus_(std::move(cpus)) {}
 
+    /// The next `count` bind objects of the group; where they would cover it anyway, always the first.
     RangeSet visit(const ObjectCpus& bind_objects, std::uint32_t count) {
         RangeSet cpus = consecutive(bind_objects, cpus_.front().holder, count);
         if (cpus.size() >= cpus_.size()) return cpus;

@@ -57,7 +57,7 @@ RangeSet overlapping_cpus(const Demand& demand) {
         bound.add(cpus);
     };
     for (const Load& rank : demand.earlier) add(rank.cpus);
-    twice = {};
+    twice = {};  // what earlier jobs share among themselves is not this job's doing
     for (const Load& rank : demand.ranks) add(rank.cpus);
     return twice;
 }
