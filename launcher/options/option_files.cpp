@@ -34,7 +34,8 @@ std::string read_option_text(const std::string& path) {
 }
 
 /// Without comments and blank lines, and with continued lines joined.
-std::vector<OptionLine> logical_lines(std::string_view text, Comments comments) {
+std::vector<OptionLine> read_option_lines(const std::string& path, Comments comments) {
+    const std::string text = read_option_text(path);
     std::vector<OptionLine> lines;
     std::size_t number = 0;
     bool continued = false;
@@ -70,11 +71,11 @@ void absorb_trailing_options(std::vector<GivenBlock>& blocks) {
 
 /// The file continues the last of `blocks`. A line with a program ends a block; other lines belong to the
 /// block that follows them.
-void continue_blocks(std::vector<GivenBlock>& blocks, const std::string& path,
-                     Comments comments = Comments::hash) {
+void continue_blocks(std::vector<GivenBlock>& blocks, const std::vector<OptionLine>& lines,
+                     const std::string& path) {
     bool is_first = true;
     bool is_closed = false;
-    for (const OptionLine& line : logical_lines(read_option_text(path), comments)) {
+    for (const OptionLine& line : lines) {
         const std::string place = fmt::format("{}:{}: ", path, line.number);
         for (const GivenBlock& part : split_blocks(line.words, Source::file, place)) {
             const bool has_program = !part.command.empty();
@@ -88,6 +89,15 @@ void continue_blocks(std::vector<GivenBlock>& blocks, const std::string& path,
         }
     }
     absorb_trailing_options(blocks);
+}
+
+/// A file that was to name the programs, but is empty, is blamed here, while its name is known.
+void continue_with_named_file(std::vector<GivenBlock>& blocks, const GivenOption& given,
+                              Comments comments = Comments::hash) {
+    const std::string& path = given.values.front();
+    const std::vector<OptionLine> lines = read_option_lines(path, comments);
+    if (lines.empty() && blocks.back().command.empty()) fail("no program to run: {} is empty", path);
+    continue_blocks(blocks, lines, path);
 }
 
 std::optional<GivenOption> take_option(GivenBlock& block, std::string_view name) {
@@ -137,16 +147,18 @@ void read_app_file(std::vector<GivenBlock>& blocks) {
     if (blocks.size() > 1 || !blocks.front().command.empty()) {
         fail("{} names the programs, so the command line must name none", app->spelling);
     }
-    continue_blocks(blocks, app->values.front(), Comments::hash_or_slashes);
+    continue_with_named_file(blocks, *app, Comments::hash_or_slashes);
 }
 
 void read_config_file(std::vector<GivenBlock>& blocks, const Environment& environment,
                       std::vector<std::string>& warnings) {
     const bool skips_defaults = take_option(blocks, "-noconf").has_value();
     if (const auto named = take_option(blocks, "-configfile")) {
-        continue_blocks(blocks, named->values.front());
+        continue_with_named_file(blocks, *named);
     } else if (!skips_defaults) {
-        if (const auto path = default_config_file(environment, warnings)) continue_blocks(blocks, *path);
+        if (const auto path = default_config_file(environment, warnings)) {
+            continue_blocks(blocks, read_option_lines(*path, Comments::hash), *path);
+        }
     }
 }
 
@@ -155,7 +167,7 @@ void read_block_files(std::vector<GivenBlock>& blocks) {
     for (GivenBlock& block : blocks) {
         const std::optional<GivenOption> file = take_option(block, "-file");
         expanded.push_back(std::move(block));
-        if (file) continue_blocks(expanded, file->values.front());
+        if (file) continue_with_named_file(expanded, *file);
     }
     blocks = std::move(expanded);
 }

@@ -73,7 +73,7 @@ constexpr ValueRule choice(std::string_view placeholder, std::string_view words)
 constexpr ValueRule integer(std::int64_t least, std::int64_t most, std::string_view words = {}) {
     return {ValueKind::integer, "N", words, least, most};
 }
-/// Where Hydra lets a script pass an unset shell variable.
+/// Where a script may pass an unset shell variable.
 constexpr ValueRule or_empty(ValueRule rule) {
     rule.may_be_empty = true;
     return rule;

@@ -118,7 +118,7 @@ constexpr Option starter_rows[] = {
      [](Draft& d, const Value& v) { d.settings.starter.program = v.text; },
      {.variables = "HYDRA_LAUNCHER_EXEC HYDRA_BOOTSTRAP_EXEC"}},
     {"-launcher-exec-args -bootstrap-exec-args",
-     takes::text("WORDS"),
+     takes::or_empty(takes::text("WORDS")),
      "More arguments for that program",
      set_extra_arguments,
      {.variables = "HYDRA_LAUNCHER_EXTRA_ARGS"}},

@@ -129,8 +129,9 @@ TEST(CommandLine, EveryNumberIsChecked) {
 }
 
 TEST(CommandLine, TakesTheEmptyAndPaddedValuesThatHydraDoes) {
-    const Options options =
-        parse_options({"-n", " 2 ", "-wdir", "", "-genvlist", "", "-map-by", "", "-hosts", "", "a"}, {});
+    const Options options = parse_options({"-n", " 2 ", "-wdir", "", "-genvlist", "", "-map-by", "", "-hosts",
+                                           "", "-bootstrap-exec-args", "", "a"},
+                                          {});
     EXPECT_EQ(shape(options), "2 a");
     EXPECT_TRUE(options.global_inheritance.only_named);
     EXPECT_THAT(options.warnings, ElementsAre(HasSubstr("host list is empty")));
@@ -300,6 +301,8 @@ TEST_F(OptionFiles, ErrorsNameTheLine) {
     EXPECT_THAT(about("-n 2 a"), HasSubstr("/c:1: duplicate setting"));
     EXPECT_THAT(about("a\n-configfile other"), HasSubstr("/c:2: -configfile cannot be used"));
     EXPECT_THAT(about("a\n-n 2"), HasSubstr("block 2 of 2 names no program"));
+    EXPECT_THAT(about("# nothing\n"), HasSubstr("/c is empty"));
+    EXPECT_EQ(shape(configured("", "-n 2 a")), "2 a");
     EXPECT_THAT(about(std::string("a\0b\0", 4)), HasSubstr("UTF-8"));
     EXPECT_THAT(complaint("-configfile /nowhere"), HasSubstr("/nowhere: No such file"));
 }
