@@ -24,7 +24,7 @@ class Sink:
         """Returns the descriptor that mpiexec gets as `stream`."""
         return os.open(DISK / "stream.out", os.O_WRONLY | os.O_CREAT)
 
-    def collect(self) -> bytes:
+    def collect(self, patience: float) -> bytes:
         """All that arrived, once mpiexec has ended."""
         return b"".join(path.read_bytes() for path in DISK.glob("*.out") if path.is_file())
 
@@ -48,9 +48,9 @@ class Stream(Sink):
         os.close(ours)
         return theirs
 
-    def collect(self) -> bytes:
+    def collect(self, patience: float) -> bytes:
         self.reader.send_signal(signal.SIGCONT)
-        self.reader.wait()
+        self.reader.wait(patience)  # in vain, if a process of the job was left with the stream
         return Path("received").read_bytes().replace(b"\r\n", b"\n")
 
 

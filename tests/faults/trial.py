@@ -73,7 +73,7 @@ class Trial:
         processes, files = set(self.job.surroundings()), self.job.temporary_files()
         try:
             status = self.run_job()
-            output = self.job.sink.collect()
+            output = self.job.sink.collect(PATIENCE)
             self.await_no_process_but(processes)
             assert not (left := self.job.temporary_files() - files), f"left on disk: {left}"
             self.judge(status, output)
