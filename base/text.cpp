@@ -12,7 +12,9 @@
 namespace iolaus {
 namespace {
 
-constexpr std::string_view white_space = " \t\n\r\v\f";
+bool is_white_space(char letter) {
+    return letter == ' ' || (letter >= '\t' && letter <= '\r');
+}
 
 /// Host names that differ only in a last number of the same padding.
 struct HostFamily {
@@ -47,15 +49,15 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 std::vector<std::string_view> split_words(std::string_view text) {
     std::vector<std::string_view> words;
     for (text = trim(text); !text.empty(); text = trim(text.substr(words.back().size()))) {
-        words.push_back(text.substr(0, text.find_first_of(white_space)));
+        words.emplace_back(text.begin(), std::find_if(text.begin(), text.end(), is_white_space));
     }
     return words;
 }
 
 std::string_view trim(std::string_view text) {
-    const std::size_t first = text.find_first_not_of(white_space);
-    if (first == text.npos) return {};
-    return text.substr(first, text.find_last_not_of(white_space) - first + 1);
+    while (!text.empty() && is_white_space(text.front())) text.remove_prefix(1);
+    while (!text.empty() && is_white_space(text.back())) text.remove_suffix(1);
+    return text;
 }
 
 std::string lower_case(std::string_view text) {

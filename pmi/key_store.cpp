@@ -9,26 +9,33 @@ std::string_view KeyStore::put(RankId writer, const Key& key, const std::string&
     if (value.size() > longest_value) return "value too long";
     constexpr std::size_t bookkeeping = 256;
     const std::size_t charge = bookkeeping + key.name.size() + value.size();
-    const auto old = entries_.find(key);
-    const std::size_t total = charged_ + charge - (old == entries_.end() ? 0 : old->second.charge);
+    const Entry* const old = find(key);
+    const std::size_t total = charged_ + charge - (old == nullptr ? 0 : old->charge);
     if (total > store_capacity) return "store is full";
 
     charged_ = total;
-    entries_[key] = {value, charge};
+    table_for(key)[key.name] = {value, charge};
     if (!key.host_only) unshared_[key] = writer;
     return {};
 }
 
+const KeyStore::Entry* KeyStore::find(const Key& key) const {
+    const auto table = tables_.find({key.program, key.host_only});
+    if (table == tables_.end()) return nullptr;
+    const auto entry = table->second.find(key.name);
+    return entry == table->second.end() ? nullptr : &entry->second;
+}
+
 std::optional<std::string> KeyStore::get(const Key& key) const {
-    const auto found = entries_.find(key);
-    if (found == entries_.end()) return std::nullopt;
-    return found->second.value;
+    const Entry* const entry = find(key);
+    if (entry == nullptr) return std::nullopt;
+    return entry->value;
 }
 
 std::string KeyStore::news_of(const RangeSet& writers) const {
     std::string news;
     for (const auto& [key, writer] : unshared_) {
-        if (writers.contains(writer)) wire::put(news, std::tie(key, entries_.at(key).value));
+        if (writers.contains(writer)) wire::put(news, std::tie(key, find(key)->value));
     }
     return news;
 }
@@ -41,19 +48,21 @@ std::string KeyStore::take_news() {
 
 void KeyStore::merge(std::string_view news) {
     while (!news.empty()) {
-        std::pair<Key, std::string> item;
-        wire::take(news, item);
+        Key key;
+        std::string value;
+        wire::take(news, key);
+        wire::take(news, value);
         // What was put here while the barrier was under way is newer.
-        if (!unshared_.contains(item.first)) entries_[item.first].value = std::move(item.second);
+        if (!unshared_.contains(key)) table_for(key)[key.name].value = std::move(value);
     }
 }
 
 void KeyStore::forget_programs_before(std::uint32_t program) {
-    const Key first_kept{.program = program};
-    const auto end = entries_.lower_bound(first_kept);
-    for (auto entry = entries_.begin(); entry != end; ++entry) charged_ -= entry->second.charge;
-    entries_.erase(entries_.begin(), end);
-    unshared_.erase(unshared_.begin(), unshared_.lower_bound(first_kept));
+    const auto first_kept = tables_.lower_bound({program, false});
+    for (auto table = tables_.begin(); table != first_kept; table = tables_.erase(table)) {
+        for (const auto& [name, entry] : table->second) charged_ -= entry.charge;
+    }
+    unshared_.erase(unshared_.begin(), unshared_.lower_bound({.program = program}));
 }
 
 }  // namespace iolaus::pmi

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 
 #include "base/ranges.hpp"
 
@@ -47,7 +48,12 @@ private:
         std::size_t charge = 0;  ///< against the capacity
     };
 
-    std::map<Key, Entry> entries_;
+    using Table = std::unordered_map<std::string, Entry>;
+
+    Table& table_for(const Key& key) { return tables_[{key.program, key.host_only}]; }
+    const Entry* find(const Key& key) const;
+
+    std::map<std::pair<std::uint32_t, bool>, Table> tables_;
     std::map<Key, RankId> unshared_;  ///< with their writers
     std::size_t charged_ = 0;
 };

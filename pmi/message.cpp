@@ -17,9 +17,11 @@ Message message_of(Dialect dialect, Fields fields) {
 
 std::string encode_pmi1(const Message& message) {
     std::string line = "cmd=" + message.command;
-    for (const Field& field : message.fields) line += ' ' + field.name + '=' + field.value;
+    for (const Field& field : message.fields)
+        line.append(" ").append(field.name).append("=").append(field.value);
     std::replace(line.begin(), line.end(), '\n', ' ');  // a value may have come by another protocol
-    return line + '\n';
+    line += '\n';
+    return line;
 }
 
 std::string encode_pmi2(const Message& message) {
@@ -50,8 +52,10 @@ Field parse_field(std::string_view text) {
 }
 
 Message parse_pmi1(std::string_view line) {
+    const std::vector<std::string_view> words = split_words(line);
     Fields fields;
-    for (const std::string_view word : split_words(line)) {
+    fields.reserve(words.size());
+    for (const std::string_view word : words) {
         if (word.find('=') != word.npos) {
             fields.push_back(parse_field(word));
         } else if (fields.size() > 1) {
