@@ -48,8 +48,30 @@ void PmiJobHost::aborted(RankId rank, int code, const std::string& last_words) {
 
 void PmiJobHost::fence(const std::string& name, const RangeSet& members, std::string data,
                        std::function<void(std::string_view)> done) {
-    core_.fence(fmt::format("pmi {} {}", job_.plan.id, name), hosts_of(members), std::move(data),
-                std::move(done));
+    std::string full_name = fmt::format("pmi {} {}", job_.plan.id, name);
+    if (core_.settings().auto_cleanup || name == pmi::world_barrier) {
+        return core_.fence(full_name, hosts_of(members), std::move(data), std::move(done));
+    }
+    GroupFence& fence = group_fences_[++last_group_fence_];
+    fence = {
+        .name = std::move(full_name), .members = members, .data = std::move(data), .done = std::move(done)};
+    meet_living_hosts(last_group_fence_, fence);
+}
+
+void PmiJobHost::note_death(RankId rank) {
+    dead_.add(rank);
+    for (auto& [number, fence] : group_fences_) meet_living_hosts(number, fence);
+}
+
+/// Every host hears of a death, and enters the same smaller fence. The first to complete counts.
+void PmiJobHost::meet_living_hosts(std::uint64_t number, GroupFence& fence) {
+    fence.members.remove(dead_);
+    const RangeSet hosts = hosts_of(fence.members);
+    if (std::exchange(fence.hosts, hosts) == hosts || !hosts.contains(core_.host_id())) return;
+    core_.fence(fmt::format("{} on {}", fence.name, hosts.text()), hosts, fence.data,
+                [this, number](std::string_view all_data) {
+                    if (const auto open = group_fences_.extract(number)) open.mapped().done(all_data);
+                });
 }
 
 RangeSet PmiJobHost::hosts_of(const RangeSet& ranks) const {

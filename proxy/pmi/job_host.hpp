@@ -12,6 +12,8 @@ public:
     PmiJobHost(ProxyCore& core, LocalJob& job, NameClient& names) : core_(core), job_(job), names_(names) {}
 
     pmi::WorldFacts facts() const;
+    /// No group barrier waits any longer for a host whose members have all died.
+    void note_death(RankId rank);
 
     std::uint32_t app_of(RankId rank) override { return local(rank).app; }
     std::optional<std::string> provided_value(RankId asker, const std::string& key) override;
@@ -30,6 +32,16 @@ public:
     void lookup(const std::string& name, Finding done) override;
 
 private:
+    /// Kept under -disable-auto-cleanup, to be entered again if a host drops out.
+    struct GroupFence {
+        std::string name;
+        RangeSet members;
+        RangeSet hosts;
+        std::string data;
+        std::function<void(std::string_view)> done;
+    };
+
+    void meet_living_hosts(std::uint64_t number, GroupFence& fence);
     LocalRank& local(RankId rank) { return *job_.find(rank); }
     RangeSet hosts_of(const RangeSet& ranks) const;
 
@@ -37,6 +49,9 @@ private:
     LocalJob& job_;
     NameClient& names_;
     JobMapping mapping_;
+    RangeSet dead_;
+    std::uint64_t last_group_fence_ = 0;
+    std::map<std::uint64_t, GroupFence> group_fences_;
 };
 
 }  // namespace iolaus

@@ -76,6 +76,7 @@ void PmiJob::exited(LocalRank& rank) {
 }
 
 void PmiJob::note_death(RankId rank) {
+    host_.note_death(rank);
     world().note_death(rank);
 }
 

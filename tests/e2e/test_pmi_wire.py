@@ -155,6 +155,21 @@ def test_survivors_are_told_of_a_death_and_can_still_meet(hosts):
     assert (result.status, result.sorted_lines()) == (5, ["dead 2", "survived", "survived"]), result
 
 
+def test_a_group_barrier_does_not_wait_for_a_host_whose_members_died():
+    result = launch(
+        f"-disable-auto-cleanup {THREE_HOSTS} -n 4",
+        """
+        if RANK == 3:
+            os._exit(5)
+        if RANK != 0:
+            for _ in range(2):
+                ask("barrier_in group=1-3:9")
+            print("survived")
+        ask("finalize")""",
+    )
+    assert (result.status, result.sorted_lines()) == (5, ["survived", "survived"]), result
+
+
 def test_an_initial_error_handler_that_cannot_be_passed_on_is_named_once():
     result = launch("-initial-errhandler mpi_errors_return -n 2", 'ask("finalize")')
     assert (result.status, result.err.count("ignores -initial-errhandler")) == (0, 1), result
