@@ -18,31 +18,40 @@ void set_socket_option(const Fd& socket, int level, int name, const Value& value
     if (setsockopt(socket.get(), level, name, &value, sizeof value) != 0) fail_errno("cannot set up a socket");
 }
 
-/// An empty Fd, with errno set, on failure.
-template <typename Address>
-Fd listen_at(int family, const Address& address) {
-    Fd listener(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-    if (!listener) return listener;
-    set_socket_option(listener, SOL_SOCKET, SO_REUSEADDR, 1);
-    set_socket_option(listener, IPPROTO_TCP, TCP_NODELAY, 1);  // connections inherit it
-    if (family == AF_INET6) set_socket_option(listener, IPPROTO_IPV6, IPV6_V6ONLY, 0);
-    if (bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return {};
-    if (listen(listener.get(), SOMAXCONN) != 0) return {};
-    return listener;
-}
-
 Fd open_tcp_listener(ListenOn addresses, std::uint16_t port) {
     if (addresses == ListenOn::all_addresses) {
         const sockaddr_in6 any{.sin6_family = AF_INET6, .sin6_port = htons(port)};
-        if (Fd both_families = listen_at(AF_INET6, any)) return both_families;
+        if (Fd both_families = listen_at(&any, sizeof any)) return both_families;
     }
     const in_addr address{htonl(addresses == ListenOn::loopback ? INADDR_LOOPBACK : INADDR_ANY)};
-    Fd listener = listen_at(AF_INET, sockaddr_in{AF_INET, htons(port), address});
+    const sockaddr_in chosen{AF_INET, htons(port), address};
+    Fd listener = listen_at(&chosen, sizeof chosen);
     if (!listener) fail_errno("cannot listen on TCP port {}", port);
     return listener;
 }
 
 }  // namespace
+
+Fd listen_at(const void* address, std::size_t size) {
+    const auto* const generic = static_cast<const sockaddr*>(address);
+    Fd listener(socket(generic->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    if (!listener) return listener;
+    set_socket_option(listener, SOL_SOCKET, SO_REUSEADDR, 1);
+    set_socket_option(listener, IPPROTO_TCP, TCP_NODELAY, 1);  // connections inherit it
+    if (generic->sa_family == AF_INET6) set_socket_option(listener, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    if (bind(listener.get(), generic, static_cast<socklen_t>(size)) != 0) return {};
+    if (listen(listener.get(), SOMAXCONN) != 0) return {};
+    return listener;
+}
+
+std::uint16_t port_of(const Fd& socket) {
+    sockaddr_in6 address{};  // both families keep the port at one offset
+    socklen_t length = sizeof address;
+    if (getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address), &length) != 0) {
+        fail_errno("cannot learn a socket's port");
+    }
+    return ntohs(address.sin6_port);
+}
 
 TcpListener::TcpListener(EventLoop& loop, ListenOn addresses, std::uint16_t port,
                          std::function<void(Fd)> on_connection)
@@ -54,15 +63,6 @@ TcpListener::TcpListener(EventLoop& loop, Fd socket, std::function<void(Fd)> on_
       readable_(loop, socket_.get(), Until::readable, [this] { accept_one(); }),
       resume_(loop, [this] { readable_.start(); }) {
     readable_.start();
-}
-
-std::uint16_t TcpListener::port() const {
-    sockaddr_in6 address{};  // both families keep the port at one offset
-    socklen_t length = sizeof address;
-    if (getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&address), &length) != 0) {
-        fail_errno("cannot learn a socket's port");
-    }
-    return ntohs(address.sin6_port);
 }
 
 void TcpListener::accept_one() {

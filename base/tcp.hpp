@@ -9,6 +9,11 @@
 
 namespace iolaus {
 
+/// A non-blocking socket that listens at a sockaddr of either family; none, with errno set, on failure.
+/// One for IPv6 takes IPv4 calls too.
+Fd listen_at(const void* address, std::size_t size);
+std::uint16_t port_of(const Fd& socket);
+
 enum class ListenOn : std::uint8_t { loopback, all_addresses };
 
 class TcpListener {
@@ -18,7 +23,8 @@ public:
     /// Takes over a non-blocking socket that listens already.
     TcpListener(EventLoop& loop, Fd socket, std::function<void(Fd)> on_connection);
 
-    std::uint16_t port() const;
+    int fd() const { return socket_.get(); }
+    std::uint16_t port() const { return port_of(socket_); }
 
 private:
     void accept_one();

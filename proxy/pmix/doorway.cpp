@@ -32,11 +32,10 @@ LocalRank* find_greeter(ProxyCore& core, const Greeting& greeting) {
     return nullptr;
 }
 
-bool has_loopback() {
-    const Fd probe(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+bool has_loopback(int any_socket) {
     ifreq interface {};
     std::string_view("lo").copy(interface.ifr_name, IFNAMSIZ - 1);
-    return ioctl(probe.get(), SIOCGIFFLAGS, &interface) != 0 || (interface.ifr_flags & IFF_UP) != 0;
+    return ioctl(any_socket, SIOCGIFFLAGS, &interface) != 0 || (interface.ifr_flags & IFF_UP) != 0;
 }
 
 }  // namespace
@@ -46,7 +45,8 @@ Doorway::Doorway(ProxyCore& core, Callback on_caller)
       on_caller_(std::move(on_caller)),
       patience_(core.loop(), [this] { admit_waiting(/*overdue=*/true); }),
       listener_(core.loop(), ListenOn::loopback, 0, [this](Fd socket) { accept(std::move(socket)); }) {
-    if (!has_loopback()) fail("the loopback interface is down");  // listening on it may still succeed
+    if (!has_loopback(listener_.fd()))
+        fail("the loopback interface is down");  // listening on it may still succeed
 }
 
 void Doorway::open(JobId job, std::uint16_t library_port) {

@@ -11,8 +11,6 @@
 namespace iolaus::start {
 namespace {
 
-constexpr HostId root_id = 0;
-
 std::optional<HostId> stated_id(std::string_view identity) {
     const auto [kind, number] = split_first_word(identity);
     return kind == "id" ? parse_number<HostId>(number) : std::nullopt;
@@ -26,7 +24,7 @@ std::string short_host_name(std::string_view name) {
 }
 
 RollCall::RollCall(Site& site, const std::vector<Subtree>& children) : site_(site) {
-    for (const Subtree& child : children) enrol(child, root_id);
+    for (const Subtree& child : children) enrol(child, root_host);
     site.children.raise_descriptor_limit();
     const StarterSettings& settings = site.settings;
     Listener listener = listen_for_proxies(settings.lowest_port, settings.highest_port, settings.interface);
@@ -35,9 +33,9 @@ RollCall::RollCall(Site& site, const std::vector<Subtree>& children) : site_(sit
         std::erase(addresses, settings.launch_host_address);
         addresses.insert(addresses.begin(), settings.launch_host_address);
     }
-    endpoints_[root_id] = listener.endpoint.text();
-    trace("listening at {} for {}", endpoints_[root_id], counted(hosts_.size(), "host"));
-    gate_.emplace(site.loop, std::move(listener.socket), Credentials{secret_, root_id}, hosts_.size(),
+    endpoints_[root_host] = listener.endpoint.text();
+    trace("listening at {} for {}", endpoints_[root_host], counted(hosts_.size(), "host"));
+    gate_.emplace(site.loop, std::move(listener.socket), Credentials{secret_, root_host}, hosts_.size(),
                   [this](auto call, const std::string& identity) { greet(std::move(call), identity); });
 }
 
@@ -56,7 +54,7 @@ void RollCall::enrol(const Subtree& subtree, HostId parent) {
 Words RollCall::proxy_command() const {
     return {site_.settings.proxy_program,
             "--call",
-            endpoints_.at(root_id),
+            endpoints_.at(root_host),
             "--timeout",
             std::to_string(std::chrono::ceil<std::chrono::seconds>(site_.host_timeout).count()),
             "--attempts",
@@ -152,7 +150,7 @@ void RollCall::direct(HostId host) {
     Member& member = entry->second;
     if (!member.awaits_directions || !endpoints_.contains(member.parent)) return;
     member.awaits_directions = false;
-    if (member.parent != root_id) {
+    if (member.parent != root_host) {
         member.call->send(fmt::format("go {} {} {}", host, member.parent, endpoints_.at(member.parent)));
         return;
     }

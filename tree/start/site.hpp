@@ -1,6 +1,7 @@
 // What all the ways of starting a proxy share.
 #pragma once
 
+#include "tree/envelope.hpp"
 #include "tree/start/helpers.hpp"
 #include "tree/start/reports.hpp"
 
@@ -18,7 +19,7 @@ struct Site {
           helpers(context.loop, context.children),
           reports(context.loop, context.events) {}
 
-    bool is_root() const { return self == 0; }
+    bool is_root() const { return self == root_host; }
 
     EventLoop& loop;
     Children& children;

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/tcp.hpp"
 #include "base/text.hpp"
 
 namespace iolaus::start {
@@ -83,24 +84,6 @@ OwnAddress wildcard_for(const std::vector<OwnAddress>& addresses) {
     return wildcard;
 }
 
-bool set_socket_option(const Fd& socket, int level, int name, int value) {
-    return setsockopt(socket.get(), level, name, &value, sizeof value) == 0;
-}
-
-/// No socket where the port is taken. Otherwise `address` gets the port that the kernel chose.
-Fd try_to_listen(OwnAddress& address) {
-    Fd listener(socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-    socklen_t size = address.size();
-    if (listener && set_socket_option(listener, SOL_SOCKET, SO_REUSEADDR, 1) &&
-        (!address.is_v6() || set_socket_option(listener, IPPROTO_IPV6, IPV6_V6ONLY, 0)) &&
-        bind(listener.get(), &address.any, size) == 0 && listen(listener.get(), SOMAXCONN) == 0 &&
-        getsockname(listener.get(), &address.any, &size) == 0) {
-        return listener;
-    }
-    if (errno != EADDRINUSE && errno != EACCES) fail_errno("cannot listen at {}", address.text());
-    return {};
-}
-
 }  // namespace
 
 std::string Endpoint::text() const {
@@ -123,9 +106,10 @@ Listener listen_for_proxies(std::uint16_t lowest_port, std::uint16_t highest_por
     for (unsigned port = lowest_port; port <= std::max(lowest_port, highest_port); ++port) {
         if (port == 0 && highest_port != 0) continue;
         bound.port() = htons(static_cast<std::uint16_t>(port));
-        Listener listener{.socket = try_to_listen(bound)};
-        if (!listener.socket) continue;
-        listener.endpoint.port = ntohs(bound.port());
+        Listener listener{.socket = listen_at(&bound.any, bound.size())};
+        if (!listener.socket && (errno == EADDRINUSE || errno == EACCES)) continue;
+        if (!listener.socket) fail_errno("cannot listen at {}", bound.text());
+        listener.endpoint.port = port_of(listener.socket);
         for (const OwnAddress& address : offered) listener.endpoint.addresses.push_back(address.text());
         return listener;
     }
@@ -134,7 +118,8 @@ Listener listen_for_proxies(std::uint16_t lowest_port, std::uint16_t highest_por
 }
 
 LineSocket::LineSocket(Fd socket) : socket_(std::move(socket)) {
-    set_socket_option(socket_, IPPROTO_TCP, TCP_NODELAY, 1);  // without it, we are only slower
+    const int on = 1;
+    setsockopt(fd(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);  // without it, we are only slower
 }
 
 void LineSocket::send(std::string_view line) const {

@@ -8,8 +8,7 @@ namespace iolaus {
 namespace start {
 namespace {
 
-/// Names separated by spaces. One that ends in * stands for all that begin so. The first list that fits
-/// decides.
+/// Names separated by spaces; a final * matches any ending. The first list that fits decides.
 struct VariableRules {
     std::string_view withheld;
     std::string_view sent;
@@ -21,9 +20,8 @@ constexpr VariableRules login_rules = {.withheld = "DISPLAY"};
 constexpr VariableRules slurm_rules = {
     .withheld =
         "SLURMD_* SLURM_STEP* SLURM_SRUN_* SLURM_PMI* SLURM_CPU_BIND* SLURM_MEM_BIND* SLURM_NODEID "
-        "SLURM_PROCID "
-        "SLURM_LOCALID SLURM_GTIDS SLURM_TASK_PID SLURM_CPUS_ON_NODE SLURM_GPUS_ON_NODE SLURM_JOB_GPUS "
-        "SLURM_TOPOLOGY_* SLURM_CONF",
+        "SLURM_PROCID SLURM_LOCALID SLURM_GTIDS SLURM_TASK_PID SLURM_CPUS_ON_NODE SLURM_GPUS_ON_NODE "
+        "SLURM_JOB_GPUS SLURM_TOPOLOGY_* SLURM_CONF",
     .sent =
         "SLURM_CPUS_PER_TASK SLURM_JOB_NAME SLURM_JOB_NODELIST SLURM_JOB_NUM_NODES SLURM_JOB_CPUS_PER_NODE "
         "SLURM_NODELIST SLURM_NNODES SLURM_NTASKS* SLURM_NPROCS SLURM_TASKS_PER_NODE",
