@@ -4,9 +4,12 @@
 #include <unistd.h>
 
 #include <array>
+#include <charconv>
 #include <csignal>
+#include <utility>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 
 namespace iolaus {
 
@@ -16,6 +19,8 @@ const SignalSet passed_signals = stop_requests | signal_set(SIGUSR1, SIGUSR2, SI
 namespace {
 
 constexpr int last_standard_signal = 31;
+
+SignalSet now_ignored = 0;
 
 sigset_t to_sigset(SignalSet signals) {
     sigset_t set;
@@ -56,11 +61,12 @@ SignalSet reset_signals() {
     // Blocked rather than ignored, since children get an empty mask but inherit what is ignored.
     const sigset_t mask = to_sigset(signal_set(SIGPIPE, SIGXFSZ));
     pthread_sigmask(SIG_SETMASK, &mask, nullptr);
-    return ignored_signals();
+    now_ignored = ignored_signals();
+    return now_ignored;
 }
 
 void ignore_only(SignalSet ignored) {
-    const SignalSet changed = ignored ^ ignored_signals();
+    const SignalSet changed = ignored ^ std::exchange(now_ignored, ignored);
     for (int number = 1; number <= last_standard_signal; ++number) {
         const SignalSet bit = signal_set(number);
         if ((changed & bit) != 0) set_action(number, (ignored & bit) != 0 ? SIG_IGN : SIG_DFL);
@@ -81,6 +87,17 @@ void take_default_action(int number) {
     if (raise(number) != 0) fail_errno("cannot raise {}", signal_name(number));
     unblock_signals(signal_set(number));
     block_signals(signal_set(number));
+}
+
+SignalHandling signal_handling_of(pid_t pid) {
+    const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
+    const auto listed_after = [&](std::string_view label) {
+        SignalSet signals = 0;
+        const std::size_t at = status.find(label);
+        if (at != std::string::npos) std::from_chars(&status[at + label.size()], &status.back(), signals, 16);
+        return signals;
+    };
+    return {listed_after("\nSigCgt:\t") | listed_after("\nSigBlk:\t"), listed_after("\nSigIgn:\t")};
 }
 
 std::string signal_name(int number) {

@@ -1,6 +1,8 @@
 // Signals as events. No handler is ever installed: signals are blocked and read from a signalfd.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <string>
 
@@ -25,12 +27,19 @@ extern const SignalSet passed_signals;
 /// Undoes what a parent may have left: SIGCHLD gets its default action, and the mask holds just
 /// the signals that a failed write raises. Returns the signals that were inherited as ignored.
 SignalSet reset_signals();
-/// Ignores exactly these signals, here and in children.
+/// Ignores exactly these signals, here and in children. Call reset_signals() first.
 void ignore_only(SignalSet ignored);
 void block_signals(SignalSet blocked);
 void unblock_signals(SignalSet unblocked);
 /// Lets a blocked signal end or stop this process.
 void take_default_action(int number);
+
+/// What another process does with signals. All are empty once it has gone.
+struct SignalHandling {
+    SignalSet caught_or_blocked = 0;
+    SignalSet ignored = 0;
+};
+SignalHandling signal_handling_of(pid_t pid);
 
 /// "SIGSEGV", or "signal 40".
 std::string signal_name(int number);

@@ -14,14 +14,9 @@ constexpr Duration time_before_naming_stragglers = std::chrono::seconds(5);
 /// Whether the process catches the signal, or blocks it to take it later. A handler for SIGTERM may have
 /// begun by ignoring it; the other requests are ignored for a different reason, by shells and nohup.
 bool handles(pid_t pid, int number) {
-    const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
-    const auto lists = [&](std::string_view field) {
-        const std::size_t at = status.find(field);
-        SignalSet signals = 0;
-        if (at != std::string::npos) std::from_chars(&status[at + field.size()], &status.back(), signals, 16);
-        return (signals & signal_set(number)) != 0;
-    };
-    return lists("\nSigCgt:\t") || lists("\nSigBlk:\t") || (number == SIGTERM && lists("\nSigIgn:\t"));
+    const SignalHandling handling = signal_handling_of(pid);
+    const SignalSet handled = handling.caught_or_blocked | (handling.ignored & signal_set(SIGTERM));
+    return (handled & signal_set(number)) != 0;
 }
 
 std::string describe_processes(const std::vector<Process>& processes) {
