@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(Iolaus VERSION 0.1.0 DESCRIPTION "An MPI process manager" LANGUAGES C CXX)
+project(Iolaus VERSION 0.2.0 DESCRIPTION "An MPI process manager" LANGUAGES C CXX)
 
 option(IOLAUS_TESTS "Build the tests" OFF)
 option(IOLAUS_WERROR "Treat warnings as errors" OFF)

@@ -13,6 +13,6 @@ else()
     PRIVATE $<TARGET_PROPERTY:spdlog::spdlog,INTERFACE_INCLUDE_DIRECTORIES>)
   set_source_files_properties(log.cpp PROPERTIES COMPILE_DEFINITIONS "FMT_HEADER_ONLY;SPDLOG_FMT_EXTERNAL")
 endif()
-set_source_files_properties(log.cpp spawn.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(child_start.cpp log.cpp spawn.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # A child that shares our memory would leave a sanitizer's bookkeeping behind in it.
-set_source_files_properties(spawn.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=address,thread)
+set_source_files_properties(child_start.cpp spawn.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=address,thread)

@@ -40,7 +40,7 @@ void Connection::close() {
 }
 
 bool Connection::read_once() {
-    std::array<char, 16384> block;
+    std::array<char, 4096> block;
     const ssize_t count = recv(socket_.get(), block.data(), block.size(), MSG_DONTWAIT);
     if (count > 0) {
         on_input_({block.data(), static_cast<std::size_t>(count)});

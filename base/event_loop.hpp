@@ -86,8 +86,7 @@ public:
     void start(Duration delay);
 };
 
-/// Calls back once in this turn of the loop, however often it is started: work gathered meanwhile is done at
-/// once.
+/// Calls back once in this turn of the loop, however often it is started, so that work is done in batches.
 class Wakeup : public LoopEvent {
 public:
     Wakeup(EventLoop& loop, Callback callback);

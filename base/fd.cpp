@@ -17,10 +17,16 @@ void Fd::reset(int number) {
     number_ = number;
 }
 
-Pipe make_pipe() {
+std::optional<Pipe> try_to_make_pipe() {
     std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_errno("cannot make a pipe");
-    return {Fd(ends[0]), Fd(ends[1])};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) return std::nullopt;
+    return Pipe{Fd(ends[0]), Fd(ends[1])};
+}
+
+Pipe make_pipe() {
+    std::optional<Pipe> pipe = try_to_make_pipe();
+    if (!pipe) fail_errno("cannot make a pipe");
+    return std::move(*pipe);
 }
 
 std::pair<Fd, Fd> make_socket_pair() {
@@ -41,6 +47,13 @@ Fd open_null() {
     Fd null(open("/dev/null", O_RDWR | O_CLOEXEC));
     if (!null) fail_errno("cannot open /dev/null");
     return null;
+}
+
+void give_up_stdin_and_stdout() {
+    const Fd null = open_null();
+    if (dup2(null.get(), STDIN_FILENO) < 0 || dup2(null.get(), STDOUT_FILENO) < 0) {
+        fail_errno("cannot give up standard input and output");
+    }
 }
 
 void set_nonblocking(const Fd& fd) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cerrno>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -32,11 +33,16 @@ struct Pipe {
     Fd write;
 };
 
+/// For a caller that can do without.
+std::optional<Pipe> try_to_make_pipe();
+
 // These throw Error on failure.
 Pipe make_pipe();
 std::pair<Fd, Fd> make_socket_pair();
 Fd duplicate(int fd);
 Fd open_null();
+/// Puts /dev/null in their place.
+void give_up_stdin_and_stdout();
 /// Only for open files that nobody else uses: the flag is shared with every copy of the descriptor.
 void set_nonblocking(const Fd& fd);
 

@@ -8,6 +8,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstdio>
@@ -20,7 +21,7 @@
 namespace iolaus {
 namespace {
 
-std::string folder_of_this_program() {
+std::string find_folder_of_this_program() {
     std::array<char, PATH_MAX> path{};
     // Without /proc, fall back on the name that we were executed by.
     // NOLINTNEXTLINE(performance-no-int-to-ptr): getauxval returns pointers as integers
@@ -31,6 +32,11 @@ std::string folder_of_this_program() {
     }
     const std::string_view text = path.data();
     return std::string(text.substr(0, text.rfind('/')));
+}
+
+const std::string& folder_of_this_program() {
+    static const std::string folder = find_folder_of_this_program();
+    return folder;
 }
 
 /// Memory first: TMPDIR may be on a shared file system.
@@ -48,12 +54,14 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit)
     const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
     if (!file) return std::nullopt;
     std::string content;
-    std::array<char, 16384> block;
     while (content.size() <= limit) {
-        const ssize_t count = uninterrupted([&] { return read(file.get(), block.data(), block.size()); });
+        const std::size_t size = content.size();
+        const std::size_t wanted = std::clamp<std::size_t>(size, 2 << 10, 64 << 10);  // most files are tiny
+        content.resize(size + wanted);
+        const ssize_t count = uninterrupted([&] { return read(file.get(), &content[size], wanted); });
         if (count < 0) return std::nullopt;
+        content.resize(size + static_cast<std::size_t>(count));
         if (count == 0) return content;
-        content.append(block.data(), static_cast<std::size_t>(count));
     }
     errno = EFBIG;
     return std::nullopt;
@@ -88,7 +96,7 @@ std::string installed_program(std::string_view name) {
 }
 
 std::string installed_private_file(std::string_view name) {
-    const std::string programs = folder_of_this_program();
+    const std::string& programs = folder_of_this_program();
     return fmt::format("{}/lib/iolaus/{}", programs.substr(0, programs.rfind('/')), name);
 }
 

@@ -109,6 +109,15 @@ std::string RangeSet::text() const {
     return text;
 }
 
+bool RangeSet::is_valid() const {
+    std::uint64_t lowest_first = 0;
+    for (const Range& range : ranges_) {
+        if (range.first < lowest_first || range.last < range.first) return false;
+        lowest_first = std::uint64_t{range.last} + 2;
+    }
+    return true;
+}
+
 std::string name_ranks(const RangeSet& ranks) {
     constexpr std::size_t longest = 80;
     const std::string text = ranks.text();

@@ -47,6 +47,7 @@ public:
     std::string text() const;
 
     bool operator==(const RangeSet&) const = default;
+    bool is_valid() const;
     IOLAUS_FIELDS(ranges_)
 
 private:

@@ -1,3 +1,4 @@
+// Rounding without libm.
 #pragma once
 
 #include <cstdint>

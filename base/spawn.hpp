@@ -43,6 +43,9 @@ struct SpawnSpec {
     RangeSet cpus;  ///< empty: ours
     std::optional<MemoryPolicy> memory_policy;
     int nice = 0;
+    /// On a busy host, each wait for the program to run costs a turn of the scheduler. Without it, a child
+    /// that cannot become the program says why on its stderr, and exits.
+    bool waits_until_running = true;
 };
 
 /// Looks `name` up as a shell in `directory` would, in the colon-separated `search_path`.
@@ -52,7 +55,8 @@ std::string find_program(const std::string& name, std::string_view search_path,
 
 /// Whether the process was started as a helper or proxy, or descends from one other than through a rank.
 bool is_helper(pid_t pid);
-void drop_helper_mark();
+/// A `pid` of 0 is this process.
+void set_helper_mark(pid_t pid, bool marked);
 
 /// Use it through Children, which also reaps.
 class Spawner {

@@ -9,6 +9,14 @@ void put_varint(std::string& out, std::uint64_t value) {
     out += static_cast<char>(value);
 }
 
+void put_string(std::string& out, std::string_view text) {
+    // A long string is mostly followed by a few bytes, which should not cost another copy of it.
+    constexpr std::size_t slack = 64;
+    if (text.size() > slack) out.reserve(out.size() + text.size() + slack);
+    put_varint(out, text.size());
+    out += text;
+}
+
 std::uint64_t take_varint(std::string_view& in) {
     std::uint64_t value = 0;
     for (unsigned shift = 0; shift < 64 && !in.empty(); shift += 7) {

@@ -1,5 +1,5 @@
 // Values to bytes and back. Integers are varints; strings and containers carry their length.
-// A struct names its members once, with IOLAUS_FIELDS.
+// A struct names its members once, with IOLAUS_FIELDS. If it has is_valid(), what fails that is malformed.
 #pragma once
 
 #include <chrono>
@@ -36,11 +36,16 @@ concept HasFields = requires(T value) {
     value.fields();
 };
 template <typename T>
+concept HasInvariant = requires(T value) {
+    value.is_valid();
+};
+template <typename T>
 concept MapLike = requires {
     typename T::mapped_type;
 };
 
 void put_varint(std::string& out, std::uint64_t value);
+void put_string(std::string& out, std::string_view text);
 // These consume the front of `in`, and throw Error where it is malformed.
 std::uint64_t take_varint(std::string_view& in);
 /// A length, which cannot exceed the bytes that remain: input never asks for more memory than it fills.
@@ -56,8 +61,7 @@ void put(std::string& out, const T& value) {
     } else if constexpr (is_a<T, std::chrono::duration>) {
         put(out, value.count());
     } else if constexpr (std::is_same_v<T, std::string>) {
-        put_varint(out, value.size());
-        out += value;
+        put_string(out, value);
     } else if constexpr (is_a<T, std::optional>) {
         put(out, value.has_value());
         if (value) put(out, *value);
@@ -103,6 +107,9 @@ void take(std::string_view& in, T& value) {
     } else if constexpr (HasFields<T>) {
         auto members = value.fields();
         take(in, members);
+        if constexpr (HasInvariant<T>) {
+            if (!value.is_valid()) malformed();
+        }
     } else if constexpr (TupleLike<T>) {
         std::apply([&](auto&... member) { (take(in, member), ...); }, value);
     } else if constexpr (MapLike<T>) {

@@ -43,8 +43,8 @@ struct TaskQueue {
     }
 };
 
-/// The thread inherits a full mask, so every signal is left for the loop. At the limit of processes there is
-/// none.
+/// The thread inherits a full mask, so every signal is left for the loop.
+/// At the limit of processes, the result is no thread.
 std::thread start_thread(const std::shared_ptr<TaskQueue>& queue) {
     sigset_t all;
     sigset_t before;

@@ -21,7 +21,8 @@ CreditWindow::CreditWindow(std::size_t window, std::function<void(std::string)> 
 
 void CreditWindow::write(std::string_view file, std::string_view bytes) {
     if (!send_) return;
-    std::string portion = wire::encode(std::string(file));
+    std::string portion;
+    wire::put_string(portion, file);
     portion += bytes;
     in_flight_ += cost_of(portion);
     send_(std::move(portion));

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "iofwd/pipe_size.hpp"
+#include "base/pipe_size.hpp"
 
 namespace iolaus {
 
@@ -17,7 +17,8 @@ DirectSink::DirectSink(EventLoop& loop, Fd fd, Kind kind)
 const Pipe* DirectSink::passage() {
     if (kind_ != pipe || broken() || backlog() > 0) return nullptr;
     if (!passage_) {
-        passage_ = make_pipe();
+        passage_ = try_to_make_pipe();
+        if (!passage_) return nullptr;
         set_nonblocking(passage_->write);
         grow_pipe(passage_->write.get());
         grow_pipe(fd_.get());  // or we would wake for every 64 KiB that the reader takes

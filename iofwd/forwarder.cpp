@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "iofwd/pace.hpp"
-
 namespace iolaus {
 namespace {
 
@@ -33,8 +31,7 @@ RankStream::RankStream(Forwarder& forwarder, Fd fd, Source::Kind kind, Route rou
     : forwarder_(forwarder),
       source_(forwarder.room_, std::move(fd), kind),
       route_(std::move(route)),
-      readable_(forwarder.loop_, source_.fd(), Until::readable, [this] { read_now(); }),
-      rest_(forwarder.loop_, [this] { read_now(); }),
+      readable_(forwarder.loop_, source_.fd(), Until::readable, forwarder.pace_, [this] { read_now(); }),
       prompt_(forwarder.loop_, [this] {
           prompt_is_due_ = true;
           read_now();
@@ -67,14 +64,13 @@ void RankStream::read_now() {
     bytes_ += portion.size();
     if (portion.at_end || (closing_ && portion.size() == 0)) return close();
     watch_tail(portion);
-    await_more(portion);
+    closing_ ? readable_.fire_soon() : readable_.start_after_moving(portion.size(), portion.more_waits);
 }
 
 bool RankStream::await_room() {
     for (const Route::Target& target : route_.targets) {
         if (target.outlet->has_room()) continue;
         readable_.stop();
-        rest_.stop();
         paused_at_ = Clock::now();
         awaited_ = target.outlet;
         awaited_->await_room(*this);
@@ -150,26 +146,9 @@ void RankStream::watch_tail(const Portion& portion) {
     }
 }
 
-void RankStream::await_more(const Portion& portion) {
-    Duration rest{};
-    if (portion.size() > 0) {
-        if (!portion.more_waits)
-            rest = rest_after_reading(portion.size(), elapsed_since(read_at_), source_.capacity());
-        read_at_ = Clock::now();
-    }
-    if (closing_ || rest > Duration::zero()) {
-        readable_.stop();
-        rest_.start(closing_ ? Duration::zero() : rest);
-    } else {
-        rest_.stop();
-        readable_.start();
-    }
-}
-
 void RankStream::close() {
     release_tail();
-    readable_.stop();
-    rest_.stop();
+    readable_.close();
     prompt_.stop();
     source_.close();
     if (--forwarder_.open_streams_ == 0 && forwarder_.on_all_closed) forwarder_.on_all_closed();

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "base/event_loop.hpp"
+#include "base/paced_watch.hpp"
 #include "iofwd/lines.hpp"
 #include "iofwd/outlet.hpp"
 #include "iofwd/pattern.hpp"
@@ -55,7 +55,6 @@ private:
     void emit(std::string_view bytes, bool hold_tail);
     void release_tail();
     void watch_tail(const Portion& portion);
-    void await_more(const Portion& portion);
     void close();
 
     Forwarder& forwarder_;
@@ -69,9 +68,7 @@ private:
     std::uint64_t bytes_ = 0;
     Duration paused_{};
     Clock::time_point paused_at_;
-    Clock::time_point read_at_;
-    Watch readable_;
-    Timer rest_;
+    PacedWatch readable_;
     Timer prompt_;
 };
 
@@ -95,6 +92,7 @@ private:
 
     EventLoop& loop_;
     ReadingRoom room_;
+    Pace pace_{.longest_rest = std::chrono::milliseconds(4), .pipes_left_to_grow = 16};
     std::string scratch_;
     bool keeps_lines_whole_ = true;
     std::size_t open_streams_ = 0;

@@ -18,13 +18,13 @@ InputFeed::Reader::Reader(InputFeed& feed, RankId id, Fd our_end, Fd their_end)
     : rank(id),
       ours(std::move(our_end)),
       theirs(std::move(their_end)),
-      writable(feed.loop_, ours.get(), Until::writable, [this, &feed] {
+      writable(feed.loop_, ours.get(), Until::writable, feed.pace_, [this, &feed] {
           if (std::exchange(holds_sample, false)) fcntl(ours.get(), F_SETPIPE_SZ, usual_pipe);
           feed.feed(*this);
       }) {}
 
 void InputFeed::Reader::close() {
-    writable.stop();
+    writable.close();
     ours.reset();
 }
 
@@ -62,6 +62,7 @@ void InputFeed::receive(std::string bytes, bool is_sample) {
 
 void InputFeed::feed(Reader& reader) {
     acknowledgement_.start();
+    const std::uint64_t written_before = reader.written;
     std::uint64_t start = taken_;
     for (const std::string& piece : pieces_) {
         const std::uint64_t end = start + piece.size();
@@ -70,7 +71,9 @@ void InputFeed::feed(Reader& reader) {
                 write(reader.ours.get(), &piece[reader.written - start], end - reader.written);
             if (count < 0 && errno != EAGAIN && errno != EINTR) return reader.close();
             reader.written += static_cast<std::uint64_t>(std::max<ssize_t>(count, 0));
-            if (reader.written < end || reader.holds_sample) return reader.writable.start();
+            if (reader.holds_sample) return reader.writable.start();
+            if (reader.written < end)
+                return reader.writable.start_after_moving(reader.written - written_before);
         }
         start = end;
     }

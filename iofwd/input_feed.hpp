@@ -5,8 +5,8 @@
 #include <list>
 #include <string>
 
-#include "base/event_loop.hpp"
 #include "base/fd.hpp"
+#include "base/paced_watch.hpp"
 #include "base/ranges.hpp"
 
 namespace iolaus {
@@ -38,7 +38,7 @@ private:
         Fd theirs;
         std::uint64_t written = 0;
         bool holds_sample = false;
-        Watch writable;
+        PacedWatch writable;
 
         void close();
     };
@@ -48,6 +48,7 @@ private:
 
     EventLoop& loop_;
     std::function<void(std::uint64_t)> on_taken_;
+    Pace pace_{.longest_rest = std::chrono::milliseconds(1), .pipes_left_to_grow = 4};
     std::list<Reader> readers_;
     std::deque<std::string> pieces_;
     std::uint64_t taken_ = 0;  ///< the offset of the first piece

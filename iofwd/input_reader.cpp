@@ -20,7 +20,7 @@ struct InputReader::Reading {
     }
 
     void take_from(int fd, off_t offset) {
-        bytes.resize(window / 4);
+        bytes.resize(largest_piece);
         keep(offset < 0 ? read(fd, bytes.data(), bytes.size()) : pread(fd, bytes.data(), bytes.size(), offset));
     }
 
@@ -45,7 +45,7 @@ InputReader::InputReader(EventLoop& loop, int fd, bool has_one_reader, Send send
       send_(std::move(send)),
       start_(kind_ == Kind::file ? lseek(fd, 0, SEEK_CUR) : -1),
       sampling_(kind_ == Kind::pipe && has_one_reader),
-      readable_(loop, fd, Until::readable, [this] { read_input(); }),
+      readable_(loop, fd, Until::readable, pace_, [this] { read_input(); }),
       typed_(loop, fd, Until::more_input, [this] { read_input(); }),
       worker_(loop) {
     await_input();
@@ -72,10 +72,10 @@ void InputReader::consume_sample(std::uint64_t bytes) {
     splice(fd_, nullptr, open_null().get(), nullptr, bytes, SPLICE_F_NONBLOCK);
 }
 
-void InputReader::await_input() {
+void InputReader::await_input(std::size_t just_read) {
     if (ended_ || reading_ || sent_ - taken_ >= (sampling_ ? 1 : window)) return;
     typed_.stop();
-    kind_ == Kind::file ? read_input() : readable_.start();
+    kind_ == Kind::file ? read_input() : readable_.start_after_moving(just_read);
 }
 
 void InputReader::read_input() {
@@ -95,15 +95,16 @@ void InputReader::read_input() {
 void InputReader::pass_on(Reading& reading) {
     reading_ = false;
     if (ended_) return;
+    const std::size_t size = reading.bytes.size();
     const bool went_to_background = reading.error == EIO && kind_ == Kind::terminal && !in_foreground_of(fd_);
     const bool comes_later = kind_ != Kind::file && (reading.error == EAGAIN || went_to_background);
     if (!comes_later && reading.error != EINTR) {
         if (reading.error != 0 && kind_ != Kind::terminal && on_error) on_error(reading.error);
-        ended_ = reading.bytes.empty();
-        sent_ += reading.bytes.size();
+        ended_ = size == 0;
+        sent_ += size;
         send_(std::move(reading.bytes), sampling_);
     }
-    await_input();
+    await_input(size);
 }
 
 }  // namespace iolaus

@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "base/paced_watch.hpp"
 #include "base/worker.hpp"
 
 namespace iolaus {
@@ -13,7 +14,8 @@ namespace iolaus {
 /// read, and the start of a pipe is only looked at, as a sample, until a rank has read that.
 class InputReader {
 public:
-    static constexpr std::size_t window = 1 << 20;
+    static constexpr std::size_t window = 2 << 20;
+    static constexpr std::size_t largest_piece = 256 << 10;
     static constexpr std::size_t largest_sample = 4096;
 
     /// No bytes mean the end of input.
@@ -37,7 +39,7 @@ private:
     struct Reading;
 
     static Kind kind_of(int fd);
-    void await_input();
+    void await_input(std::size_t just_read = 0);
     void read_input();
     void pass_on(Reading& reading);
     void consume_sample(std::uint64_t bytes);
@@ -51,7 +53,9 @@ private:
     bool sampling_;
     bool reading_ = false;
     bool ended_ = false;
-    Watch readable_;
+    /// With no rests: after one the input may be empty, and the thread would block and take what comes later.
+    Pace pace_{.pipes_left_to_grow = 1};
+    PacedWatch readable_;
     Watch typed_;
     Worker worker_;
 };

@@ -34,6 +34,12 @@ std::string expand_code(char code, const PatternValues& values, std::string_view
 
 }  // namespace
 
+std::string escape_pattern(std::string_view text) {
+    std::string escaped;
+    for (const char letter : text) escaped.append(letter == '%' ? 2 : 1, letter);
+    return escaped;
+}
+
 std::string expand_pattern(std::string_view pattern, const PatternValues& values) {
     std::string text;
     for (std::size_t at = 0; at < pattern.size(); ++at) {

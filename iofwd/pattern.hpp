@@ -20,5 +20,7 @@ struct PatternValues {
 
 /// Throws Error at a code that is not one of the above, or %%.
 std::string expand_pattern(std::string_view pattern, const PatternValues& values);
+/// The pattern that expands to this text.
+std::string escape_pattern(std::string_view text);
 
 }  // namespace iolaus

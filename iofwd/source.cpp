@@ -14,7 +14,6 @@
 namespace iolaus {
 namespace {
 
-constexpr std::size_t terminal_capacity = 4096;
 constexpr std::size_t terminal_portion = 32 << 10;
 /// glibc's buffer for a terminal.
 constexpr std::size_t terminal_block = 1024;
@@ -22,6 +21,12 @@ constexpr std::size_t terminal_block = 1024;
 std::size_t splice_some(int from, int to, std::size_t size) {
     const ssize_t moved = splice(from, nullptr, to, nullptr, size, SPLICE_F_NONBLOCK);
     return moved > 0 ? static_cast<std::size_t>(moved) : 0;  // what stays is read, which reports any error
+}
+
+std::optional<Pipe> make_pipe_of_one_page() {
+    std::optional<Pipe> pipe = try_to_make_pipe();
+    if (pipe && fcntl(pipe->write.get(), F_SETPIPE_SZ, ReadingRoom::block) < 0) pipe.reset();
+    return pipe;
 }
 
 void read_exactly(const Pipe& pipe, char* buffer, std::size_t size) {
@@ -32,19 +37,9 @@ void read_exactly(const Pipe& pipe, char* buffer, std::size_t size) {
 
 }  // namespace
 
-void Source::close() {
-    if (std::exchange(grown_, false)) ++room_.pipes_left_to_grow;
-    fd_.reset();
-}
-
 std::size_t Source::waiting() const {
     int count = 0;
     return kind_ == pipe && ioctl(fd(), FIONREAD, &count) == 0 ? static_cast<std::size_t>(count) : 0;
-}
-
-std::size_t Source::capacity() {
-    if (capacity_ == 0) capacity_ = kind_ == pipe ? pipe_capacity(fd()) : terminal_capacity;
-    return capacity_;
 }
 
 std::string Source::writers_name() const {
@@ -73,7 +68,6 @@ Portion Source::take_from_pipe(std::size_t waiting, std::size_t limit, const Pip
         portion.more_waits = waiting == 0 && !portion.bytes.empty() && this->waiting() > 0;
         return portion;
     }
-    grow_if_busy(waiting);
     const std::size_t body = std::min(waiting, std::max(limit, ReadingRoom::block)) - ReadingRoom::block;
     if (passage != nullptr) portion.passed = splice_some(fd(), passage->write.get(), body);
     std::size_t size = passage == nullptr && body > 0 ? read_into(buffer, body, portion) : 0;
@@ -115,11 +109,8 @@ Portion Source::take_from_terminal(std::size_t limit) {
 // A write of a whole block gets a page of the pipe to itself, where shorter writes share pages.
 // A pipe with one slot takes one page at a time, and so shows whether the last write was a block.
 std::size_t Source::take_last_block(char* buffer, Portion& portion) {
-    if (!room_.probe) {
-        room_.probe = make_pipe();
-        if (fcntl(room_.probe->write.get(), F_SETPIPE_SZ, ReadingRoom::block) < 0)
-            fail_errno("cannot size a pipe");
-    }
+    if (!room_.probe) room_.probe = make_pipe_of_one_page();
+    if (!room_.probe) return read_into(buffer, ReadingRoom::block, portion);
     const std::size_t on_one_page = splice_some(fd(), room_.probe->write.get(), ReadingRoom::block);
     read_exactly(*room_.probe, buffer, on_one_page);
     if (on_one_page < ReadingRoom::block) {
@@ -128,13 +119,6 @@ std::size_t Source::take_last_block(char* buffer, Portion& portion) {
     static const bool pages_are_blocks = sysconf(_SC_PAGESIZE) == ReadingRoom::block;
     portion.may_be_cut = pages_are_blocks;
     return on_one_page;
-}
-
-void Source::grow_if_busy(std::size_t waiting) {
-    if (grown_ || room_.pipes_left_to_grow == 0 || waiting < capacity() / 2) return;
-    grown_ = true;
-    --room_.pipes_left_to_grow;
-    capacity_ = grow_pipe(fd());
 }
 
 }  // namespace iolaus

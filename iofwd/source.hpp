@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/fd.hpp"
-#include "iofwd/pipe_size.hpp"
+#include "base/pipe_size.hpp"
 
 namespace iolaus {
 
@@ -16,11 +16,9 @@ struct ReadingRoom {
     static constexpr std::size_t block = 4096;
     static constexpr std::size_t capacity = large_pipe + 2 * block;
 
-    std::unique_ptr<char[]> buffer{
-        new char[capacity]};  // NOLINT: uninitialised, so untouched pages cost nothing
+    // NOLINTNEXTLINE: uninitialised, so untouched pages cost nothing
+    std::unique_ptr<char[]> buffer{new char[capacity]};
     std::optional<Pipe> probe;
-    /// A user's pipes share 64 MiB, past which all new ones shrink.
-    int pipes_left_to_grow = 16;
 };
 
 struct Portion {
@@ -44,10 +42,9 @@ public:
 
     int fd() const { return fd_.get(); }
     bool is_open() const { return static_cast<bool>(fd_); }
-    void close();
+    void close() { fd_.reset(); }
     /// How many bytes wait in a pipe; 0 for a terminal.
     std::size_t waiting() const;
-    std::size_t capacity();
     /// What /proc/PID/fd shows for the other end.
     std::string writers_name() const;
 
@@ -61,14 +58,11 @@ private:
     Portion take_from_pipe(std::size_t waiting, std::size_t limit, const Pipe* passage);
     Portion take_from_terminal(std::size_t limit);
     std::size_t take_last_block(char* buffer, Portion& portion);
-    void grow_if_busy(std::size_t waiting);
 
     ReadingRoom& room_;
     Fd fd_;
     Kind kind_;
-    std::size_t capacity_ = 0;
     std::size_t burst_ = 0;  ///< bytes taken since the source was last empty
-    bool grown_ = false;
 };
 
 }  // namespace iolaus

@@ -6,7 +6,6 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "launcher/hosts/surroundings.hpp"
 #include "launcher/services.hpp"
 #include "launcher/surroundings.hpp"
 #include "tree/router.hpp"
@@ -67,12 +66,7 @@ void Launcher::launch() {
                             make_wait_notices, make_job_insight, make_debugger_interface, make_rank_listings}) {
         services_.push_back(make(*this));
     }
-    LaunchSettings settings = planner_.settings();
-    // Other hosts' proxies start in the login folder.
-    if (std::string& folder = settings.output.folder;
-        !folder.empty() && !folder.starts_with('/') && !options_.hosts.hybrid_hosts) {
-        folder = planning::path_from(planning::current_directory(environment_), folder);
-    }
+    const LaunchSettings settings = planner_.settings();
     const Surroundings surroundings = inspect_surroundings(plan, settings, ignored_signals_);
     if (surroundings.stdin_route == StdinRoute::relayed) {
         input_.emplace(static_cast<LauncherCore&>(*this), hosts_reading_stdin(plan, settings),
@@ -88,7 +82,10 @@ void Launcher::launch() {
 }
 
 void Launcher::submit(JobPlan plan) {
-    trace("job {}: {} on {}", plan.id, counted(plan.size(), "rank"), name_hosts(plan.layout.hosts(), hosts()));
+    if (tracing()) {
+        trace("job {}: {} on {}", plan.id, counted(plan.size(), "rank"),
+              name_hosts(plan.layout.hosts(), hosts()));
+    }
     for (const std::string& warning : planner_.take_warnings()) say("warning: " + warning);
     if (hosts_started_ < hosts().size()) {
         const Subtree fresh{static_cast<HostId>(hosts_started_),
@@ -103,7 +100,7 @@ void Launcher::submit(JobPlan plan) {
 
 void Launcher::post(Envelope envelope) {
     envelope.from = the_launcher;
-    root_.send(envelope);
+    root_.send(std::move(envelope));
 }
 
 bool Launcher::approve(const JobPlan& plan) {

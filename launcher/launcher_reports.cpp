@@ -83,8 +83,7 @@ void Launcher::handle(HostId /*host*/, const report::Notice& notice) {
 }
 
 void Launcher::handle(HostId /*host*/, const report::Failed& failed) {
-    // Ranks that save their work are not stopped for it, and the loss is stated even if it is not the first
-    // cause.
+    // Lost output does not stop ranks that are saving their work, and is stated even after another cause.
     if (failed.lost_output && (outcome_.is_stopping() || stop_requested_)) {
         const bool reader_left = failed.problem.status == exit_status::of_signal(SIGPIPE);
         outcome_.spoil(failed.problem.status, reader_left ? "" : failed.problem.text);

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/heap.hpp"
 #include "launcher/launcher.hpp"
 #include "launcher/surroundings.hpp"
 
@@ -12,6 +13,7 @@ namespace {
 
 int run_mpiexec(const std::vector<std::string>& arguments) {
     occupy_closed_streams();
+    keep_freed_memory();
     const SignalSet ignored_signals = reset_signals();
     const Environment environment = Environment::of_this_process();
     Options options = parse_options(arguments, environment);

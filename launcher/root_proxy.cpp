@@ -16,8 +16,10 @@ RootProxy::RootProxy(EventLoop& loop, Children& children, const Environment& env
       scratch_(random_token(8)),
       guardian_(loop, children, times_),
       link_(
-          loop, [this](Lane /*lane*/, const std::string& message) { receive(message); },
-          [this](const std::string& problem) { link_problem_ = problem; }) {
+          loop, [this](Lane /*lane*/, std::string message) { receive(unpack_envelope(std::move(message))); },
+          [this](const std::string& problem) {
+              if (!problem.empty()) problem_ = "cannot be used: " + problem;
+          }) {
     guardian_.spare_present_children();
     auto [ours, theirs] = make_socket_pair();
     const std::string program = installed_program("iolaus-proxy");
@@ -35,7 +37,7 @@ RootProxy::RootProxy(EventLoop& loop, Children& children, const Environment& env
     guardian_.guard(unused_pid_, [this](int wait_status) {
         link_.read_pending();
         link_.close();
-        if (!link_problem_.empty()) return events_.gone("cannot be used: " + link_problem_);
+        if (!problem_.empty()) return events_.gone(problem_);
         events_.gone(said_goodbye_ && wait_status == 0 ? "" : describe_wait_status(wait_status));
     });
     set_nonblocking(ours);
@@ -55,19 +57,20 @@ void RootProxy::set_up(Setup setup) {
     send(for_next_hop(LinkMessage(std::move(setup)), true));
 }
 
-void RootProxy::send(const Envelope& envelope) {
-    if (is_listening()) write_envelope(link_.writer(), envelope);
+void RootProxy::send(Envelope envelope) {
+    if (is_listening()) write_envelope(link_.writer(), std::move(envelope));
 }
 
 void RootProxy::wake() {
     guardian_.signal_proxy(SIGCONT);
 }
 
-void RootProxy::receive(const std::string& message) {
-    const auto envelope = wire::decode<Envelope>(message);
+void RootProxy::receive(const Envelope& envelope) {
     if (envelope.topic != Topic::link) return events_.receive(envelope);
     // Only Goodbye comes this way. Text of ours that is still on its way is printed before the proxy exits.
     said_goodbye_ = true;
+    const std::string problem = std::get<Goodbye>(envelope.open<LinkMessage>()).problem;
+    if (!problem.empty()) problem_ = "cannot go on: " + problem;
     link_.on_flushed = [this] { link_.close(); };
     link_.flush();
 }

@@ -22,14 +22,14 @@ public:
 
     void set_up(Setup setup);
     /// Once it has said goodbye, envelopes are dropped.
-    void send(const Envelope& envelope);
+    void send(Envelope envelope);
     bool is_listening() const { return link_.is_connected() && !said_goodbye_; }
     void flush() { link_.flush(); }
     /// Continues it, in case somebody has stopped it.
     void wake();
 
 private:
-    void receive(const std::string& message);
+    void receive(const Envelope& envelope);
 
     Events events_;
     ScratchFolder scratch_;
@@ -38,7 +38,7 @@ private:
     Link link_;
     pid_t unused_pid_ = 0;  ///< until it is set up
     bool said_goodbye_ = false;
-    std::string link_problem_;
+    std::string problem_;
 };
 
 }  // namespace iolaus

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/open_descriptors.hpp"
 #include "base/text.hpp"
 
 namespace iolaus {
@@ -31,13 +31,12 @@ void reserve_descriptors(std::size_t ranks, std::size_t wanted, std::size_t limi
     constexpr std::size_t spare = 24;  // for starting one rank, for sinks and for services
     constexpr std::size_t few = 16;
     if (wanted <= few && limit >= FD_SETSIZE) return;
-    const std::size_t needed = list_folder("/proc/self/fd").size() + wanted + spare;
+    const std::size_t needed = open_descriptors().count + wanted + spare;
     if (needed > limit) {
         fail("{} would need {} open files, but the hard limit is {}; raise ulimit -Hn", counted(ranks, "rank"),
              needed, limit);
     }
-    // Once we have a thread, each doubling of the kernel's table would cost milliseconds, so grow it in one
-    // step.
+    // Once we have a thread, each doubling of the kernel's table costs milliseconds, so grow it in one step.
     const Fd highest(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, needed - 1));
 }
 

@@ -15,12 +15,6 @@ namespace {
 constexpr std::size_t out_stream = 0;
 constexpr std::size_t err_stream = 1;
 
-std::string escape_pattern(std::string_view text) {
-    std::string escaped;
-    for (const char letter : text) escaped.append(letter == '%' ? 2 : 1, letter);
-    return escaped;
-}
-
 /// Nobody can be expected to have made a folder for each rank.
 bool names_folders(const std::string& pattern) {
     const std::size_t slash = pattern.rfind('/');

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/heap.hpp"
 #include "base/text.hpp"
 #include "iofwd/terminal.hpp"
 #include "proxy/proxy.hpp"
@@ -31,9 +32,15 @@ int descriptor_after(const Arguments& arguments, std::string_view option) {
     EventLoop loop;
     Children children(loop);
     Proxy proxy(loop, children, std::move(arrival), std::move(guardian));
-    loop.run();
+    int status = 0;
+    try {
+        loop.run();
+    } catch (const std::exception& error) {
+        if (!proxy.give_up(error)) throw;
+        status = exit_status::refused;
+    }
     proxy.clean_up();
-    std::_Exit(0);  // the kernel frees the rest sooner than destructors would
+    std::_Exit(status);  // the kernel frees the rest sooner than destructors would
 }
 
 [[noreturn]] void serve_as_root(int socket) {
@@ -41,16 +48,14 @@ int descriptor_after(const Arguments& arguments, std::string_view option) {
     close(socket);
     set_nonblocking(arrival.parent.input);
     detach_from_terminal();
-    drop_helper_mark();  // under another mpiexec, we are part of its job
+    set_helper_mark(0, false);  // under another mpiexec, we are part of its job
     serve(std::move(arrival), {});
 }
 
 int guard(pid_t proxy, const Arguments& arguments, const std::string& scratch_token,
           const GuardianTimes& times) {
     // The parent must see end of file when the proxy dies.
-    const Fd null = open_null();
-    if (dup2(null.get(), STDIN_FILENO) < 0 || dup2(null.get(), STDOUT_FILENO) < 0)
-        fail_errno("cannot let go of stdio");
+    give_up_stdin_and_stdout();
     if (const int channel = descriptor_after(arguments, "--channel"); channel >= 0) close(channel);
 
     const ScratchFolder scratch(scratch_token);
@@ -79,6 +84,7 @@ int serve_under_guardian(const Arguments& arguments) {
     const std::string scratch_token = random_token(8);
 
     Pipe lifeline = make_pipe();
+    const pid_t guardian = getpid();
     const pid_t proxy = fork();
     if (proxy < 0) fail_errno("cannot start a process");
     if (proxy > 0) {
@@ -86,7 +92,7 @@ int serve_under_guardian(const Arguments& arguments) {
         return guard(proxy, arguments, scratch_token, times);
     }
     lifeline.write.reset();
-    serve(join_parent(arguments), {scratch_token, &times, std::move(lifeline.read)});
+    serve(join_parent(arguments), {guardian, scratch_token, &times, std::move(lifeline.read)});
 }
 
 int run_proxy(const Arguments& arguments) {
@@ -95,6 +101,7 @@ int run_proxy(const Arguments& arguments) {
     if (arguments[0] == "--version") {
         return write_all(STDOUT_FILENO, "iolaus-proxy " IOLAUS_VERSION "\n") == 0 ? 0 : exit_status::refused;
     }
+    keep_freed_memory();
     reset_signals();
     block_signals(passed_signals);
     const int socket = descriptor_after(arguments, "--root");

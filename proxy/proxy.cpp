@@ -1,6 +1,7 @@
 #include "proxy/proxy.hpp"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -41,6 +42,8 @@ void Proxy::clean_up() {
     services_.clear();
     links_.drop_starter();
     scratch_.reset();
+    // A guardian that somebody has stopped would otherwise stay for ever.
+    if (guardian_.pid != 0 && getppid() == guardian_.pid) kill(guardian_.pid, SIGCONT);
 }
 
 Proxy::~Proxy() {
@@ -53,7 +56,6 @@ Proxy::~Proxy() {
 
 void Proxy::set_up(Setup setup) {
     setup_ = std::move(setup);
-    if (setup_.subtree.hosts.empty()) wire::malformed();
     if (host_id() == root_host) setup_.subtree.hosts.front().is_local = true;
     const Surroundings& surroundings = setup_.surroundings;
     if (guardian_.times != nullptr)

@@ -9,6 +9,7 @@ namespace iolaus {
 
 /// What a proxy shares with a guardian that it forked.
 struct GuardianTies {
+    pid_t pid = 0;
     std::string scratch_token;
     GuardianTimes* times = nullptr;
     Fd lifeline;  ///< reaches end of file when the guardian dies
@@ -19,6 +20,8 @@ public:
     Proxy(EventLoop& loop, Children& children, Arrival arrival, GuardianTies guardian);
     ~Proxy();
 
+    /// After an exception has ended the loop. Returns whether mpiexec will state the cause.
+    bool give_up(const std::exception& cause) { return links_.give_up(cause.what()); }
     /// Ends and removes all that would outlive the process.
     void clean_up();
 

@@ -29,10 +29,7 @@ RankSupervisor::RankSupervisor(const Parts& parts, Callback advance)
       descriptor_limit_(core_.children().raise_descriptor_limit()),
       exit_overdue_(core_.loop(), [this] { judge_disconnected(); }) {
     core_.children().before_reaping = [this](pid_t pid) {
-        const auto found = by_pid_.find(pid);
-        for (const auto& service : parts_.services) {
-            service->before_reaping(pid, found == by_pid_.end() ? nullptr : found->second);
-        }
+        for (const auto& service : parts_.services) service->before_reaping(pid);
     };
 }
 
@@ -121,7 +118,6 @@ void RankSupervisor::start_rank(LocalRank& rank) {
     launch.spec.stdio = stdio.numbers;
     rank.pid =
         core_.children().spawn(launch.spec, [this, &rank](const ChildExit& exit) { exited(rank, exit); });
-    by_pid_[rank.pid] = &rank;
     trace("rank {} runs {} as pid {}", rank.id, launch.spec.program, rank.pid);
 }
 
@@ -203,7 +199,6 @@ void RankSupervisor::judge_disconnected() {
 void RankSupervisor::exited(LocalRank& rank, const ChildExit& exit) {
     trace("rank {} {}", rank.id, describe_wait_status(exit.wait_status));
     rank.exit = exit;
-    by_pid_.erase(rank.pid);
     parts_.signals.exited(rank);
     parts_.output.read_now(rank);
     parts_.input.exited(rank);

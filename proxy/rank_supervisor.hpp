@@ -67,7 +67,6 @@ private:
     std::map<JobId, LocalJob> jobs_;
     std::map<JobId, JobState> states_;
     std::size_t unended_jobs_ = 0;
-    std::unordered_map<pid_t, LocalRank*> by_pid_;
     bool starts_are_held_ = false;
     std::vector<JobState*> held_;
     std::vector<const LocalRank*> aborting_;

@@ -72,8 +72,8 @@ public:
     virtual void started(LocalJob& /*job*/) {}
     /// It has begun an MPI program: PMI or PMIx has just heard from it.
     virtual void initialised(LocalRank& /*rank*/) {}
-    /// A process below the proxy is a zombie and is about to be reaped; `rank` is null for an orphan.
-    virtual void before_reaping(pid_t /*pid*/, LocalRank* /*rank*/) {}
+    /// A process below the proxy is a zombie and is about to be reaped. It may be an orphan.
+    virtual void before_reaping(pid_t /*pid*/) {}
     /// Its exit is recorded and not yet judged: the time to read its last request.
     virtual void exited(LocalRank& /*rank*/) {}
     /// None of its ranks runs here any more, or ever will.

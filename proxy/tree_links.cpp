@@ -36,7 +36,8 @@ TreeLinks::TreeLinks(EventLoop& loop, Children& children, Arrival arrival, TreeE
       events_(events),
       rendezvous_(std::move(arrival.rendezvous)),
       parent_(
-          loop, [this](Lane /*lane*/, const std::string& message) { from_parent(message); },
+          loop,
+          [this](Lane /*lane*/, std::string message) { from_parent(unpack_envelope(std::move(message))); },
           [this](const std::string& problem) {
               if (setup_ == nullptr && !problem.empty()) fail("cannot work with the parent: {}", problem);
               leave_parent();
@@ -121,8 +122,7 @@ void TreeLinks::adopt(const Adopt& adoption) {
         top->second->silence = adoption.silence;
 }
 
-void TreeLinks::from_parent(const std::string& message) {
-    auto envelope = wire::decode<Envelope>(message);
+void TreeLinks::from_parent(Envelope envelope) {
     if (envelope.topic != Topic::link)
         return router_ ? router_->route_from_parent(std::move(envelope)) : wire::malformed();
     auto received = envelope.open<LinkMessage>();
@@ -147,13 +147,15 @@ void TreeLinks::from_child(Branch& branch, Lane lane, std::string message) {
         }
         return inflow->receive(std::move(message));
     }
-    auto envelope = wire::decode<Envelope>(message);
+    Envelope envelope = unpack_envelope(std::move(message));
     if (envelope.topic != Topic::link) return router_->route_from_below(std::move(envelope));
     const auto received = envelope.open<LinkMessage>();
     if (const auto* adoption = std::get_if<Adopt>(&received)) adopt(*adoption);
     if (const auto* heartbeat = std::get_if<Heartbeat>(&received))
         branch.may_be_silent = heartbeat->expects_suspension;
-    if (std::holds_alternative<Goodbye>(received)) close(branch);
+    if (const auto* goodbye = std::get_if<Goodbye>(&received)) {
+        goodbye->problem.empty() ? close(branch) : lose(branch, "its proxy cannot go on: " + goodbye->problem);
+    }
 }
 
 void TreeLinks::lose(Branch& branch, std::string reason) {
@@ -247,6 +249,14 @@ void TreeLinks::say_goodbye() {
         if (!std::exchange(said, true)) router_->pass_up(for_next_hop(LinkMessage(Goodbye{})));
     };
     parent_.flush();
+}
+
+bool TreeLinks::give_up(const std::string& problem) {
+    if (!router_) return false;
+    parent_.on_flushed = nullptr;
+    router_->pass_up(for_next_hop(LinkMessage(Goodbye{problem})));
+    parent_.flush();
+    return parent_.is_connected() && parent_.flushed();
 }
 
 void TreeLinks::leave_parent() {

@@ -47,6 +47,8 @@ public:
     void drop_starter() { starter_.reset(); }
     /// Says it once all else is written. parent_lost() follows when the parent has heard it.
     void say_goodbye();
+    /// Tells the parent why we cannot go on, without waiting. Returns whether it was told.
+    bool give_up(const std::string& problem);
     void leave_parent();
 
 private:
@@ -58,7 +60,7 @@ private:
 
     void start_children(const std::vector<Subtree>& subtrees);
     void adopt(const Adopt& adoption);
-    void from_parent(const std::string& message);
+    void from_parent(Envelope envelope);
     void from_child(Branch& branch, Lane lane, std::string message);
     void lose(Branch& branch, std::string reason);
     void close(Branch& branch);

@@ -30,8 +30,12 @@ struct Envelope {
     Messages open() const {
         return wire::decode<Messages>(body);
     }
-    IOLAUS_FIELDS(topic, from, to, urgent, body)
 };
+
+/// The address follows the body, so that neither of these copies it.
+std::string pack_envelope(Envelope envelope);
+/// Throws Error where the message is malformed.
+Envelope unpack_envelope(std::string message);
 
 /// A topic's messages are the alternatives of a std::variant, which names its topic thus:
 ///     template <> inline constexpr std::optional<Topic> topic_of<WaitMessage> = Topic::wait;

@@ -13,6 +13,7 @@ constexpr std::string_view greeting = "iolaus-link " IOLAUS_VERSION "\n";
 constexpr std::size_t longest_greeting = 64;
 constexpr std::size_t frame_header_size = 4;
 constexpr unsigned last_frame_flag = 0x80;
+constexpr std::size_t usual_long_message = 5 * largest_frame;
 
 }  // namespace
 
@@ -31,24 +32,22 @@ std::size_t FrameWriter::next_lane() {
     return last_lane_;
 }
 
-void FrameWriter::take(std::string& out, std::size_t size) {
-    if (!std::exchange(greeted_, true)) out += greeting;
-    while (queued_ > 0 && out.size() < size) {
-        const std::size_t lane = next_lane();
-        Queue& queue = lanes_[lane];
-        const std::string_view payload =
-            std::string_view(*queue.messages.front()).substr(queue.sent, largest_frame);
-        queue.sent += payload.size();
-        const bool is_last = queue.sent == queue.messages.front()->size();
-        out += static_cast<char>(lane | (is_last ? last_frame_flag : 0));
-        for (const int shift : {16, 8, 0}) out += static_cast<char>(payload.size() >> shift);
-        out += payload;
-        if (is_last) {
-            queue.messages.pop_front();
-            queue.sent = 0;
-            --queued_;
-        }
+Frame FrameWriter::take() {
+    if (!std::exchange(greeted_, true)) return {.payload = greeting};
+    const std::size_t lane = next_lane();
+    Queue& queue = lanes_[lane];
+    Frame frame{.owner = queue.messages.front()};
+    frame.payload = std::string_view(*frame.owner).substr(queue.sent, largest_frame);
+    queue.sent += frame.payload.size();
+    const bool is_last = queue.sent == frame.owner->size();
+    frame.header += static_cast<char>(lane | (is_last ? last_frame_flag : 0));
+    for (const int shift : {16, 8, 0}) frame.header += static_cast<char>(frame.payload.size() >> shift);
+    if (is_last) {
+        queue.messages.pop_front();
+        queue.sent = 0;
+        --queued_;
     }
+    return frame;
 }
 
 void FrameReader::feed(std::string_view bytes, const Deliver& deliver) {
@@ -96,6 +95,8 @@ void FrameReader::read_header(std::string_view& bytes) {
         partial_[lane_].size() + payload_left_ > largest_message) {
         fail("it sent a malformed frame");
     }
+    // Growing step by step would copy a portion of output or input twice more.
+    partial_[lane_].reserve(ends_message_ ? payload_left_ : usual_long_message);
     in_frame_ = true;
     header_.clear();
 }

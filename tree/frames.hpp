@@ -25,14 +25,22 @@ constexpr std::size_t largest_message = std::size_t{2} << 30;
 /// Shared, so that a message for many children is held once.
 using Message = std::shared_ptr<const std::string>;
 
+struct Frame {
+    std::string header;
+    std::string_view payload;
+    Message owner;  ///< of the payload
+
+    std::size_t size() const { return header.size() + payload.size(); }
+};
+
 class FrameWriter {
 public:
     void send(Lane lane, Message message);
     void send(Lane lane, std::string message) {
         send(lane, std::make_shared<const std::string>(std::move(message)));
     }
-    /// Appends frames until `out` holds at least `size` bytes, or nothing is left.
-    void take(std::string& out, std::size_t size);
+    /// The next frame, of a writer that is not idle. The first is the greeting.
+    Frame take();
     bool idle() const { return queued_ == 0 && greeted_; }
 
     /// Called by send().

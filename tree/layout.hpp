@@ -15,6 +15,8 @@ public:
         HostId first_host = 0;
         std::uint32_t hosts = 0;
         std::uint32_t each = 0;
+
+        bool is_valid() const { return hosts > 0 && each > 0 && hosts <= UINT32_MAX - first_host; }
         IOLAUS_FIELDS(first_host, hosts, each)
     };
 
@@ -31,6 +33,7 @@ public:
     /// The hosts that run a rank.
     RangeSet hosts() const;
 
+    bool is_valid() const { return size_ == 0 || !cycle_.empty(); }
     IOLAUS_FIELDS(cycle_, size_)
 
 private:

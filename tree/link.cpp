@@ -1,10 +1,35 @@
 #include "tree/link.hpp"
 
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/error.hpp"
 
 namespace iolaus {
+namespace {
+
+/// Small enough to stay in the cache, and not to keep an urgent frame waiting.
+constexpr std::size_t bytes_per_call = 4 * largest_frame;
+constexpr std::size_t frames_per_write = 64;
+/// No rest follows a smaller read, since it would delay a conversation.
+constexpr std::size_t least_bulk = 16 << 10;
+
+/// ssh moves 32 KiB at a time, and would wake us for each.
+Pace link_pace{.longest_rest = std::chrono::milliseconds(1), .pipes_left_to_grow = 8};
+
+void drop_front(std::deque<Frame>& frames, std::size_t bytes) {
+    for (; !frames.empty(); frames.pop_front()) {
+        Frame& first = frames.front();
+        if (bytes < first.size()) {
+            first.payload.remove_prefix(bytes - std::min(bytes, first.header.size()));
+            first.header.erase(0, bytes);
+            return;
+        }
+        bytes -= first.size();
+    }
+}
+
+}  // namespace
 
 Link::Link(EventLoop& loop, FrameReader::Deliver deliver, std::function<void(const std::string&)> on_end)
     : loop_(loop),
@@ -18,57 +43,75 @@ Link::Link(EventLoop& loop, FrameReader::Deliver deliver, std::function<void(con
 
 void Link::connect(Channel channel) {
     channel_ = std::move(channel);
-    readable_.emplace(loop_, channel_->input.get(), Until::readable, [this] { read_once(); });
-    writable_.emplace(loop_, channel_->output.get(), Until::writable, [this] { flush(); });
+    readable_.emplace(loop_, channel_->input.get(), Until::readable, link_pace,
+                      [this] { read_and_await_more(); });
+    writable_.emplace(loop_, channel_->output.get(), Until::writable, link_pace, [this] { flush(); });
     readable_->start();
-    const std::string early = std::exchange(channel_->already_read, {});
-    writer_.take(frames_, 0);
-    unwritten_ = frames_;
-    write_some();  // our greeting must reach even a peer that we are about to refuse for its own
+    take_frames();
+    write_frames();  // our greeting must reach even a peer that we are about to refuse for its own
     queued_.start();
-    receive(early);
+    receive(std::exchange(channel_->already_read, {}));
 }
 
 void Link::flush() {
     if (!channel_) return;
-    while (!flushed()) {
-        if (unwritten_.empty()) {
-            frames_.clear();
-            writer_.take(frames_, 2 * largest_frame);
-            unwritten_ = frames_;
-        }
-        if (!write_some()) {
+    for (std::size_t total = 0; !flushed();) {
+        if (unwritten_.empty()) take_frames();
+        const std::optional<std::size_t> written = write_frames();
+        if (!written) {
             // The peer is gone. Its last messages may say why.
             read_pending();
             return end("");
         }
-        if (!unwritten_.empty()) return writable_->start();
+        total += *written;
+        if (!unwritten_.empty()) return writable_->start_after_moving(total);
     }
     writable_->stop();
     if (on_flushed) on_flushed();
 }
 
-bool Link::write_some() {
-    const ssize_t count = write(channel_->output.get(), unwritten_.data(), unwritten_.size());
-    if (count > 0) unwritten_.remove_prefix(static_cast<std::size_t>(count));
-    return count >= 0 || errno == EAGAIN || errno == EINTR;
+void Link::take_frames() {
+    for (std::size_t size = 0;
+         size < bytes_per_call && unwritten_.size() < frames_per_write && !writer_.idle();) {
+        size += unwritten_.emplace_back(writer_.take()).size();
+    }
+}
+
+/// Returns how many bytes were written, or nothing where the peer is gone.
+std::optional<std::size_t> Link::write_frames() {
+    std::array<iovec, 2 * frames_per_write> pieces;
+    std::size_t used = 0;
+    for (const Frame& frame : unwritten_) {
+        for (const std::string_view piece : {std::string_view(frame.header), frame.payload}) {
+            pieces[used++] = {const_cast<char*>(piece.data()), piece.size()};
+        }
+    }
+    const ssize_t count = writev(channel_->output.get(), pieces.data(), static_cast<int>(used));
+    if (count < 0) return errno == EAGAIN || errno == EINTR ? std::optional<std::size_t>(0) : std::nullopt;
+    drop_front(unwritten_, static_cast<std::size_t>(count));
+    return count;
 }
 
 void Link::read_pending() {
-    while (channel_ && read_once()) {
+    while (channel_ && read_once() > 0) {
     }
 }
 
-bool Link::read_once() {
-    static std::array<char, 4 * largest_frame> buffer;
+void Link::read_and_await_more() {
+    const std::size_t size = read_once();
+    if (channel_) readable_->start_after_moving(size < least_bulk ? 0 : size, size == bytes_per_call);
+}
+
+std::size_t Link::read_once() {
+    static std::array<char, bytes_per_call> buffer;
     const ssize_t count = read(channel_->input.get(), buffer.data(), buffer.size());
-    if (count > 0) {
-        heard_ = true;
-        receive({buffer.data(), static_cast<std::size_t>(count)});
-    } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
-        end("");
+    if (count <= 0) {
+        if (count == 0 || (errno != EAGAIN && errno != EINTR)) end("");
+        return 0;
     }
-    return count > 0;
+    heard_ = true;
+    receive({buffer.data(), static_cast<std::size_t>(count)});
+    return static_cast<std::size_t>(count);
 }
 
 void Link::receive(std::string_view bytes) {

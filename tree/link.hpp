@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "base/event_loop.hpp"
+#include "base/paced_watch.hpp"
 #include "tree/frames.hpp"
 #include "tree/start/starter.hpp"
 
@@ -33,8 +33,10 @@ public:
     Callback on_flushed;
 
 private:
-    bool write_some();
-    bool read_once();
+    void take_frames();
+    std::optional<std::size_t> write_frames();
+    std::size_t read_once();
+    void read_and_await_more();
     void receive(std::string_view bytes);
     void end(const std::string& problem);
 
@@ -43,12 +45,11 @@ private:
     std::function<void(const std::string&)> on_end_;
     FrameWriter writer_;
     FrameReader reader_;
-    std::string frames_;
-    std::string_view unwritten_;  ///< the rest of `frames_`
+    std::deque<Frame> unwritten_;  ///< the first may have lost its beginning
     bool heard_ = false;
     std::optional<Channel> channel_;
-    std::optional<Watch> readable_;
-    std::optional<Watch> writable_;
+    std::optional<PacedWatch> readable_;
+    std::optional<PacedWatch> writable_;
     Wakeup queued_;
 };
 

@@ -65,7 +65,10 @@ struct Adopt {
 };
 
 /// The subtree has ended and all its output has been sent. The parent answers by closing the link.
-struct Goodbye {};
+struct Goodbye {
+    std::string problem;  ///< if there is one, the proxy gives up instead, and its guardian ends the ranks
+    IOLAUS_FIELDS(problem)
+};
 
 using LinkMessage = std::variant<Setup, Heartbeat, Credit, Adopt, Goodbye>;
 template <>

@@ -9,8 +9,9 @@ Lane lane_of(const Envelope& envelope) {
 
 }  // namespace
 
-void write_envelope(FrameWriter& link, const Envelope& envelope) {
-    link.send(lane_of(envelope), wire::encode(envelope));
+void write_envelope(FrameWriter& link, Envelope envelope) {
+    const Lane lane = lane_of(envelope);
+    link.send(lane, pack_envelope(std::move(envelope)));
 }
 
 Router::Router(HostId self, FrameWriter& parent, std::function<void(Envelope)> deliver)
@@ -33,26 +34,26 @@ void Router::route_from_below(Envelope envelope) {
     if (turns_here || envelope.to == next_hop) {
         route_from_parent(std::move(envelope));
     } else if (self_ != root_host || envelope.to == the_launcher) {
-        pass_up(envelope);
+        pass_up(std::move(envelope));
     }
 }
 
 void Router::route_from_parent(Envelope envelope) {
-    const bool is_ours = envelope.to == self_ || envelope.to == next_hop;
-    if (!is_ours) pass_down(envelope.to == all_hosts ? hosts_ : RangeSet{envelope.to}, envelope);
-    if (is_ours || envelope.to == all_hosts) deliver_(std::move(envelope));
+    const HostId to = envelope.to;
+    if (to == all_hosts) pass_down(hosts_, envelope);
+    if (to == all_hosts || to == self_ || to == next_hop) return deliver_(std::move(envelope));
+    pass_down({to}, std::move(envelope));
 }
 
-void Router::pass_up(const Envelope& envelope) {
-    if (parent_ != nullptr) write_envelope(*parent_, envelope);
+void Router::pass_up(Envelope envelope) {
+    if (parent_ != nullptr) write_envelope(*parent_, std::move(envelope));
 }
 
-void Router::pass_down(const RangeSet& towards, const Envelope& envelope) {
-    Message message;
+void Router::pass_down(const RangeSet& towards, Envelope envelope) {
+    const Lane lane = lane_of(envelope);
+    const Message message = std::make_shared<const std::string>(pack_envelope(std::move(envelope)));
     for (const auto& [id, child] : children_) {
-        if (!towards.contains(id) && child.hosts.intersection(towards).empty()) continue;
-        if (!message) message = std::make_shared<const std::string>(wire::encode(envelope));
-        child.link->send(lane_of(envelope), message);
+        if (towards.contains(id) || !child.hosts.intersection(towards).empty()) child.link->send(lane, message);
     }
 }
 

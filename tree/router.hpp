@@ -8,7 +8,7 @@
 
 namespace iolaus {
 
-void write_envelope(FrameWriter& link, const Envelope& envelope);
+void write_envelope(FrameWriter& link, Envelope envelope);
 
 /// One proxy's place in the tree. It owns no link, so the simulation can use it too.
 class Router {
@@ -29,9 +29,9 @@ public:
     void route_from_parent(Envelope envelope);
 
     // One hop, to whoever is there.
-    void pass_up(const Envelope& envelope);
+    void pass_up(Envelope envelope);
     /// To each child that has one of `towards` in its subtree.
-    void pass_down(const RangeSet& towards, const Envelope& envelope);
+    void pass_down(const RangeSet& towards, Envelope envelope);
 
 private:
     struct Child {

@@ -18,6 +18,7 @@ struct Subtree {
     /// The same for the hosts below the top.
     std::vector<Subtree> children(std::uint32_t fanout) const;
 
+    bool is_valid() const { return !hosts.empty() && hosts.size() <= UINT32_MAX - top; }
     IOLAUS_FIELDS(top, hosts)
 };
 

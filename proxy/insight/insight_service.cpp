@@ -28,7 +28,7 @@ public:
         if (core_.settings().sample_usage) sampler().sample_continually();
     }
 
-    void before_reaping(pid_t pid, LocalRank* /*rank*/) override {
+    void before_reaping(pid_t pid) override {
         if (sampler_ || core_.settings().sample_usage) sampler().before_reaping(pid);
     }
 

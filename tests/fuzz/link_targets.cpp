@@ -43,7 +43,6 @@ void use(const command::Prepare& prepare) {
 }
 
 void use(const Setup& setup) {
-    if (setup.subtree.hosts.empty()) wire::malformed();  // as a proxy does
     for (const Subtree& child : setup.subtree.children(setup.settings.fanout)) use(child.ids());
 }
 
@@ -114,13 +113,13 @@ LaneMessages read_frames(std::string_view bytes, std::size_t read_size) {
 void frames(std::string_view input) {
     std::string bytes;
     if (input.empty() || std::isalpha(static_cast<unsigned char>(input.front())) == 0)
-        FrameWriter().take(bytes, 0);
+        bytes = FrameWriter().take().payload;
     bytes += input;
     const LaneMessages messages = read_frames(bytes, bytes.size());
     require(messages == read_frames(bytes, small_read), "messages do not depend on reads");
     for (const auto& [lane, text] : messages) {
         if (lane != Lane::urgent && lane != Lane::ordered) continue;
-        const auto envelope = wire::decode<Envelope>(text);
+        const auto envelope = unpack_envelope(text);
         receive_on_topic(envelope.topic, envelope.body);
     }
 }

@@ -34,8 +34,7 @@ VirtualLauncher::VirtualLauncher(Cluster& cluster, Process& process)
       planner_(options_, environment_),
       root_(
           process, cluster.scenario.costs,
-          [this](Lane /*lane*/, const std::string& message) { receive(wire::decode<Envelope>(message)); },
-          [] {}),
+          [this](Lane /*lane*/, const std::string& message) { receive(unpack_envelope(message)); }, [] {}),
       scheduler_(*this, *this),
       outcome_({}),
       debugger_interface_(make_debugger_interface(*this)),

@@ -21,7 +21,10 @@ void VirtualLink::flush() {
     flush_is_due_ = false;
     while (is_connected() && !writer_.idle()) {
         std::string bytes;
-        writer_.take(bytes, 2 * largest_frame);
+        while (bytes.size() < 2 * largest_frame && !writer_.idle()) {
+            const Frame frame = writer_.take();
+            bytes.append(frame.header).append(frame.payload);
+        }
         process_.spend(costs_.byte * bytes.size());
         transmit([peer = peer_, bytes = std::move(bytes)] { peer->receive(bytes); });
     }

@@ -77,7 +77,7 @@ void VirtualTree::adopt(const Adopt& adoption) {
 }
 
 void VirtualTree::from_parent(const std::string& message) {
-    auto envelope = wire::decode<Envelope>(message);
+    auto envelope = unpack_envelope(message);
     if (envelope.topic != Topic::link) return router_.value().route_from_parent(std::move(envelope));
     auto received = envelope.open<LinkMessage>();
     if (auto* setup = std::get_if<Setup>(&received)) {
@@ -102,7 +102,7 @@ void VirtualTree::from_child(Branch& branch, Lane lane, std::string message) {
         }
         return branch.inflow->receive(std::move(message));
     }
-    auto envelope = wire::decode<Envelope>(message);
+    auto envelope = unpack_envelope(message);
     if (envelope.topic != Topic::link) return router_->route_from_below(std::move(envelope));
     const auto received = envelope.open<LinkMessage>();
     if (const auto* adoption = std::get_if<Adopt>(&received)) adopt(*adoption);

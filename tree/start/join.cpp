@@ -67,10 +67,7 @@ Arrival arrive(const std::vector<std::string>& arguments) {
 
 Arrival join_parent(const std::vector<std::string>& arguments) {
     Arrival arrival = start::arrive(arguments);
-    const Fd null = open_null();
-    if (dup2(null.get(), STDIN_FILENO) < 0 || dup2(null.get(), STDOUT_FILENO) < 0) {
-        fail_errno("cannot give up standard input and output");
-    }
+    give_up_stdin_and_stdout();
     return arrival;
 }
 

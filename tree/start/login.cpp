@@ -74,7 +74,8 @@ void Login::run_helper() {
     SpawnSpec process{.arguments = login_command(site_.settings, host_, site_.host_timeout, site_.is_root(),
                                                  site_.environment),
                       .environment = site_.environment,
-                      .stdio = {down.read.get(), up.write.get(), -1}};
+                      .stdio = {down.read.get(), up.write.get(), -1},
+                      .waits_until_running = false};
     process.environment.set_default("SSH_ASKPASS_REQUIRE", "never");  // BatchMode does not reach a jump host
     const bool is_qrsh = site_.settings.kind == StarterKind::sge;
     helper_ =

@@ -50,15 +50,23 @@ std::vector<Delivery> read_frames(std::string_view bytes, std::size_t step) {
     return messages;
 }
 
+std::string take_frames(FrameWriter& writer, std::size_t most = SIZE_MAX) {
+    std::string bytes;
+    for (; most > 0 && !writer.idle(); --most) {
+        const Frame frame = writer.take();
+        bytes.append(frame.header).append(frame.payload);
+    }
+    return bytes;
+}
+
 TEST(Frames, UrgentMessagesOvertakeALargeOneInAnySplit) {
     const std::string large(3 * largest_frame, 'x');
     FrameWriter writer;
-    std::string bytes;
     writer.send(Lane::out, large);
-    writer.take(bytes, 100);
+    std::string bytes = take_frames(writer, 2);
     writer.send(Lane::out, "");
     writer.send(Lane::urgent, "stop");
-    writer.take(bytes, SIZE_MAX);
+    bytes += take_frames(writer);
     EXPECT_TRUE(writer.idle());
     for (const std::size_t step : {1, 3, 4097, 1 << 20}) {
         EXPECT_EQ(read_frames(bytes, step),
@@ -81,6 +89,22 @@ TEST(Frames, RefuseOtherVersionsAndOtherProtocols) {
     EXPECT_EQ(refusal_of(std::string(100, 'x')), "what it sent is not Iolaus's protocol");
     EXPECT_EQ(refusal_of("iolaus-link " IOLAUS_VERSION "\n\x01\xff\xff\xff"), "it sent a malformed frame");
     EXPECT_EQ(refusal_of("iolaus-link " IOLAUS_VERSION "\n\x09..."), "it sent a malformed frame");
+}
+
+TEST(Envelope, KeepsItsAddressAndRefusesATruncatedOne) {
+    const std::string message = pack_envelope({Topic::wait, 70'000, the_launcher, true, "body"});
+    const Envelope envelope = unpack_envelope(message);
+    EXPECT_EQ(std::tie(envelope.topic, envelope.from, envelope.to, envelope.urgent, envelope.body),
+              std::make_tuple(Topic::wait, 70'000U, the_launcher, true, "body"));
+    EXPECT_THROW(unpack_envelope(""), Error);
+    EXPECT_THROW(unpack_envelope(message.substr(5)), Error);
+}
+
+TEST(Messages, ThatBreakAnInvariantAreMalformed) {
+    EXPECT_THROW(wire::decode<RankLayout::Block>(wire::encode(RankLayout::Block{.hosts = 1, .each = 0})),
+                 Error);
+    EXPECT_THROW(wire::decode<Subtree>(wire::encode(Subtree{})), Error);
+    EXPECT_THROW(wire::decode<RangeSet>(wire::encode(std::vector<RangeSet::Range>{{4, 5}, {1, 2}})), Error);
 }
 
 /// Proxies joined by wires that the test pumps.
@@ -126,10 +150,8 @@ protected:
     void pump() {
         while (!std::all_of(wires.begin(), wires.end(), [](const Wire& wire) { return wire.writer.idle(); })) {
             for (Wire& wire : wires) {
-                std::string bytes;
-                wire.writer.take(bytes, SIZE_MAX);
-                wire.reader.feed(bytes, [&](Lane /*lane*/, const std::string& message) {
-                    wire.arrive(wire::decode<Envelope>(message));
+                wire.reader.feed(take_frames(wire.writer), [&](Lane /*lane*/, const std::string& message) {
+                    wire.arrive(unpack_envelope(message));
                 });
             }
         }

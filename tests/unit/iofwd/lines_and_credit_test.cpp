@@ -6,10 +6,10 @@
 #include <random>
 
 #include "base/error.hpp"
+#include "base/paced_watch.hpp"
 #include "base/text.hpp"
 #include "iofwd/credit.hpp"
 #include "iofwd/lines.hpp"
-#include "iofwd/pace.hpp"
 #include "iofwd/pattern.hpp"
 
 namespace iolaus {
@@ -153,10 +153,11 @@ TEST(CreditWindow, NeverStallsOnceSevered) {
 }
 
 TEST(Pace, RestsUntilHalfThePipeIsFull) {
-    EXPECT_EQ(rest_after_reading(14, 250us, 65536), 4ms);  // a trickle
-    EXPECT_EQ(rest_after_reading(65536, 50us, 1 << 20), 400us);  // a flood
-    EXPECT_EQ(rest_after_reading(65536, 2ms, 65536), 0us);  // the pipe was full
-    EXPECT_EQ(rest_after_reading(14, 1s, 65536), 0us);  // a lone line
+    const Pace pace{.longest_rest = 4ms};
+    EXPECT_EQ(pace.rest_after(14, 250us, 65536), 4ms);  // a trickle
+    EXPECT_EQ(pace.rest_after(65536, 50us, 1 << 20), 400us);  // a flood
+    EXPECT_EQ(pace.rest_after(65536, 2ms, 65536), 0us);  // the pipe was full
+    EXPECT_EQ(pace.rest_after(14, 1s, 65536), 0us);  // a lone line
 }
 
 TEST(Pattern, ExpandsCodesAndRefusesOthers) {

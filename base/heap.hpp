@@ -1,0 +1,16 @@
+// How the programs that move bulk use malloc.
+#pragma once
+
+#include <malloc.h>
+
+namespace iolaus {
+
+/// Portions of output and input come and go by the megabyte. By default malloc hands their pages back to the
+/// kernel each time, and faulting them in again costs more than all the copying.
+inline void keep_freed_memory() {
+    // Where these fail, we are only slower.
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
+}
+
+}  // namespace iolaus

@@ -1,0 +1,45 @@
+#include "base/open_descriptors.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace iolaus {
+namespace {
+
+constexpr const char* descriptor_folder = "/proc/self/fd";
+/// As far as a shell reaches by itself.
+constexpr int usual_descriptors = 256;
+
+void note_if_open(int fd, OpenDescriptors& found) {
+    const int flags = fcntl(fd, F_GETFD);
+    if (flags >= 0) ++found.count;
+    if (flags == 0 && fd > STDERR_FILENO) found.inherited.add(static_cast<std::uint32_t>(fd));
+}
+
+OpenDescriptors probe_usual_descriptors(std::size_t most) {
+    OpenDescriptors found;
+    for (int fd = 0; fd < usual_descriptors && found.count < most; ++fd) note_if_open(fd, found);
+    return found;
+}
+
+}  // namespace
+
+OpenDescriptors open_descriptors() {
+    struct stat folder {};
+    if (stat(descriptor_folder, &folder) != 0) return probe_usual_descriptors(usual_descriptors);
+    // Listing the folder makes an inode for each entry. Since Linux 6.2 its size is their number.
+    const auto count = static_cast<std::size_t>(folder.st_size);
+    if (OpenDescriptors found = probe_usual_descriptors(count); count > 0 && found.count == count) return found;
+
+    OpenDescriptors found;
+    for (const std::string& name : list_folder(descriptor_folder)) {
+        note_if_open(parse_number<int>(name).value_or(-1), found);
+    }
+    return found;
+}
+
+}  // namespace iolaus

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "launcher/hosts/working_directory.hpp"
