@@ -1,6 +1,7 @@
 #include "iofwd/credit.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/wire.hpp"
 
@@ -14,6 +15,11 @@ std::size_t cost_of(const std::string& portion) {
     return portion.size() + 2 * sizeof portion;
 }
 
+/// Any other fits the window sooner or later, as the receiver keeps back less than a quarter of the credit.
+bool needs_ticket(const std::string& portion, std::size_t window) {
+    return cost_of(portion) > window / 2;
+}
+
 }  // namespace
 
 CreditWindow::CreditWindow(std::size_t window, std::function<void(std::string)> send)
@@ -21,49 +27,97 @@ CreditWindow::CreditWindow(std::size_t window, std::function<void(std::string)> 
 
 void CreditWindow::write(std::string_view file, std::string_view bytes) {
     if (!send_) return;
-    std::string portion;
+    std::string& portion = unsent_.emplace_back();
     wire::put_string(portion, file);
     portion += bytes;
-    in_flight_ += cost_of(portion);
-    send_(std::move(portion));
+    send_what_fits();
 }
 
-void CreditWindow::grant(std::size_t credit) {
-    in_flight_ -= std::min(credit, in_flight_);
+void CreditWindow::receive(Grant grant) {
+    in_flight_ -= std::min(grant.credit, in_flight_);
+    if (grant.ticket) ticket_ = Ticket::held;
+    send_what_fits();
     offer_room();
 }
 
 void CreditWindow::sever() {
     send_ = nullptr;
-    grant(in_flight_);
+    unsent_.clear();
+    receive({.credit = in_flight_});
 }
 
-CreditInflow::CreditInflow(Outlet& outlet, std::size_t window, std::function<void(std::size_t)> on_passed)
-    : outlet_(outlet), window_(window), on_passed_(std::move(on_passed)) {}
+void CreditWindow::send_what_fits() {
+    for (; !unsent_.empty(); unsent_.pop_front()) {
+        std::string& portion = unsent_.front();
+        if (!needs_ticket(portion, window_)) {
+            if (in_flight_ + cost_of(portion) > window_) return;
+            in_flight_ += cost_of(portion);
+        } else if (ticket_ == Ticket::held) {
+            ticket_ = Ticket::none;
+        } else {
+            if (std::exchange(ticket_, Ticket::wanted) == Ticket::none) send_("");
+            return;
+        }
+        send_(std::move(portion));
+    }
+}
+
+CreditInflow::CreditInflow(Outlet& outlet, std::size_t window, Tickets& tickets,
+                           std::function<void(Grant)> give)
+    : outlet_(outlet), window_(window), tickets_(tickets), give_(std::move(give)) {}
 
 CreditInflow::~CreditInflow() {
+    std::erase(tickets_.queue, this);
     if (!empty()) outlet_.withdraw(*this);
 }
 
-void CreditInflow::receive(std::string portion) {
-    if (!outlet_.has_room()) portion.shrink_to_fit();
-    portions_.push_back(std::move(portion));
+void CreditInflow::receive(std::string message) {
+    if (message.empty()) {
+        tickets_.queue.push_back(this);
+        return hand_out_tickets();
+    }
+    if (needs_ticket(message, window_)) awaits_long_portion_ = false;
+    if (!outlet_.has_room()) message.shrink_to_fit();
+    portions_.push_back(std::move(message));
     if (portions_.size() == 1) take_turn();
+}
+
+void CreditInflow::sever() {
+    std::erase(tickets_.queue, this);
+    if (std::exchange(awaits_long_portion_, false)) ++tickets_.free;
+    hand_out_tickets();
 }
 
 void CreditInflow::take_turn() {
     if (outlet_.has_room()) {
-        std::string_view bytes = portions_.front();
+        const std::string portion = std::move(portions_.front());
+        portions_.pop_front();
+        std::string_view bytes = portion;
         std::string file;
         wire::take(bytes, file);
         outlet_.write(file, bytes);
         // A short portion with no newline at its end is a prompt, which has waited once already.
         if (bytes.size() < longest_prompt && !bytes.ends_with('\n')) outlet_.hurry();
-        owed_ += cost_of(portions_.front());
-        portions_.pop_front();
-        on_passed_(owed_ >= window_ / 4 ? std::exchange(owed_, 0) : 0);
+
+        if (needs_ticket(portion, window_)) {
+            ++tickets_.free;
+        } else {
+            owed_ += cost_of(portion);
+        }
+        give_({.credit = owed_ >= window_ / 4 ? std::exchange(owed_, 0) : 0});
+        hand_out_tickets();
     }
     if (!empty()) outlet_.await_room(*this);
+}
+
+void CreditInflow::hand_out_tickets() {
+    while (tickets_.free > 0 && !tickets_.queue.empty()) {
+        CreditInflow& next = *tickets_.queue.front();
+        tickets_.queue.pop_front();
+        --tickets_.free;
+        next.awaits_long_portion_ = true;
+        next.give_({.ticket = true});
+    }
 }
 
 }  // namespace iolaus

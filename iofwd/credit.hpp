@@ -1,5 +1,9 @@
 // Output across a link. A link is always read, so the sender must know that the receiver has room:
 // it spends credit on each portion, and gets it back as the receiver passes the portion on.
+//
+// A portion cannot be cut, since its lines must stay whole. One that needs more than half the window
+// therefore waits for a ticket instead, of which all the children of a proxy share a few. The sender
+// asks for one with an empty message.
 #pragma once
 
 #include <cstdint>
@@ -9,42 +13,68 @@
 
 namespace iolaus {
 
+/// What a receiver hands back.
+struct Grant {
+    std::size_t credit = 0;
+    bool ticket = false;
+};
+
 /// The sender's end.
 class CreditWindow final : public Outlet {
 public:
-    CreditWindow(std::size_t window, std::function<void(std::string portion)> send);
+    CreditWindow(std::size_t window, std::function<void(std::string message)> send);
 
-    bool has_room() const override { return in_flight_ < window_; }
+    bool has_room() const override { return all_sent() && in_flight_ < window_; }
     void write(std::string_view file, std::string_view bytes) override;
-    void grant(std::size_t credit);
+    bool all_sent() const { return unsent_.empty(); }
+    void receive(Grant grant);
     /// The link is gone: from now on, all is dropped.
     void sever();
 
 private:
+    enum class Ticket { none, wanted, held };
+
+    void send_what_fits();
+
     std::size_t window_;
     std::size_t in_flight_ = 0;
+    Ticket ticket_ = Ticket::none;
+    std::deque<std::string> unsent_;
     std::function<void(std::string)> send_;
+};
+
+class CreditInflow;
+
+/// What the inflows of one lane share.
+struct Tickets {
+    std::size_t free = 3;
+    std::deque<CreditInflow*> queue;
 };
 
 /// The receiver's end.
 class CreditInflow final : private Feeder {
 public:
-    /// `on_passed` is called after each portion has gone on, with the credit to give back, which may be 0.
-    CreditInflow(Outlet& outlet, std::size_t window, std::function<void(std::size_t credit)> on_passed);
+    /// `give` is called after each portion has gone on, if only with an empty grant, and for each ticket.
+    CreditInflow(Outlet& outlet, std::size_t window, Tickets& tickets, std::function<void(Grant)> give);
     CreditInflow(const CreditInflow&) = delete;
     CreditInflow& operator=(const CreditInflow&) = delete;
     ~CreditInflow();
 
-    void receive(std::string portion);
+    void receive(std::string message);
+    /// The link is gone, so its unused ticket goes to another. What has arrived is still passed on.
+    void sever();
     bool empty() const { return portions_.empty(); }
 
 private:
     void take_turn() override;
+    void hand_out_tickets();
 
     Outlet& outlet_;
     std::size_t window_;
+    Tickets& tickets_;
+    bool awaits_long_portion_ = false;
     std::size_t owed_ = 0;
-    std::function<void(std::size_t)> on_passed_;
+    std::function<void(Grant)> give_;
     std::deque<std::string> portions_;
 };
 

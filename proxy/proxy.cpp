@@ -201,7 +201,7 @@ void Proxy::take_next_step() {
         stage_ = Stage::draining;
         for (const auto& service : services_) service->finish();
     }
-    if (stage_ == Stage::draining && links_.children_done() && output_->drained()) {
+    if (stage_ == Stage::draining && links_.drained() && output_->drained()) {
         stage_ = Stage::dismissing;
         output_->report_abandoned_output();
         links_.dismiss_starter([this] {

@@ -129,24 +129,16 @@ void TreeLinks::from_parent(Envelope envelope) {
     if (auto* setup = std::get_if<Setup>(&received); setup != nullptr && setup_ == nullptr) {
         events_.set_up(std::move(*setup));
     } else if (const auto* credit = std::get_if<Credit>(&received)) {
-        uplinks_.at(static_cast<std::size_t>(credit->lane)).value().grant(credit->bytes);
+        uplinks_.at(static_cast<std::size_t>(credit->lane)).value().receive({credit->bytes, credit->ticket});
+        events_.advance();
     } else if (const auto* adoption = std::get_if<Adopt>(&received); adoption != nullptr && router_) {
         adopt(*adoption);
     }
 }
 
 void TreeLinks::from_child(Branch& branch, Lane lane, std::string message) {
-    if (lane != Lane::urgent && lane != Lane::ordered) {
-        auto& inflow = branch.inflows[static_cast<std::size_t>(lane)];
-        if (!inflow) {
-            inflow.emplace(events_.outlet(lane), branch.window, [this, &branch, lane](std::size_t credit) {
-                if (branch.closed) return events_.advance();
-                if (credit > 0)
-                    write_envelope(branch.link.writer(), for_next_hop(LinkMessage(Credit{lane, credit}), true));
-            });
-        }
-        return inflow->receive(std::move(message));
-    }
+    if (lane != Lane::urgent && lane != Lane::ordered)
+        return inflow_of(branch, lane).receive(std::move(message));
     Envelope envelope = unpack_envelope(std::move(message));
     if (envelope.topic != Topic::link) return router_->route_from_below(std::move(envelope));
     const auto received = envelope.open<LinkMessage>();
@@ -156,6 +148,18 @@ void TreeLinks::from_child(Branch& branch, Lane lane, std::string message) {
     if (const auto* goodbye = std::get_if<Goodbye>(&received)) {
         goodbye->problem.empty() ? close(branch) : lose(branch, "its proxy cannot go on: " + goodbye->problem);
     }
+}
+
+CreditInflow& TreeLinks::inflow_of(Branch& branch, Lane lane) {
+    const auto index = static_cast<std::size_t>(lane);
+    if (branch.inflows[index]) return *branch.inflows[index];
+    const auto give = [this, &branch, lane](Grant grant) {
+        if (branch.closed) return events_.advance();
+        if (grant.credit == 0 && !grant.ticket) return;
+        const Credit credit{lane, grant.credit, grant.ticket};
+        write_envelope(branch.link.writer(), for_next_hop(LinkMessage(credit), true));
+    };
+    return branch.inflows[index].emplace(events_.outlet(lane), branch.window, tickets_[index], give);
 }
 
 void TreeLinks::lose(Branch& branch, std::string reason) {
@@ -177,6 +181,9 @@ void TreeLinks::lose(Branch& branch, std::string reason) {
 void TreeLinks::close(Branch& branch) {
     branch.closed = true;
     branch.link.close();
+    for (auto& inflow : branch.inflows) {
+        if (inflow) inflow->sever();
+    }
     router_->remove_hosts(branch.hosts);
     events_.advance();
 }
@@ -231,13 +238,14 @@ void TreeLinks::stop_growing() {
     }
 }
 
-bool TreeLinks::children_done() const {
-    return std::all_of(branches_.begin(), branches_.end(), [](const auto& entry) {
-        const auto& inflows = entry.second->inflows;
-        return entry.second->closed && std::all_of(inflows.begin(), inflows.end(), [](const auto& inflow) {
-                   return !inflow || inflow->empty();
-               });
-    });
+bool TreeLinks::drained() const {
+    for (const auto& [id, branch] : branches_) {
+        const auto holds_output = [](const auto& inflow) { return inflow && !inflow->empty(); };
+        if (!branch->closed || std::any_of(branch->inflows.begin(), branch->inflows.end(), holds_output))
+            return false;
+    }
+    return std::all_of(uplinks_.begin(), uplinks_.end(),
+                       [](const auto& window) { return !window || window->all_sent(); });
 }
 
 void TreeLinks::dismiss_starter(const Callback& done) {

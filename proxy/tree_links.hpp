@@ -39,8 +39,8 @@ public:
     void expect_suspension();
     /// Gives up on the children that have not connected, and starts no more.
     void stop_growing();
-    /// Every child has gone, and its output has been passed on.
-    bool children_done() const;
+    /// Every child has gone, and no output waits here, whether for a sink or for the parent's credit.
+    bool drained() const;
     /// Calls back when the helpers that started them are gone too.
     void dismiss_starter(const Callback& done);
     /// Ends the helpers that still run.
@@ -62,6 +62,7 @@ private:
     void adopt(const Adopt& adoption);
     void from_parent(Envelope envelope);
     void from_child(Branch& branch, Lane lane, std::string message);
+    CreditInflow& inflow_of(Branch& branch, Lane lane);
     void lose(Branch& branch, std::string reason);
     void close(Branch& branch);
     void await_next_beat();
@@ -79,6 +80,7 @@ private:
     bool growing_ = true;
     std::optional<Router> router_;
     std::array<std::optional<CreditWindow>, lane_count> uplinks_;
+    std::array<Tickets, lane_count> tickets_;
     std::map<HostId, std::unique_ptr<Branch>> branches_;
     std::unique_ptr<ProxyStarter> starter_;
     std::optional<Clock::time_point> last_beat_;

@@ -101,6 +101,19 @@ def test_a_stalled_reader_costs_no_time_and_little_memory(mpiexec, kind, blockin
     assert finish(job) == 0
 
 
+def test_long_lines_from_many_hosts_wait_where_they_are_written():
+    Path("line").write_text("x" * 1_000_000 + "\n")
+    job = start_piped(
+        "exec $L --oversubscribe -launcher fork -hosts 'node[1-32]' sh -c 'cat line line & cat line line >&2; wait'"
+    )
+    await_processes("iolaus-proxy", 1 + 2 * 32)
+    if not is_sanitized():
+        await_stillness()
+        assert peak_mib() <= 32
+    result = collect(job)
+    assert result.status == 0 and result.out == result.err == Path("line").read_text() * 64
+
+
 def test_held_tails_share_one_cap():
     job = start_piped(f"exec $L --oversubscribe -n 64 sh -c 'head -c 1000K /dev/zero; echo >&2; {GATE}' > >(wc -c)")
     read_until(job.stderr, "\n", 64)

@@ -87,9 +87,16 @@ def test_a_control_master_is_neither_awaited_nor_killed():
 def test_a_helper_that_misbehaves_is_ended():
     write_program("lingers", 'shift; sh -c "$*"; exec $EMIT mute 99')
     write_program("goes-mute", "echo no route >&2; exec $EMIT mute 99")
+    write_program("odd", "")
+    Path("odd").write_text("#!/no/such/shell\n")
     launch = "$L -launcher rsh -hosts elsewhere -launcher-exec"
     assert run(f"{launch} ./lingers echo ran").out == "ran\n"
-    for program, words in (("./goes-mute", "no route"), ("./missing", "cannot run ./missing"), ("true", "status 0")):
+    for program, words in (
+        ("./goes-mute", "no route"),
+        ("./missing", "cannot run ./missing"),
+        ("./odd", "cannot run ./odd: its interpreter was not found"),
+        ("true", "status 0"),
+    ):
         result = run(f"{launch} {program} true")
         assert result.status == 125 and "elsewhere" in result.err and words in result.err
 

@@ -68,7 +68,7 @@ void VirtualProxy::advance() {
 }
 
 void VirtualProxy::take_next_step() {
-    if (!finishing_ || !ranks_.all_ended() || !links_.children_done()) return;
+    if (!finishing_ || !ranks_.all_ended() || !links_.drained()) return;
     if (!std::exchange(leaving_, true)) links_.say_goodbye();
     if (parent_is_gone_) process_.exit();
 }

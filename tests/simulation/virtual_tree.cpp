@@ -84,7 +84,8 @@ void VirtualTree::from_parent(const std::string& message) {
         cluster_.result.setup_bytes = std::max(cluster_.result.setup_bytes, message.size());
         events_.set_up(std::move(*setup));
     } else if (const auto* credit = std::get_if<Credit>(&received)) {
-        uplink_->grant(credit->bytes);
+        uplink_->receive({credit->bytes, credit->ticket});
+        events_.advance();
     } else if (const auto* adoption = std::get_if<Adopt>(&received)) {
         adopt(*adoption);
     }
@@ -93,11 +94,11 @@ void VirtualTree::from_parent(const std::string& message) {
 void VirtualTree::from_child(Branch& branch, Lane lane, std::string message) {
     if (lane == Lane::out) {
         if (!branch.inflow) {
-            branch.inflow.emplace(events_.outlet(lane), branch.window, [this, &branch](std::size_t credit) {
+            branch.inflow.emplace(events_.outlet(lane), branch.window, tickets_, [this, &branch](Grant grant) {
                 if (branch.closed) return events_.advance();
-                if (credit > 0)
-                    write_envelope(branch.link.writer(),
-                                   for_next_hop(LinkMessage(Credit{Lane::out, credit}), true));
+                if (grant.credit == 0 && !grant.ticket) return;
+                const Credit credit{Lane::out, grant.credit, grant.ticket};
+                write_envelope(branch.link.writer(), for_next_hop(LinkMessage(credit), true));
             });
         }
         return branch.inflow->receive(std::move(message));
@@ -121,6 +122,7 @@ void VirtualTree::lose(Branch& branch, const std::string& reason) {
 void VirtualTree::close(Branch& branch) {
     branch.closed = true;
     branch.link.close();
+    if (branch.inflow) branch.inflow->sever();
     router_->remove_hosts(branch.hosts);
     events_.advance();
 }
@@ -161,10 +163,10 @@ void VirtualTree::stop_growing() {
     }
 }
 
-bool VirtualTree::children_done() const {
-    return std::all_of(branches_.begin(), branches_.end(), [](const Branch& branch) {
-        return branch.closed && (!branch.inflow || branch.inflow->empty());
-    });
+bool VirtualTree::drained() const {
+    return uplink_->all_sent() && std::all_of(branches_.begin(), branches_.end(), [](const Branch& branch) {
+               return branch.closed && (!branch.inflow || branch.inflow->empty());
+           });
 }
 
 void VirtualTree::say_goodbye() {

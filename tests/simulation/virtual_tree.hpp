@@ -18,7 +18,7 @@ public:
     Router& router() { return *router_; }
     Outlet& uplink() { return *uplink_; }
     void stop_growing();
-    bool children_done() const;
+    bool drained() const;
     void say_goodbye();
 
 private:
@@ -57,6 +57,7 @@ private:
     bool growing_ = true;
     std::optional<Router> router_;
     std::optional<CreditWindow> uplink_;
+    Tickets tickets_;
     std::list<Branch> branches_;
     std::optional<Duration> last_beat_;
     std::optional<Duration> back_at_;

@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "iofwd/pattern.hpp"
 #include "launcher/options/draft.hpp"
 #include "launcher/options/open_mpi.hpp"
 #include "launcher/options/table.hpp"
@@ -61,8 +62,7 @@ void set_output_tree(Draft& draft, const Value& value) {
     output.also_to_streams = !lower_case(folder).ends_with(no_copy);
     if (!output.also_to_streams) folder.remove_suffix(no_copy.size());
     if (folder.empty()) fail("the folder's name is empty");
-    std::string pattern;
-    for (const char letter : folder) pattern.append(letter == '%' ? 2 : 1, letter);
+    const std::string pattern = escape_pattern(folder);
     output.file_patterns = {pattern + "/1/rank.%r/stdout", pattern + "/1/rank.%r/stderr"};
 }
 

@@ -64,6 +64,7 @@ TEST(LineAssembler, HoldsALineOfTheLongestLengthAndNoMore) {
 struct StallingOutlet final : Outlet {
     std::size_t room = 0;
     std::vector<std::string> portions;
+    Tickets tickets;
 
     bool has_room() const override { return room > 0; }
     void write(std::string_view /*file*/, std::string_view bytes) override {
@@ -80,34 +81,52 @@ struct StallingOutlet final : Outlet {
 /// A host that writes as fast as its credit allows, over a wire that delays both ways.
 struct RemoteWriter final : Feeder {
     static constexpr std::size_t window = 4000;
-    static constexpr std::size_t largest_portion = 900;
+    static constexpr std::size_t short_portion = 900;
+    static constexpr std::size_t long_portion = 3 * window;
 
-    RemoteWriter(Outlet& outlet, std::string all)
+    RemoteWriter(StallingOutlet& outlet, std::string all)
         : text(std::move(all)),
-          inflow(outlet, window, [this](std::size_t credit) { credit_on_wire += credit; }) {}
+          inflow(outlet, window, outlet.tickets, [this](Grant grant) { grants.push_back(grant); }) {}
 
     void take_turn() override {
-        while (sent < text.size() && sender.has_room()) {
-            const std::string_view portion = std::string_view(text).substr(sent, largest_portion);
-            sent += portion.size();
+        while (written < text.size() && sender.has_room()) {
+            const std::string_view portion = std::string_view(text).substr(written, next_size());
+            written += portion.size();
             sender.write("", portion);
         }
-        if (sent < text.size()) sender.await_room(*this);
+        if (written < text.size()) sender.await_room(*this);
+    }
+    void deliver_grants() {
+        for (const Grant grant : std::exchange(grants, {})) sender.receive(grant);
+    }
+    void deliver_message() {
+        inflow.receive(std::move(wire.front()));
+        wire.pop_front();
     }
 
     std::string text;
+    std::function<std::size_t()> next_size = [] { return short_portion; };
+    std::size_t written = 0;
     std::size_t sent = 0;
     std::deque<std::string> wire;
-    std::size_t credit_on_wire = 0;
-    CreditWindow sender{window, [this](std::string portion) { wire.push_back(std::move(portion)); }};
+    std::vector<Grant> grants;
+    CreditWindow sender{window, [this](std::string message) {
+                            sent += message.empty() ? 0 : message.size() - 1;
+                            wire.push_back(std::move(message));
+                        }};
     CreditInflow inflow;
 };
 
 TEST_P(Seeded, CreditBoundsWhatIsInFlightAndLosesNothing) {
     StallingOutlet outlet;
     std::list<RemoteWriter> hosts;
-    for (const char letter : {'a', 'b', 'c'})
-        hosts.emplace_back(outlet, std::string(50'000 + random() % 999, letter)).take_turn();
+    for (const char letter : std::string_view("abcdefgh")) {
+        RemoteWriter& host = hosts.emplace_back(outlet, std::string(50'000 + random() % 999, letter));
+        host.next_size = [this] {
+            return random() % 5 == 0 ? RemoteWriter::long_portion : 1 + random() % 1900;
+        };
+        host.take_turn();
+    }
 
     std::map<char, std::size_t> arrived;
     const auto unfinished = [&](const RemoteWriter& host) { return arrived[host.text[0]] < host.text.size(); };
@@ -115,18 +134,35 @@ TEST_P(Seeded, CreditBoundsWhatIsInFlightAndLosesNothing) {
         ASSERT_LT(step, 100'000) << "the flow has deadlocked";
         RemoteWriter& host = *std::next(hosts.begin(), random() % hosts.size());
         if (const auto event = random() % 4; event == 0) {
-            host.sender.grant(std::exchange(host.credit_on_wire, 0));
-        } else if (event == 1 && step / 200 % 2 == 0) {
+            host.deliver_grants();
+        } else if (event == 1 && step / 400 % 2 == 0) {
             outlet.resume(random() % 3);
         } else if (!host.wire.empty()) {
-            host.inflow.receive(std::move(host.wire.front()));
-            host.wire.pop_front();
+            host.deliver_message();
         }
         for (const std::string& portion : std::exchange(outlet.portions, {}))
             arrived[portion[0]] += portion.size();
-        ASSERT_LE(host.sent - arrived[host.text[0]], RemoteWriter::window + RemoteWriter::largest_portion);
+        std::size_t in_flight = 0;
+        for (const RemoteWriter& each : hosts) in_flight += each.sent - arrived[each.text[0]];
+        ASSERT_LE(in_flight, hosts.size() * RemoteWriter::window + Tickets().free * RemoteWriter::long_portion);
     }
     for (const RemoteWriter& host : hosts) EXPECT_EQ(arrived[host.text[0]], host.text.size());
+}
+
+TEST(CreditInflow, PassesALostHostsTicketOn) {
+    StallingOutlet outlet;
+    outlet.tickets.free = 1;
+    std::list<RemoteWriter> hosts;
+    for (const char letter : {'a', 'b'}) {
+        RemoteWriter& host = hosts.emplace_back(outlet, std::string(RemoteWriter::long_portion, letter));
+        host.sender.write("", host.text);
+        host.deliver_message();
+    }
+    hosts.back().deliver_grants();
+    EXPECT_FALSE(hosts.back().sender.all_sent());
+    hosts.front().inflow.sever();
+    hosts.back().deliver_grants();
+    EXPECT_TRUE(hosts.back().sender.all_sent());
 }
 
 TEST(Outlet, ServesWaitingFeedersInTurn) {
@@ -147,9 +183,9 @@ TEST(CreditWindow, NeverStallsOnceSevered) {
     StallingOutlet outlet;
     RemoteWriter host(outlet, std::string(100'000, 'a'));
     host.take_turn();
-    EXPECT_LT(host.sent, host.text.size());
+    EXPECT_LT(host.written, host.text.size());
     host.sender.sever();
-    EXPECT_EQ(host.sent, host.text.size());
+    EXPECT_EQ(host.written, host.text.size());
 }
 
 TEST(Pace, RestsUntilHalfThePipeIsFull) {
