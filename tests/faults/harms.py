@@ -127,7 +127,7 @@ def close_sink(job: Job, chance: Random) -> None:
 
 
 def flood_for_a_time(job: Job, chance: Random) -> None:
-    job.lines = 4000
+    job.lines = max(job.lines, 300_000 // job.zeros)
     limit_time(job, chance)
 
 

@@ -39,6 +39,7 @@ class Job:
     in_script: bool  # each rank is a shell, and the probe its child
     phase: Phase
     sink: Sink
+    zeros: int = 70  # in each line
     wrapper: list[str] = field(default_factory=list)
     options: list[str] = field(default_factory=list)
     pid: int = 0  # of mpiexec
@@ -52,7 +53,7 @@ class Job:
         options += [*self.sink.options, *self.options, "-n", str(self.ranks)]
         script = ["sh", "-c", '"$@"; exit $?', "-"] if self.in_script else []
         phase = Phase.START if self.phase == Phase.LAUNCH else self.phase
-        probe = ["../phases", phase, str(self.sink.stream), str(self.lines)]
+        probe = ["../phases", phase, str(self.sink.stream), str(self.lines), str(self.zeros)]
         return [*self.wrapper, "../bin/mpiexec", *options, *script, *probe]
 
     def surroundings(self) -> dict[int, Process]:

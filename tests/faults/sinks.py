@@ -60,11 +60,12 @@ def fill(folder: Path) -> None:
             ballast.write(bytes(1 << 20))
 
 
+TERMINAL = Stream("a terminal", make_ends=os.openpty)
 STREAMS = (
     Stream("a pipe"),
     Stream("a pipe on stderr", stream=2),
     Stream("a socket", make_ends=socket_pair),
-    Stream("a terminal", make_ends=os.openpty),
+    TERMINAL,
 )
 NAMED_FILES = (
     Sink("-outfile-pattern", options=["-outfile-pattern", f"{DISK}/%r.out"]),

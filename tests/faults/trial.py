@@ -17,8 +17,10 @@ from random import Random
 from harms import CLOSE_THE_SINK, FAULTS, STALL_THE_SINK, NoVictim
 from harness.processes import become_subreaper, end_descendants, shell_status
 from job import ABORT_CODE, Job, Phase, Place
+from sinks import TERMINAL
 
 PATIENCE = 30  # seconds before a wait counts as a hang
+DEFAULT_HOST_TIMEOUT = 60
 PHASES: list[Phase] = [*Phase]
 MESSAGE = re.compile(rb"^mpiexec: (.*)\n", re.M)
 NOT_A_CAUSE = re.compile("warning: |still waiting for|bytes of output were lost")
@@ -59,6 +61,9 @@ class Trial:
             sink=copy.copy(chance.choice(fault.sinks)),
         )
         self.gate = chance.choice([gate for gate in Gate if fault.fatal or gate != Gate.NEVER])
+        # On a terminal, the pieces of a long line pass for prompts.
+        if chance.random() < 0.15 and self.job.sink.name != TERMINAL.name:
+            self.job.ranks, self.job.lines, self.job.zeros = 6, 2, 1_000_000
 
     def __str__(self) -> str:
         return f"{self.fault.name}, phase {self.job.phase}, on {self.job.place}, output to {self.job.sink.name}"
@@ -126,14 +131,15 @@ class Trial:
 
     def await_no_process_but(self, earlier: set[int]) -> None:
         """sshd keeps a session whose client was cut off."""
-        deadline = time.monotonic() + PATIENCE
+        # A proxy that was cut off before it heard of --host-timeout waits for the default.
+        deadline = time.monotonic() + DEFAULT_HOST_TIMEOUT + PATIENCE
         while left := {
             pid: process
             for pid, process in self.job.surroundings().items()
             if pid not in earlier and process.name != "sshd"
         }:
             assert time.monotonic() < deadline, f"left running: {left}"
-            time.sleep(0.01)
+            time.sleep(0.05)
 
     def judge(self, status: int, output: bytes) -> None:
         shares_stderr = self.job.sink.stream == 2
@@ -158,8 +164,11 @@ class Trial:
             assert all_was_written, "status 0, although the reader left before the output ended"
             return
         lines = sorted(output.splitlines(), key=lambda line: line[:8])  # by rank, each in its order
+        zeros = b"0" * self.job.zeros
         written = [
-            b"%08d %08d %070d end" % (rank, line, 0) for rank in range(self.job.ranks) for line in range(self.job.lines)
+            b"%08d %08d %s end" % (rank, line, zeros)
+            for rank in range(self.job.ranks)
+            for line in range(self.job.lines)
         ]
-        damaged = sorted(set(lines) - set(written))[:3]
+        damaged = [line[:100] for line in set(lines) - set(written)][:3]
         assert lines == written, f"status 0, but {len(lines)} of {len(written)} lines arrived; damaged: {damaged}"

@@ -1,5 +1,5 @@
-/* phases PHASE STREAM LINES: the rank of the fault campaign. It exchanges a key, writes numbered lines to
- * descriptor STREAM, meets the others again and finalizes.
+/* phases PHASE STREAM LINES ZEROS: the rank of the fault campaign. It exchanges a key, writes numbered lines
+ * of that many zeros to descriptor STREAM, meets the others again and finalizes.
  *
  * At PHASE it writes a byte to the FIFO `reached`, and waits while the file `gate` is locked:
  *   start     before its first request
@@ -32,10 +32,10 @@ static void pass(const char* phase) {
     if (flock(open("gate", O_RDONLY), LOCK_SH) != 0) exit(3);
 }
 
-static void write_lines(long count) {
+static void write_lines(long count, int zeros) {
     for (long line = 0; line < count; line++) {
         if (line == count / 2) pass("output");
-        printf("%08d %08ld %070d end\n", pmi.rank, line, 0);
+        printf("%08d %08ld %0*d end\n", pmi.rank, line, zeros, 0);
     }
     if (fflush(stdout) != 0) exit(1);
 }
@@ -48,13 +48,13 @@ static void abort_and_linger(void) {
 }
 
 int main(int argc, char** argv) {
-    if (argc != 4 || dup2((int)strtol(argv[2], NULL, 10), STDOUT_FILENO) < 0) return 2;
+    if (argc != 5 || dup2((int)strtol(argv[2], NULL, 10), STDOUT_FILENO) < 0) return 2;
     chosen_phase = argv[1];
     pass("start");
     pmi_init();
     if (pmi.rank == pmi.size - 1) pass("fence");
     if (strtol(pmi_exchange(), NULL, 10) != (pmi.rank + 1) % pmi.size) return 4;
-    write_lines(strtol(argv[3], NULL, 10));
+    write_lines(strtol(argv[3], NULL, 10), (int)strtol(argv[4], NULL, 10));
     if (is_chosen("stopping")) abort_and_linger();
     pmi_barrier();
     pmi_finalize();

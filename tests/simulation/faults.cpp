@@ -34,11 +34,14 @@ private:
 Scenario draw_job(Dice& dice) {
     Scenario scenario{.cores = dice.between(1, 4)};
     scenario.options = dice.one_in(2) ? "-hosts localhost," : "-hosts ";
-    scenario.options += fmt::format("sim[1-{}]", dice.between(2, 40));
-    scenario.options += fmt::format(" -ppn {}", dice.one_in(10) ? 20 : dice.between(1, 3));
+    const bool has_longest_lines = dice.one_in(16);  // they exceed what credit covers, and need tickets
+    scenario.options += fmt::format("sim[1-{}]", dice.between(2, has_longest_lines ? 10 : 40));
+    scenario.options +=
+        fmt::format(" -ppn {}", !has_longest_lines && dice.one_in(10) ? 20 : dice.between(1, 3));
     scenario.options += fmt::format(" --fanout {}", dice.between(2, 8));
     scenario.program.lines = dice.between(1, 4);
     if (dice.one_in(8)) scenario.program.line_bytes = 70'000;  // more than a frame, and enough to use up credit
+    if (has_longest_lines) scenario.program.line_bytes = 1 << 20;
     if (dice.one_in(4)) scenario.program.computes = 30s;  // long enough for heartbeats
     scenario.program.ignores_sigterm = dice.one_in(4);
     scenario.costs.latency = 1us * dice.between(10, 5000);
