@@ -22,8 +22,7 @@ public:
     RemoteNames(LauncherCore& core, NameServerAddress address)
         : core_(core), address_(std::move(address)), worker_(core.loop()) {}
 
-    /// `done` gets the value of a NameReply. A server that cannot be reached is reported, and fails the
-    /// request.
+    /// `done` gets the value of a NameReply. An unreachable server is reported, and fails the request.
     void ask(const NameRequest& request, OnReply done);
 
 private:

@@ -8,8 +8,7 @@
 namespace iolaus {
 namespace {
 
-/// Beyond this the oldest is dropped. A client needs its connection for only one request, so that one has
-/// stalled.
+/// Beyond this the oldest is dropped. It must have stalled, as a connection serves only one request.
 constexpr std::size_t most_name_clients = 512;
 
 }  // namespace
