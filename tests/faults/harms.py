@@ -146,7 +146,8 @@ def limit_descriptors(job: Job, chance: Random) -> None:
 
 def take_descriptors(pid: int, job: Job, chance: Random) -> None:
     limit = len(os.listdir(f"/proc/{pid}/fd")) + chance.randint(0, 2)
-    resource.prlimit(pid, resource.RLIMIT_NOFILE, (limit, limit))
+    _, hard_limit = resource.prlimit(pid, resource.RLIMIT_NOFILE)  # it stays, so that ranks can be given theirs
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (limit, hard_limit))
 
 
 def as_lone_user() -> list[str]:
@@ -186,7 +187,8 @@ def stopped_by(name: str) -> str:
 LOST = {125: r"(lost|cannot start on) CULPRIT: .*"}
 TIME_IS_UP = {124: r"the time limit of \S+ s has passed"}
 SINK_IS_GONE = {141: "the reader of std(out|err) has left", 125: "cannot write to stdout: Input/output error"}
-NO_DESCRIPTORS = {125: r"(.*(open files|ulimit).*\n?)+"}
+# A proxy that fails before it has a link says why on stderr, which ssh may deliver after the end of stdout.
+NO_DESCRIPTORS = {125: r"(.*(open files|ulimit).*\n?)+|cannot start on \S+: its proxy died.*"}
 CANNOT_START = ".*temporarily unavailable.*"
 # A shell that cannot fork exits with 2, which does not stop the start of other ranks.
 NO_PROCESSES = {125: CANNOT_START, 2: rf"rank \d+ on \S+ exited with status 2.*(\n{CANNOT_START})?"}
