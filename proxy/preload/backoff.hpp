@@ -37,9 +37,9 @@ public:
     /// A wait runs at full speed for this long.
     static constexpr Nanos patience = 1ms;
     /// A nap is this part of the wait so far, which bounds what it can add to it.
-    static constexpr int nap_divisor = 32;
+    static constexpr int nap_divisor = 24;
     /// Leaves the scheduler some of the 5 ms within which a rank should be awake.
-    static constexpr Nanos longest_nap = 3500us;
+    static constexpr Nanos longest_nap = 4ms;
     /// Reading the clock would slow the shortest waits, so this many polls go untimed.
     static constexpr int untimed_polls = 32;
     /// Polls between naps, since libraries look at their slower sources only every few polls.
