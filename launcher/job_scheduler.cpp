@@ -16,12 +16,18 @@ void JobScheduler::submit(JobPlan plan) {
     const JobId id = plan.id;
     active_[id].unended = plan.layout.hosts();
     plans_[id] = std::move(plan);
-    closed_ ? cancel(id, *closed_) : prepare_waiting_jobs();
+    if (closed_) return cancel(id, *closed_);
+    // The first job's plan follows the logins down the tree, so each host checks it while others still join.
+    id == 0 ? prepare(id) : prepare_waiting_jobs();
 }
 
-void JobScheduler::joined(HostId host) {
+void JobScheduler::joined(HostId host, const report::Joined& joined) {
     joining_.remove({host});
     live_.add(host);
+    const auto first_job = active_.find(0);
+    if (joined.was_adopted && first_job != active_.end() && first_job->second.stage == Stage::checking) {
+        postbox_.send(host, Command(command::Prepare{plans_.at(0)}));
+    }
     prepare_waiting_jobs();
 }
 
@@ -33,21 +39,26 @@ std::vector<JobId> JobScheduler::jobs_before(Stage stage) const {
     return ids;
 }
 
-// The tree can change its shape until the last host has joined, so nothing is broadcast before then.
+// The tree can change its shape until the last host has joined, and a broadcast then misses those that move.
 void JobScheduler::prepare_waiting_jobs() {
     if (!joining_.empty()) return;
     for (const JobId id : jobs_before(Stage::checking)) {
-        Progress& job = active_.at(id);
-        RangeSet missing = job.unended;
+        RangeSet missing = active_.at(id).unended;
         missing.remove(live_);
-        if (!missing.empty()) {
+        if (missing.empty()) {
+            prepare(id);
+        } else {
             cancel(id, Error(name_hosts(missing, events_.hosts()) + " could not be reached"));
-            continue;
         }
-        job.stage = Stage::checking;
-        job.awaited = live_;
-        postbox_.send(all_hosts, Command(command::Prepare{plans_.at(id)}));
     }
+}
+
+void JobScheduler::prepare(JobId id) {
+    Progress& job = active_.at(id);
+    job.stage = Stage::checking;
+    job.awaited = live_;
+    job.awaited.add(joining_);
+    postbox_.send(all_hosts, Command(command::Prepare{plans_.at(id)}));
 }
 
 void JobScheduler::checked(HostId host, const report::Checked& checked) {
@@ -127,8 +138,10 @@ bool JobScheduler::hosts_lost(const RangeSet& hosts, const Error& why) {
     live_.remove(hosts);
     joining_.remove(hosts);
     if (had_joined) return true;
-    for (const JobId id : jobs_before(Stage::checking)) {
-        if (!active_.at(id).unended.intersection(hosts).empty()) cancel(id, why);
+    for (const JobId id : jobs_before(Stage::starting)) {
+        const Progress& job = active_.at(id);
+        const RangeSet& needed = job.stage == Stage::checking ? job.awaited : job.unended;
+        if (!needed.intersection(hosts).empty()) cancel(id, why);
     }
     prepare_waiting_jobs();
     return false;

@@ -1,4 +1,4 @@
-// Takes each job through its stages: its hosts join, all check it, all start it, and all end it.
+// Takes each job through its stages: its hosts join and check it, all start it, and all end it.
 #pragma once
 
 #include <functional>
@@ -31,7 +31,7 @@ public:
     void expect_hosts(const RangeSet& hosts) { joining_.add(hosts); }
     void submit(JobPlan plan);
 
-    void joined(HostId host);
+    void joined(HostId host, const report::Joined& joined);
     void checked(HostId host, const report::Checked& checked);
     void started(HostId host, const report::Started& started);
     void ended(HostId host, const report::Ended& ended);
@@ -65,6 +65,7 @@ private:
 
     std::vector<JobId> jobs_before(Stage stage) const;
     void prepare_waiting_jobs();
+    void prepare(JobId id);
     void start(JobId id);
     Error describe(const std::map<std::string, Refusal>& refusals) const;
     void cancel(JobId id, const Error& why);

@@ -16,9 +16,9 @@ void Launcher::receive(const Envelope& envelope) {
     }
 }
 
-void Launcher::handle(HostId host, const report::Joined& /*joined*/) {
+void Launcher::handle(HostId host, const report::Joined& joined) {
     trace("{} has joined", hosts().at(host).name);
-    scheduler_.joined(host);
+    scheduler_.joined(host, joined);
 }
 
 void Launcher::handle(HostId host, const report::Checked& checked) {

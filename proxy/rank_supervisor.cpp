@@ -34,8 +34,8 @@ RankSupervisor::RankSupervisor(const Parts& parts, Callback advance)
 }
 
 void RankSupervisor::prepare(JobPlan plan) {
-    if (parts_.signals.stop_signal() != 0) return;
     const JobId id = plan.id;
+    if (parts_.signals.stop_signal() != 0 || jobs_.contains(id)) return;
     LocalJob& job = jobs_[id];
     job.plan = std::move(plan);
     states_.try_emplace(id, *this, job);

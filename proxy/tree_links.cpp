@@ -62,16 +62,16 @@ void TreeLinks::join(const Setup& setup) {
     }
     heartbeat_.stop();
     if (setup.subtree.top != root_host) await_next_beat();
-    tell_launcher(report::Joined{});
+    tell_launcher(report::Joined{setup.was_adopted});
     start_children(setup.subtree.children(setup.settings.fanout));
 }
 
-void TreeLinks::start_children(const std::vector<Subtree>& subtrees) {
+void TreeLinks::start_children(const std::vector<Subtree>& subtrees, bool adopted) {
     if (subtrees.empty() || !growing_) return;
     for (const Subtree& subtree : subtrees) {
         Branch& branch = *(branches_[subtree.top] = std::make_unique<Branch>(*this, subtree));
         branch.window = window_for(std::max(subtrees.size(), branches_.size()));
-        const Setup setup{setup_->settings, setup_->surroundings, subtree, branch.window};
+        const Setup setup{setup_->settings, setup_->surroundings, subtree, branch.window, adopted};
         write_envelope(branch.link.writer(), for_next_hop(LinkMessage(setup), true));
         router_->add_child(subtree.top, branch.hosts, branch.link.writer());
     }
@@ -117,7 +117,8 @@ void TreeLinks::adopt(const Adopt& adoption) {
     router_->remove_hosts(hosts);
     for (const auto& [id, branch] : branches_) branch->hosts.remove(hosts);
     if (router_->self() != root_host) return router_->pass_up(for_next_hop(LinkMessage(adoption)));
-    start_children(adoption.subtree.split(adoption.as_leaves ? UINT32_MAX : setup_->settings.fanout));
+    start_children(adoption.subtree.split(adoption.as_leaves ? UINT32_MAX : setup_->settings.fanout),
+                   adoption.as_leaves);
     if (const auto top = branches_.find(hosts.front()); top != branches_.end())
         top->second->silence = adoption.silence;
 }
@@ -169,8 +170,8 @@ void TreeLinks::lose(Branch& branch, std::string reason) {
         reason.find(words) == std::string::npos) {
         reason += ": " + words;
     }
-    const bool we_were_away = was_away() || (back_at_ && Clock::now() - *back_at_ <
-                                                             setup_->settings.host_timeout / beats_per_timeout);
+    const bool we_were_away =
+        absence_.explains_loss(Clock::now().time_since_epoch(), setup_->settings.host_timeout);
     tell_launcher(we_were_away ? report::HostLost{router_->self(), branch.hosts,
                                                   "its proxy was stopped for too long (--host-timeout)"}
                                : report::HostLost{child, branch.hosts, reason});
@@ -189,14 +190,8 @@ void TreeLinks::close(Branch& branch) {
 }
 
 void TreeLinks::await_next_beat() {
-    if (was_away()) back_at_ = Clock::now();
-    last_beat_ = Clock::now();
+    absence_.note_beat(Clock::now().time_since_epoch(), setup_->settings.host_timeout);
     heartbeat_.start(setup_->settings.host_timeout / beats_per_timeout);
-}
-
-/// For so long that the children may have given us up, which is then no fault of theirs.
-bool TreeLinks::was_away() const {
-    return last_beat_ && Clock::now() - *last_beat_ > setup_->settings.host_timeout * 2 / 3;
 }
 
 void TreeLinks::beat() {

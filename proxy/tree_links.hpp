@@ -58,7 +58,7 @@ private:
     void start_failed(HostId host, const std::string& reason, bool try_from_root) override;
     void announce(const std::string& text) override;
 
-    void start_children(const std::vector<Subtree>& subtrees);
+    void start_children(const std::vector<Subtree>& subtrees, bool adopted = false);
     void adopt(const Adopt& adoption);
     void from_parent(Envelope envelope);
     void from_child(Branch& branch, Lane lane, std::string message);
@@ -66,7 +66,6 @@ private:
     void lose(Branch& branch, std::string reason);
     void close(Branch& branch);
     void await_next_beat();
-    bool was_away() const;
     void beat();
     void tell_launcher(const Report& report);
 
@@ -83,8 +82,7 @@ private:
     std::array<Tickets, lane_count> tickets_;
     std::map<HostId, std::unique_ptr<Branch>> branches_;
     std::unique_ptr<ProxyStarter> starter_;
-    std::optional<Clock::time_point> last_beat_;
-    std::optional<Clock::time_point> back_at_;
+    Absence absence_;
     Clock::time_point suspension_expected_until_;
     Timer heartbeat_;
 };

@@ -8,7 +8,7 @@ namespace iolaus {
 
 namespace command {
 
-/// Phase one: check the job, and answer Checked.
+/// Phase one: check the job, and answer Checked. A second copy is ignored.
 struct Prepare {
     JobPlan plan;
     IOLAUS_FIELDS(plan)
@@ -73,7 +73,10 @@ struct Print {
 
 namespace report {
 
-struct Joined {};
+struct Joined {
+    bool was_adopted = false;  ///< by the root, so it may have missed what was on its way to its first parent
+    IOLAUS_FIELDS(was_adopted)
+};
 
 struct Problem {
     int status = 0;

@@ -40,8 +40,9 @@ struct Setup {
     Surroundings surroundings;
     Subtree subtree;
     std::uint64_t output_window = 0;  ///< its credit in each lane of output
+    bool was_adopted = false;  ///< its first parent could not start it
     std::string scratch_token;  ///< for the root proxy, whose guardian is mpiexec
-    IOLAUS_FIELDS(settings, surroundings, subtree, output_window, scratch_token)
+    IOLAUS_FIELDS(settings, surroundings, subtree, output_window, was_adopted, scratch_token)
 };
 
 struct Heartbeat {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
+#include <optional>
 
 #include "base/wire.hpp"
 
@@ -28,6 +30,27 @@ public:
 
 private:
     int beats_ = 0;
+};
+
+/// Notices when this proxy has itself been stopped for so long that its children may have given it up.
+class Absence {
+public:
+    using Time = std::chrono::nanoseconds;
+
+    void note_beat(Time now, Time timeout) {
+        if (is_overdue(now, timeout)) back_at_ = now;
+        last_beat_ = now;
+    }
+    /// Whether a child that is lost just now is lost through no fault of its own.
+    bool explains_loss(Time now, Time timeout) const {
+        return is_overdue(now, timeout) || (back_at_ && now - *back_at_ < timeout / beats_per_timeout);
+    }
+
+private:
+    bool is_overdue(Time now, Time timeout) const { return last_beat_ && now - *last_beat_ > timeout * 2 / 3; }
+
+    std::optional<Time> last_beat_;
+    std::optional<Time> back_at_;
 };
 
 }  // namespace iolaus

@@ -45,8 +45,8 @@ Doorway::Doorway(ProxyCore& core, Callback on_caller)
       on_caller_(std::move(on_caller)),
       patience_(core.loop(), [this] { admit_waiting(/*overdue=*/true); }),
       listener_(core.loop(), ListenOn::loopback, 0, [this](Fd socket) { accept(std::move(socket)); }) {
-    if (!has_loopback(listener_.fd()))
-        fail("the loopback interface is down");  // listening on it may still succeed
+    // Listening on it may succeed all the same.
+    if (!has_loopback(listener_.fd())) fail("the loopback interface is down");
 }
 
 void Doorway::open(JobId job, std::uint16_t library_port) {

@@ -77,7 +77,7 @@ void VirtualLauncher::receive(const Envelope& envelope) {
     const HostId host = envelope.from;
     std::visit(
         Overloaded{
-            [&](const report::Joined& /*joined*/) { scheduler_.joined(host); },
+            [&](const report::Joined& joined) { scheduler_.joined(host, joined); },
             [&](const report::Checked& checked) { scheduler_.checked(host, checked); },
             [&](const report::Started& started) {
                 if (!started.pids.empty() && scheduler_.counts(0))

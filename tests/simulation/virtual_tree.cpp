@@ -32,16 +32,16 @@ void VirtualTree::join(const Setup& setup) {
     uplink_.emplace(setup.output_window,
                     [this](std::string portion) { parent_.writer().send(Lane::out, std::move(portion)); });
     await_next_beat();
-    tell_launcher(report::Joined{});
+    tell_launcher(report::Joined{setup.was_adopted});
     start_children(setup.subtree.children(setup.settings.fanout));
 }
 
-void VirtualTree::start_children(const std::vector<Subtree>& subtrees) {
+void VirtualTree::start_children(const std::vector<Subtree>& subtrees, bool adopted) {
     if (!growing_) return;
     for (const Subtree& subtree : subtrees) {
         Branch& branch =
             branches_.emplace_back(*this, subtree, window_for(std::max(subtrees.size(), branches_.size() + 1)));
-        const Setup setup{setup_->settings, setup_->surroundings, subtree, branch.window};
+        const Setup setup{setup_->settings, setup_->surroundings, subtree, branch.window, adopted};
         write_envelope(branch.link.writer(), for_next_hop(LinkMessage(setup), true));
         router_->add_child(subtree.top, branch.hosts, branch.link.writer());
         cluster_.log_in(process_, subtree.top, [this, &branch](bool succeeded) {
@@ -70,7 +70,8 @@ void VirtualTree::adopt(const Adopt& adoption) {
     router_->remove_hosts(hosts);
     for (Branch& branch : branches_) branch.hosts.remove(hosts);
     if (router_->self() != root_host) return router_->pass_up(for_next_hop(LinkMessage(adoption)));
-    start_children(adoption.subtree.split(adoption.as_leaves ? UINT32_MAX : setup_->settings.fanout));
+    start_children(adoption.subtree.split(adoption.as_leaves ? UINT32_MAX : setup_->settings.fanout),
+                   adoption.as_leaves);
     for (Branch& branch : branches_) {
         if (branch.subtree.top == hosts.front()) branch.silence = adoption.silence;
     }
@@ -112,8 +113,7 @@ void VirtualTree::from_child(Branch& branch, Lane lane, std::string message) {
 
 void VirtualTree::lose(Branch& branch, const std::string& reason) {
     if (branch.closed) return;
-    const bool we_were_away = was_away() || (back_at_ && process_.now() - *back_at_ <
-                                                             setup_->settings.host_timeout / beats_per_timeout);
+    const bool we_were_away = absence_.explains_loss(process_.now(), setup_->settings.host_timeout);
     tell_launcher(we_were_away ? report::HostLost{router_->self(), branch.hosts, "its proxy was stopped"}
                                : report::HostLost{branch.subtree.top, branch.hosts, reason});
     close(branch);
@@ -128,13 +128,8 @@ void VirtualTree::close(Branch& branch) {
 }
 
 void VirtualTree::await_next_beat() {
-    if (was_away()) back_at_ = process_.now();
-    last_beat_ = process_.now();
+    absence_.note_beat(process_.now(), setup_->settings.host_timeout);
     heartbeat_.start(setup_->settings.host_timeout / beats_per_timeout);
-}
-
-bool VirtualTree::was_away() const {
-    return last_beat_ && process_.now() - *last_beat_ > setup_->settings.host_timeout * 2 / 3;
 }
 
 void VirtualTree::beat() {

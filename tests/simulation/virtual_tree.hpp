@@ -34,7 +34,7 @@ private:
         bool closed = false;
     };
 
-    void start_children(const std::vector<Subtree>& subtrees);
+    void start_children(const std::vector<Subtree>& subtrees, bool adopted = false);
     void connected(Branch& branch);
     void start_failed(Branch& branch);
     void adopt(const Adopt& adoption);
@@ -43,7 +43,6 @@ private:
     void lose(Branch& branch, const std::string& reason);
     void close(Branch& branch);
     void await_next_beat();
-    bool was_away() const;
     void beat();
     void tell_launcher(const Report& report);
     void leave_parent();
@@ -59,8 +58,7 @@ private:
     std::optional<CreditWindow> uplink_;
     Tickets tickets_;
     std::list<Branch> branches_;
-    std::optional<Duration> last_beat_;
-    std::optional<Duration> back_at_;
+    Absence absence_;
     VirtualTimer heartbeat_;
 };
 
