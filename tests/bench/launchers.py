@@ -69,6 +69,7 @@ def all_works(prefix: Path) -> list[Work]:
 
     flood, drained, bare = f"{emit} blocks 1000", "| cat >/dev/null", ("Bare",)
     remote_flood, feed, reader = f"{emit} blocks 300 {drained}", f"{emit} blocks 300 | ", "sh -c 'cat >/dev/null'"
+    wide_fence = f"-host {HOSTS_32} {fences} 50"
     return [
         Work("One rank floods a pipe: CPU", meters.forwarding_cpu, each(f"-n 1 {flood}"), 3, 0.2),
         Work(
@@ -131,10 +132,12 @@ def all_works(prefix: Path) -> list[Work]:
             1.0,
             on_cluster=True,
         ),
+        Work("A fence of 32 hosts over ssh: time", meters.fence_time, each(wide_fence, open_mpi=None), on_cluster=True),
         Work(
-            "A fence of 32 hosts: time",
+            "A fence of 32 hosts over TCP: time",
             meters.fence_time,
-            each(f"-host {HOSTS_32} {fences} 50", open_mpi=None),
+            # ssh stands in for blaunch, so the proxies call back, as they do under every scheduler.
+            {**each(wide_fence, open_mpi=None), "Iolaus": f"{ours} -launcher lsf -launcher-exec ssh {wide_fence}"},
             on_cluster=True,
         ),
     ]
