@@ -1,13 +1,24 @@
 #include "base/event_loop.hpp"
 
 #include <event2/event.h>
+#include <unistd.h>
 
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/fd.hpp"
 
 namespace iolaus {
 namespace {
+
+/// libevent returns most failures to us. For the rest, such as having no descriptors for its own pipe, it
+/// would exit with status 1, which is a rank's.
+void exit_if_fatal(int severity, const char* text) {
+    if (severity != EVENT_LOG_ERR) return;
+    write_all(STDERR_FILENO,
+              fmt::format("{}: the event loop failed: {}\n", program_invocation_short_name, text));
+    _exit(exit_status::refused);
+}
 
 event_base* make_event_base() {
     const std::unique_ptr<event_config, void (*)(event_config*)> config(event_config_new(), event_config_free);
@@ -16,7 +27,7 @@ event_base* make_event_base() {
     event_config_set_flag(config.get(), EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_IGNORE_ENV |
                                             EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_NO_CACHE_TIME);
     event_config_require_features(config.get(), EV_FEATURE_ET);
-    event_set_log_callback([](int /*severity*/, const char* /*text*/) {});  // we report failures ourselves
+    event_set_log_callback(exit_if_fatal);
     event_base* base = event_base_new_with_config(config.get());
     if (base == nullptr) fail_errno("cannot make an event loop");
     return base;

@@ -8,7 +8,6 @@
 #include <mutex>
 #include <thread>
 
-#include "base/error.hpp"
 #include "base/fd.hpp"
 
 namespace iolaus {
@@ -66,11 +65,13 @@ struct Worker::Thread {
     std::shared_ptr<TaskQueue> queue = std::make_shared<TaskQueue>();
     std::deque<Callback> completions;
     Watch bell;
+    Wakeup in_place_of_bell;  ///< where no descriptor was left for one
     std::thread thread;
 
-    explicit Thread(EventLoop& loop) : bell(loop, queue->bell.get(), Until::readable, [this] { complete(); }) {
-        if (!queue->bell) fail_errno("cannot make an eventfd");
-        bell.start();
+    explicit Thread(EventLoop& loop)
+        : bell(loop, queue->bell.get(), Until::readable, [this] { complete(); }),
+          in_place_of_bell(loop, [this] { complete(); }) {
+        if (queue->bell) bell.start();
     }
 
     /// One completion for each wake-up, since it may destroy the Worker.
@@ -79,6 +80,7 @@ struct Worker::Thread {
             const std::lock_guard lock(queue->mutex);
             eventfd_t rings = 0;
             if (--queue->finished == 0) eventfd_read(queue->bell.get(), &rings);
+            if (!queue->bell && queue->finished > 0) in_place_of_bell.start();
         }
         const Callback done = std::move(completions.front());
         completions.pop_front();
@@ -105,8 +107,12 @@ Worker::~Worker() {
 void Worker::run(Callback task, Callback done) {
     if (!thread_) thread_ = std::make_unique<Thread>(loop_);
     thread_->completions.push_back(std::move(done));
-    if (!thread_->thread.joinable()) thread_->thread = start_thread(thread_->queue);
     TaskQueue& queue = *thread_->queue;
+    if (!queue.bell) {
+        thread_->in_place_of_bell.start();
+    } else if (!thread_->thread.joinable()) {
+        thread_->thread = start_thread(thread_->queue);
+    }
     std::unique_lock lock(queue.mutex);
     queue.tasks.push_back(std::move(task));
     // Without a thread, blocking the loop is better than losing the message that says why the job failed.

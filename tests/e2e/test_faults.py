@@ -9,3 +9,9 @@ def test_every_fault_ends_the_job_cleanly():
     """24 trials are one for each fault."""
     result = run(f"'{sys.executable}' '{TESTS}/faults/campaign.py' '{PREFIX}' --trials 24 --jobs 300", limit=500)
     assert result.out.endswith("campaign: 324 passed, 0 failed\n"), result.out + result.err
+
+
+def test_every_shortage_of_descriptors_is_named():
+    for limit in range(5, 24):
+        result = run(f"prlimit --nofile={limit} $L -n 2 true")
+        assert result.status == 125 and "open files" in result.err, (limit, result)
