@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from random import Random
 
 import meters
 from harness.probes import PEERS, build_mpi_probe, build_probe
@@ -31,8 +32,9 @@ class Work:
 
     def measure(self) -> None:
         samples: dict[str, list[float]] = {column: [] for column in self.commands}
-        for _ in range(self.rounds):
-            for column in list(samples):
+        for round_number in range(self.rounds):
+            # A launcher pays for what the one before it left in the caches, so the order changes.
+            for column in Random(round_number).sample(list(samples), len(samples)):
                 try:
                     samples[column].append(self.meter(self.commands[column]))
                 except meters.Failed:
@@ -95,8 +97,8 @@ def all_works(prefix: Path) -> list[Work]:
             3,
             0.05,
         ),
-        Work("Stdin to a local rank: time", meters.wall, each(f"-n 1 {reader}", reader, feed=feed), 3, None, bare),
-        Work("`-n 2 true`: time", meters.wall, each("-n 2 true", f"{bare_spawn} 2 true"), 41, 0.7),
+        Work("Stdin to a local rank: time", meters.wall, each(f"-n 1 {reader}", reader, feed=feed), 7, None, bare),
+        Work("`-n 2 true`: time", meters.wall, each("-n 2 true", f"{bare_spawn} 2 true"), 151, 0.7),
         Work("`-n 1000 true`: time", meters.wall, each("-n 1000 true", f"{bare_spawn} 1000 true", None), 5, 0.5),
         mpi_start("MPICH 4", "mpich4", "Hydra 4", HYDRAS["Hydra 4"], 1.0),
         mpi_start("MPICH 5", "mpich5", "Hydra 5", HYDRAS["Hydra 5"], 1.0),
@@ -104,7 +106,7 @@ def all_works(prefix: Path) -> list[Work]:
         mpi_start(
             "Open MPI 5", "ompi5", "Open MPI", f"{shlex.quote(str(PEERS))}/ompi5/bin/mpiexec {OPEN_MPI_FLAGS}", 1.0
         ),
-        Work("A fence of 64 ranks: time", meters.fence_time, each(f"-n 64 {fences} 50", open_mpi=None)),
+        Work("A fence of 64 ranks: time", meters.fence_time, each(f"-n 64 {fences} 50", open_mpi=None), 11),
         Work("Ending 256 ranks after a death: time", meters.shutdown_time, each("-n 256 sleep 60")),
         Work(
             "Output over ssh: time",
