@@ -21,10 +21,10 @@ struct Costs {
     Duration login_wait = 300ms;
     // CPU time.
     Duration login{};  ///< only where hosts share a machine; elsewhere it is part of the wait
-    Duration proxy = 3272us;  ///< to start, check a job and end
-    Duration spawn = 298us;  ///< a proxy's share of one child
-    Duration rank = 1759us;  ///< half as it starts, and half as it ends
-    Duration message = 4200ns;  ///< to receive one and act on it
+    Duration proxy = 3667us;  ///< to start, check a job and end
+    Duration spawn = 238us;  ///< a proxy's share of one child
+    Duration rank = 1330us;  ///< half as it starts, and half as it ends
+    Duration message = 4010ns;  ///< to receive one and act on it
     Duration byte = 1ns;  ///< at each end of a link
 };
 
