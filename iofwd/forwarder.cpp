@@ -137,6 +137,9 @@ void RankStream::watch_tail(const Portion& portion) {
     const bool is_same_tail = portion.size() < ReadingRoom::block && lines_.held() > portion.size();
     if (lines_.held() == 0 || portion.is_cut) {
         prompt_.stop();
+    } else if (was_due && is_same_tail && source_.is_being_written()) {
+        in_doubt_ = true;
+        prompt_.start(doubtful_delay);
     } else if (was_due && is_same_tail) {
         release_tail();
         for (const Route::Target& target : route_.targets) target.outlet->hurry();

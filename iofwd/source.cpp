@@ -1,5 +1,6 @@
 #include "iofwd/source.hpp"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -40,6 +41,13 @@ void read_exactly(const Pipe& pipe, char* buffer, std::size_t size) {
 std::size_t Source::waiting() const {
     int count = 0;
     return kind_ == pipe && ioctl(fd(), FIONREAD, &count) == 0 ? static_cast<std::size_t>(count) : 0;
+}
+
+// A writer holds the terminal's lock for the whole of its call, so another, even of no bytes, would wait.
+bool Source::is_being_written() const {
+    if (kind_ != terminal) return false;
+    const Fd other_end(ioctl(fd(), TIOCGPTPEER, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
+    return other_end && write(other_end.get(), "", 0) < 0 && errno == EAGAIN;
 }
 
 std::string Source::writers_name() const {

@@ -45,6 +45,8 @@ public:
     void close() { fd_.reset(); }
     /// How many bytes wait in a pipe; 0 for a terminal.
     std::size_t waiting() const;
+    /// Whether a process is in the middle of a write to a terminal, as when it had to wait for room.
+    bool is_being_written() const;
     /// What /proc/PID/fd shows for the other end.
     std::string writers_name() const;
 

@@ -56,7 +56,9 @@ def logins(job: Job) -> list[int]:
 
 
 def ranks(job: Job) -> list[int]:
-    return job.named("sh" if job.in_script else "phases")
+    """Not a script's child, which bears the shell's name until it executes the probe."""
+    named = job.named("sh" if job.in_script else "phases")
+    return [pid for pid, process in job.surroundings().items() if pid in named and process.parent not in named]
 
 
 def reader(job: Job) -> list[int]:

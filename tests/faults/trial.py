@@ -8,6 +8,7 @@ import os
 import re
 import select
 import shlex
+import signal
 import subprocess
 import time
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from pathlib import Path
 from random import Random
 
 from harms import CLOSE_THE_SINK, FAULTS, STALL_THE_SINK, NoVictim
-from harness.processes import become_subreaper, end_descendants, shell_status
+from harness.processes import Process, become_subreaper, end_descendants, shell_status
 from job import ABORT_CODE, Job, Phase, Place
 from sinks import TERMINAL
 
@@ -139,7 +140,16 @@ class Trial:
             if pid not in earlier and process.name != "sshd"
         }:
             assert time.monotonic() < deadline, f"left running: {left}"
+            self.continue_lone_guardians(left)
             time.sleep(0.05)
+
+    def continue_lone_guardians(self, left: dict[int, Process]) -> None:
+        """One that was stopped after its proxy had exited has nobody left to continue it."""
+        for pid, process in left.items():
+            if process.name == "iolaus-proxy" and process.parent not in left:
+                with contextlib.suppress(OSError):
+                    if not Path(f"/proc/{pid}/task/{pid}/children").read_text():  # not even a zombie
+                        os.kill(pid, signal.SIGCONT)
 
     def judge(self, status: int, output: bytes) -> None:
         shares_stderr = self.job.sink.stream == 2

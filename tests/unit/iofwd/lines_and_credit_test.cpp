@@ -1,9 +1,11 @@
 // Seeded properties of the forwarder's state machines, under random splits and stalls.
 #include <gtest/gtest.h>
+#include <poll.h>
 
 #include <list>
 #include <map>
 #include <random>
+#include <thread>
 
 #include "base/error.hpp"
 #include "base/paced_watch.hpp"
@@ -11,6 +13,8 @@
 #include "iofwd/credit.hpp"
 #include "iofwd/lines.hpp"
 #include "iofwd/pattern.hpp"
+#include "iofwd/source.hpp"
+#include "iofwd/terminal.hpp"
 
 namespace iolaus {
 namespace {
@@ -186,6 +190,26 @@ TEST(CreditWindow, NeverStallsOnceSevered) {
     EXPECT_LT(host.written, host.text.size());
     host.sender.sever();
     EXPECT_EQ(host.written, host.text.size());
+}
+
+TEST(Source, KnowsThatAFullTerminalHasCutAWrite) {
+    Pipe ends = make_pseudo_terminal({}, "").value();
+    set_nonblocking(ends.read);
+    ReadingRoom room;
+    Source source(room, std::move(ends.read), Source::terminal);
+    const auto await_bytes = [&] {
+        pollfd readable{.fd = source.fd(), .events = POLLIN};
+        ASSERT_EQ(poll(&readable, 1, -1), 1);
+    };
+    const std::string text(1 << 20, 'x');
+    std::thread writer([&] { write_all(ends.write.get(), text); });
+    await_bytes();
+    EXPECT_TRUE(source.is_being_written());
+    for (std::size_t taken = 0; taken < text.size(); taken += source.take(0, text.size(), nullptr).size()) {
+        await_bytes();
+    }
+    writer.join();
+    EXPECT_FALSE(source.is_being_written());
 }
 
 TEST(Pace, RestsUntilHalfThePipeIsFull) {
