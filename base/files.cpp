@@ -21,7 +21,7 @@
 namespace iolaus {
 namespace {
 
-std::string find_folder_of_this_program() {
+std::string find_directory_of_this_program() {
     std::array<char, PATH_MAX> path{};
     // Without /proc, fall back on the name that we were executed by.
     // NOLINTNEXTLINE(performance-no-int-to-ptr): getauxval returns pointers as integers
@@ -34,9 +34,9 @@ std::string find_folder_of_this_program() {
     return std::string(text.substr(0, text.rfind('/')));
 }
 
-const std::string& folder_of_this_program() {
-    static const std::string folder = find_folder_of_this_program();
-    return folder;
+const std::string& directory_of_this_program() {
+    static const std::string directory = find_directory_of_this_program();
+    return directory;
 }
 
 /// Memory first: TMPDIR may be on a shared file system.
@@ -67,22 +67,22 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit)
     return std::nullopt;
 }
 
-std::vector<std::string> list_folder(const std::string& path) {
+std::vector<std::string> list_directory(const std::string& path) {
     std::vector<std::string> names;
-    const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
-    if (!folder) return names;
-    while (const dirent* entry = readdir(folder.get())) {
+    const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(path.c_str()), closedir);
+    if (!directory) return names;
+    while (const dirent* entry = readdir(directory.get())) {
         const std::string_view name = entry->d_name;
         if (name != "." && name != "..") names.emplace_back(name);
     }
     return names;
 }
 
-int make_folders(const std::string& path) {
+int make_directories(const std::string& path) {
     if (mkdir(path.c_str(), 0777) == 0 || errno == EEXIST) return 0;
     const std::size_t slash = path.rfind('/');
     if (errno != ENOENT || slash == 0 || slash == std::string::npos) return errno;
-    if (const int error = make_folders(path.substr(0, slash)); error != 0) return error;
+    if (const int error = make_directories(path.substr(0, slash)); error != 0) return error;
     return mkdir(path.c_str(), 0777) == 0 || errno == EEXIST ? 0 : errno;
 }
 
@@ -92,11 +92,11 @@ std::string this_host_name() {
 }
 
 std::string installed_program(std::string_view name) {
-    return fmt::format("{}/{}", folder_of_this_program(), name);
+    return fmt::format("{}/{}", directory_of_this_program(), name);
 }
 
 std::string installed_private_file(std::string_view name) {
-    const std::string& programs = folder_of_this_program();
+    const std::string& programs = directory_of_this_program();
     return fmt::format("{}/lib/iolaus/{}", programs.substr(0, programs.rfind('/')), name);
 }
 

@@ -36,8 +36,8 @@ std::string find_program(const std::string& name, std::string_view search_path, 
         return path;
     }
     std::string forbidden;
-    for (const std::string_view folder : split(search_path, ':')) {
-        std::string path = from_directory(fmt::format("{}/{}", folder.empty() ? "." : folder, name));
+    for (const std::string_view entry : split(search_path, ':')) {
+        std::string path = from_directory(fmt::format("{}/{}", entry.empty() ? "." : entry, name));
         const int error = execution_error(path);
         if (error == 0) return path;
         if (error == EACCES && forbidden.empty() && access(path.c_str(), F_OK) == 0) forbidden = path;

@@ -10,7 +10,7 @@
 namespace iolaus {
 namespace {
 
-constexpr const char* descriptor_folder = "/proc/self/fd";
+constexpr const char* descriptor_directory = "/proc/self/fd";
 /// As far as a shell reaches by itself.
 constexpr int usual_descriptors = 256;
 
@@ -29,14 +29,14 @@ OpenDescriptors probe_usual_descriptors(std::size_t most) {
 }  // namespace
 
 OpenDescriptors open_descriptors() {
-    struct stat folder {};
-    if (stat(descriptor_folder, &folder) != 0) return probe_usual_descriptors(usual_descriptors);
-    // Listing the folder makes an inode for each entry. Since Linux 6.2 its size is their number.
-    const auto count = static_cast<std::size_t>(folder.st_size);
+    struct stat directory {};
+    if (stat(descriptor_directory, &directory) != 0) return probe_usual_descriptors(usual_descriptors);
+    // Listing the directory makes an inode for each entry. Since Linux 6.2 its size is their number.
+    const auto count = static_cast<std::size_t>(directory.st_size);
     if (OpenDescriptors found = probe_usual_descriptors(count); count > 0 && found.count == count) return found;
 
     OpenDescriptors found;
-    for (const std::string& name : list_folder(descriptor_folder)) {
+    for (const std::string& name : list_directory(descriptor_directory)) {
         note_if_open(parse_number<int>(name).value_or(-1), found);
     }
     return found;

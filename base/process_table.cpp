@@ -40,7 +40,7 @@ bool proc_is_ours() {
 ProcessTable ProcessTable::read() {
     ProcessTable table;
     if (!proc_is_ours()) return table;
-    for (const std::string& name : list_folder("/proc")) {
+    for (const std::string& name : list_directory("/proc")) {
         const auto pid = parse_number<pid_t>(name);
         const auto stat = pid ? read_file("/proc/" + name + "/stat") : std::nullopt;
         if (const auto process = stat ? parse_stat(*pid, *stat) : std::nullopt) {

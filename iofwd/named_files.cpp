@@ -30,8 +30,8 @@ Fd NamedFiles::open_file(const std::string& name) {
     const int flags =
         O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | (truncated_.insert(name).second ? O_TRUNC : 0);
     Fd file(open(name.c_str(), flags, mode_));
-    if (file || errno != ENOENT || !make_missing_folders_) return file;
-    errno = make_folders(name.substr(0, name.rfind('/')));
+    if (file || errno != ENOENT || !make_missing_directories_) return file;
+    errno = make_directories(name.substr(0, name.rfind('/')));
     return errno == 0 ? Fd(open(name.c_str(), flags, mode_)) : Fd();
 }
 

@@ -12,8 +12,8 @@ class NamedFiles {
 public:
     static constexpr std::size_t most_open = 64;
 
-    NamedFiles(mode_t mode, bool make_missing_folders)
-        : mode_(mode), make_missing_folders_(make_missing_folders) {}
+    NamedFiles(mode_t mode, bool make_missing_directories)
+        : mode_(mode), make_missing_directories_(make_missing_directories) {}
 
     /// Blocks.
     WriteFailure write(const Batch& batch, bool then_close);
@@ -23,7 +23,7 @@ private:
     int append(const std::string& name, std::string_view bytes);
 
     mode_t mode_;
-    bool make_missing_folders_;
+    bool make_missing_directories_;
     std::set<std::string> truncated_;
     std::map<std::string, Fd> open_;
 };

@@ -109,8 +109,8 @@ std::unique_ptr<OutputSink> make_descriptor_sink(EventLoop& loop, int fd) {
                                           S_ISREG(status.st_mode) ? ThreadedSink::file : ThreadedSink::device);
 }
 
-std::unique_ptr<OutputSink> make_file_sink(EventLoop& loop, mode_t mode, bool make_missing_folders) {
-    const auto write_batch = [files = std::make_shared<NamedFiles>(mode, make_missing_folders)](
+std::unique_ptr<OutputSink> make_file_sink(EventLoop& loop, mode_t mode, bool make_missing_directories) {
+    const auto write_batch = [files = std::make_shared<NamedFiles>(mode, make_missing_directories)](
                                  const Batch& batch, bool is_last) { return files->write(batch, is_last); };
     return std::make_unique<ThreadedSink>(loop, write_batch, ThreadedSink::file);
 }

@@ -67,6 +67,6 @@ private:
 /// The best kind of sink for an inherited descriptor, whose flags it leaves as they are.
 std::unique_ptr<OutputSink> make_descriptor_sink(EventLoop& loop, int fd);
 /// Each file is truncated when it is first written to.
-std::unique_ptr<OutputSink> make_file_sink(EventLoop& loop, mode_t mode, bool make_missing_folders);
+std::unique_ptr<OutputSink> make_file_sink(EventLoop& loop, mode_t mode, bool make_missing_directories);
 
 }  // namespace iolaus

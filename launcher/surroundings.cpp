@@ -55,7 +55,8 @@ StdinRoute route_of_stdin(const JobPlan& plan, const LaunchSettings& settings) {
 
 bool is_interactive(const JobPlan& plan, const OutputSettings& output, const Surroundings& found) {
     const bool output_is_plain = output.label.empty() && output.file_patterns[0].empty() &&
-                                 output.folder.empty() && (!output.only_from || output.only_from->contains(0));
+                                 output.directory.empty() &&
+                                 (!output.only_from || output.only_from->contains(0));
     return plan.size() == 1 && output_is_plain && found.stdin_route == StdinRoute::relayed &&
            found.streams[0] == StreamKind::terminal && isatty(STDIN_FILENO) != 0 &&
            in_foreground_of(STDIN_FILENO);

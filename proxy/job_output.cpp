@@ -15,8 +15,8 @@ namespace {
 constexpr std::size_t out_stream = 0;
 constexpr std::size_t err_stream = 1;
 
-/// Nobody can be expected to have made a folder for each rank.
-bool names_folders(const std::string& pattern) {
+/// Nobody can be expected to have made a directory for each rank.
+bool names_directories(const std::string& pattern) {
     const std::size_t slash = pattern.rfind('/');
     return slash != std::string::npos && pattern.find('%') < slash;
 }
@@ -31,10 +31,10 @@ report::Problem output_problem(Lane lane, int error, const std::string& file) {
 
 std::set<std::string> open_files_of(pid_t pid) {
     std::set<std::string> names;
-    const std::string folder = fmt::format("/proc/{}/fd/", pid);
-    for (const std::string& number : list_folder(folder)) {
+    const std::string directory = fmt::format("/proc/{}/fd/", pid);
+    for (const std::string& number : list_directory(directory)) {
         std::array<char, 64> name{};
-        if (readlink((folder + number).c_str(), name.data(), name.size() - 1) > 0) names.insert(name.data());
+        if (readlink((directory + number).c_str(), name.data(), name.size() - 1) > 0) names.insert(name.data());
     }
     return names;
 }
@@ -52,7 +52,8 @@ JobOutput::JobOutput(ProxyCore& core, const Surroundings& surroundings, TreeLink
 }
 
 Outlet& JobOutput::outlet(Lane lane) {
-    const bool ends_here = core_.host_id() == root_host || (lane == Lane::files && !settings_.folder.empty());
+    const bool ends_here =
+        core_.host_id() == root_host || (lane == Lane::files && !settings_.directory.empty());
     return ends_here ? sink(lane) : links_.uplink(lane);
 }
 
@@ -61,10 +62,10 @@ OutputSink& JobOutput::sink(Lane lane) {
     std::unique_ptr<OutputSink>& sink = sinks_[static_cast<std::size_t>(lane)];
     if (sink) return *sink;
     if (lane == Lane::files) {
-        const bool makes_folders =
-            std::any_of(settings_.file_patterns.begin(), settings_.file_patterns.end(), names_folders);
-        const bool is_hydras = settings_.folder.empty() && !makes_folders;
-        sink = make_file_sink(core_.loop(), is_hydras ? 0600 : 0666, makes_folders);
+        const bool makes_directories =
+            std::any_of(settings_.file_patterns.begin(), settings_.file_patterns.end(), names_directories);
+        const bool is_hydras = settings_.directory.empty() && !makes_directories;
+        sink = make_file_sink(core_.loop(), is_hydras ? 0600 : 0666, makes_directories);
     } else {
         sink = make_descriptor_sink(core_.loop(), lane == Lane::out ? STDOUT_FILENO : STDERR_FILENO);
     }
@@ -82,10 +83,10 @@ OutputSink& JobOutput::sink(Lane lane) {
 void JobOutput::prepare(const LocalJob& job) {
     if (job.plan.id == 0) first_working_host_ = job.plan.layout.hosts().front();
     forwarder_.keep_lines_whole(job.plan.id > 0 || job.plan.size() > 1);
-    if (settings_.folder.empty() || job.ranks.empty()) return;
-    errno = make_folders(settings_.folder);
-    if (errno != 0 || access((settings_.folder + "/.").c_str(), W_OK) != 0) {
-        fail_errno("cannot write to the folder {}", settings_.folder);
+    if (settings_.directory.empty() || job.ranks.empty()) return;
+    errno = make_directories(settings_.directory);
+    if (errno != 0 || access((settings_.directory + "/.").c_str(), W_OK) != 0) {
+        fail_errno("cannot write to the folder {}", settings_.directory);
     }
 }
 
@@ -96,7 +97,7 @@ bool JobOutput::are_one() const {
         files[out_stream] == files[err_stream] && files[out_stream].find("%s") == std::string::npos;
     const bool reach_streams = files[out_stream].empty() || settings_.also_to_streams;
     return settings_.merge_stderr ||
-           (settings_.folder.empty() && settings_.label.find("%s") == std::string::npos && one_file &&
+           (settings_.directory.empty() && settings_.label.find("%s") == std::string::npos && one_file &&
             (!reach_streams || surroundings_.streams_are_one));
 }
 
@@ -111,8 +112,8 @@ Route JobOutput::route_for(const LocalRank& rank, std::size_t stream) {
                            .launched = std::chrono::system_clock::time_point(surroundings_.launched)}};
     if (settings_.only_from && !settings_.only_from->contains(rank.id)) return route;
     std::string file = settings_.file_patterns[stream];
-    if (!settings_.folder.empty()) {
-        file = fmt::format("{}/{}%r.{}", escape_pattern(settings_.folder), job == 0 ? "" : "%g.",
+    if (!settings_.directory.empty()) {
+        file = fmt::format("{}/{}%r.{}", escape_pattern(settings_.directory), job == 0 ? "" : "%g.",
                            stream == out_stream ? "out" : "err");
     }
     if (!file.empty() && file != "/dev/null") route.targets.push_back({&outlet(Lane::files), file});
@@ -134,7 +135,7 @@ void JobOutput::connect(const LocalRank& rank, RankStdio& stdio) {
 void JobOutput::open_stream(const LocalRank& rank, std::size_t stream, RankStdio& stdio) {
     Route route = route_for(rank, stream);
     if (route.targets.empty()) return;  // the rank gets /dev/null itself
-    if (!settings_.folder.empty() || names_folders(settings_.file_patterns[stream]))
+    if (!settings_.directory.empty() || names_directories(settings_.file_patterns[stream]))
         route.deliver("");  // or an earlier job's file would pass for a silent rank's
 
     std::optional<Pipe> ends;

@@ -27,11 +27,11 @@ struct Host {
 struct OutputSettings {
     std::string label;  ///< goes before each line
     std::array<std::string, 2> file_patterns;  ///< files on the launch host, for stdout and stderr
-    std::string folder;  ///< --output-dir
+    std::string directory;  ///< --output-dir
     std::optional<RangeSet> only_from;
     bool merge_stderr = false;  ///< ranks' stderr goes where their stdout does
     bool also_to_streams = false;  ///< output bound for `file_patterns` reaches stdout and stderr too
-    IOLAUS_FIELDS(label, file_patterns, folder, only_from, merge_stderr, also_to_streams)
+    IOLAUS_FIELDS(label, file_patterns, directory, only_from, merge_stderr, also_to_streams)
 };
 
 enum class WaitMode : std::uint8_t { automatic, spin, yield, sleep };
@@ -70,7 +70,7 @@ struct AppPlan {
     std::vector<std::string> arguments;  ///< from the program on
     std::uint32_t ranks = 0;
     std::string directory;  ///< empty: wherever the proxy starts
-    std::string search_path;  ///< -path: folders, separated by colons, that come before PATH
+    std::string search_path;  ///< -path: directories, separated by colons, that come before PATH
     Inheritance inheritance;
     Environment variables;  ///< -genv, then -env
     std::string architecture;  ///< -arch: what `uname -m` must say on its hosts; empty: anything

@@ -45,7 +45,8 @@ Planner::Planner(Options options, Environment environment)
     starter.slurm_components = std::move(supply_.slurm_components);
     // Slurm puts this into HYDRA_LAUNCHER_EXTRA_ARGS in every job; it is for srun alone.
     if (starter_ != StarterKind::slurm) std::erase(starter.extra_arguments, "--external-launcher");
-    if (std::string& folder = options_.settings.output.folder; !folder.empty()) folder = absolute(folder);
+    if (std::string& directory = options_.settings.output.directory; !directory.empty())
+        directory = absolute(directory);
 }
 
 JobPlan Planner::plan_first_job() {

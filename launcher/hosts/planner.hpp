@@ -13,7 +13,7 @@ class Planner {
 public:
     Planner(Options options, Environment environment);
 
-    /// The options' settings, with the starter chosen and the output folder made absolute.
+    /// The options' settings, with the starter chosen and the output directory made absolute.
     const LaunchSettings& settings() const { return options_.settings; }
     /// By HostId: the launch host, then each host that a plan has used, in order of first use.
     const std::vector<Host>& hosts() const { return directory_.used_hosts(); }

@@ -1,4 +1,4 @@
-// Making the user's relative paths absolute, since proxies on other hosts start in the login folder.
+// Making the user's relative paths absolute, since proxies on other hosts start in the login directory.
 #pragma once
 
 #include <string>

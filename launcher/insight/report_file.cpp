@@ -20,7 +20,7 @@ namespace {
 }
 
 /// Ends in a slash.
-std::string folder_part(const std::string& path) {
+std::string directory_part(const std::string& path) {
     const std::size_t slash = path.rfind('/');
     return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
 }
@@ -31,7 +31,7 @@ std::string link_target(std::string path) {
     for (int links = 0; links < most_links; ++links) {
         std::array<char, PATH_MAX> target{};
         if (readlink(path.c_str(), target.data(), target.size() - 1) <= 0) break;
-        path = (target[0] == '/' ? "" : folder_part(path)) + target.data();
+        path = (target[0] == '/' ? "" : directory_part(path)) + target.data();
     }
     return path;
 }
@@ -54,7 +54,7 @@ int append_to_file(const std::string& path, std::string_view text) {
 }
 
 int replace_file(const std::string& path, std::string_view text) {
-    const std::string partial = folder_part(path) + ".iolaus-report." + random_token(6);
+    const std::string partial = directory_part(path) + ".iolaus-report." + random_token(6);
     const Fd file(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
     if (!file) return errno;
     int error = write_all(file.get(), text);
@@ -75,7 +75,7 @@ void check_report_file(const std::string& path) {
     } else if (errno != ENOENT) {
         fail_report(path, errno);
     }
-    if (access(folder_part(link_target(path)).c_str(), W_OK | X_OK) != 0) fail_report(path, errno);
+    if (access(directory_part(link_target(path)).c_str(), W_OK | X_OK) != 0) fail_report(path, errno);
 }
 
 void write_report_file(const std::string& path, std::string_view text) {

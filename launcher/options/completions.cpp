@@ -99,7 +99,7 @@ std::string option_case(const Option& option) {
     for (const std::string_view name : split_words(option.names)) {
         patterns.emplace_back(name.substr(name.find_first_not_of('-')));
     }
-    const bool is_path = rule.kind == ValueKind::file || rule.kind == ValueKind::folder;
+    const bool is_path = rule.kind == ValueKind::file || rule.kind == ValueKind::directory;
     return fmt::format("    {}) wanted={} values='{}' ;;\n", join(patterns, "|"), rule.arity(),
                        is_path ? rule.placeholder : rule.words);
 }

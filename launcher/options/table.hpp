@@ -18,7 +18,7 @@ enum class ValueKind : std::uint8_t {
     none,  ///< a switch; its variable takes 1 or 0, yes or no, true or false, on or off
     text,  ///< `words` are only hints for completion
     file,
-    folder,
+    directory,
     pattern,  ///< see iofwd/pattern.hpp
     choice,  ///< one of `words`, in any letter case
     optional_choice,  ///< the same, after `=` only; without one, the first word
@@ -59,7 +59,7 @@ constexpr std::int64_t most_seconds = INT32_MAX;
 namespace takes {
 constexpr ValueRule nothing;
 constexpr ValueRule file{ValueKind::file, "FILE"};
-constexpr ValueRule folder{ValueKind::folder, "DIR"};
+constexpr ValueRule directory{ValueKind::directory, "DIR"};
 constexpr ValueRule pattern{ValueKind::pattern, "PATTERN"};
 constexpr ValueRule seconds{ValueKind::seconds, "SECONDS"};
 constexpr ValueRule assignment{ValueKind::assignment, "NAME VALUE"};

@@ -49,8 +49,8 @@ void initialise_library(const Start& start) {
     settings.add_text(PMIX_SERVER_NSPACE, server_namespace);
     settings.add_rank(PMIX_SERVER_RANK, 0);
     settings.add_text(PMIX_HOSTNAME, start.host_name);
-    settings.add_text(PMIX_SERVER_TMPDIR, start.folder);
-    settings.add_text(PMIX_SYSTEM_TMPDIR, start.folder);
+    settings.add_text(PMIX_SERVER_TMPDIR, start.directory);
+    settings.add_text(PMIX_SYSTEM_TMPDIR, start.directory);
     settings.add_flag(PMIX_SERVER_SHARE_TOPOLOGY);
     const pmix_status_t status = PMIx_server_init(&upcalls.known, settings.data(), settings.size());
     if (status != PMIX_SUCCESS) fail("libpmix did not start: {}", PMIx_Error_string(status));
@@ -129,5 +129,5 @@ int main(int argc, char** argv) {
     } catch (const std::exception& error) {
         iolaus::pmix::give_up(error.what());
     }
-    _exit(0);  // finalizing the library can hang, and its files go with the scratch folder
+    _exit(0);  // finalizing the library can hang, and its files go with the scratch directory
 }

@@ -29,9 +29,9 @@ using Strings = std::map<std::string, std::string>;
 struct Start {
     HostId host = 0;
     std::string host_name;
-    std::string folder;  ///< for the library's files and the ranks' session folders
+    std::string directory;  ///< for the library's files and the ranks' session directories
     std::string topology_file;  ///< empty: the library probes the machine
-    IOLAUS_FIELDS(host, host_name, folder, topology_file)
+    IOLAUS_FIELDS(host, host_name, directory, topology_file)
 };
 
 /// A job as the receiving host sees it.

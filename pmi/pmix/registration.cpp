@@ -41,8 +41,8 @@ void describe_world(const Job& job, InfoList& info) {
     }
 }
 
-void describe_folders(const Job& job, InfoList& info) {
-    const std::string& top = Server::instance().start.folder;
+void describe_directories(const Job& job, InfoList& info) {
+    const std::string& top = Server::instance().start.directory;
     const std::string own = fmt::format("{}/job{}", top, job.id);
     mkdir(own.c_str(), 0700);  // a rank that needs it reports a failure
     info.add_text(PMIX_TMPDIR, top);
@@ -149,7 +149,7 @@ void register_job(Job described) {
 
     const auto info = std::make_shared<InfoList>();
     for (const auto describe :
-         {describe_world, describe_folders, describe_apps, describe_nodes, describe_ranks}) {
+         {describe_world, describe_directories, describe_apps, describe_nodes, describe_ranks}) {
         describe(job, *info);
     }
     const pmix_proc_t world = make_proc(job.name, PMIX_RANK_WILDCARD);

@@ -23,8 +23,8 @@ bool suggests_sigkill(int wait_status) {
                                     : WEXITSTATUS(wait_status) == exit_status::of_signal(SIGKILL);
 }
 
-Throttling read_throttling(const std::string& folder, double quota_cpus) {
-    const std::string stat = read_file(folder + "/cpu.stat").value_or("");
+Throttling read_throttling(const std::string& directory, double quota_cpus) {
+    const std::string stat = read_file(directory + "/cpu.stat").value_or("");
     const auto number = [&](std::string_view key) { return keyed_number(stat, key).value_or(0); };
     const std::uint64_t microseconds = number("throttled_usec") + number("throttled_time") / 1000;  // v2, v1
     return {.quota_cpus = quota_cpus,
@@ -36,8 +36,8 @@ Throttling read_throttling(const std::string& folder, double quota_cpus) {
 }  // namespace
 
 MemoryKills::MemoryKills(const Cgroups& cgroups) : memory_(cgroups.hierarchy("memory")) {
-    for (const std::string& folder : memory_.folders) {
-        if (start_counting_in(folder + (memory_.is_v1 ? "/memory.oom_control" : "/memory.events"))) return;
+    for (const std::string& directory : memory_.directories) {
+        if (start_counting_in(directory + (memory_.is_v1 ? "/memory.oom_control" : "/memory.events"))) return;
     }
     counts_whole_host_ = start_counting_in(cgroups.root() + "/proc/vmstat");
 }
@@ -68,8 +68,8 @@ Figure MemoryKills::limit() const {
     constexpr std::uint64_t unlimited = std::uint64_t{1} << 62;  // v1 writes a number above this, v2 "max"
     const char* name = memory_.is_v1 ? "/memory.limit_in_bytes" : "/memory.max";
     std::uint64_t tightest = unlimited;
-    for (const std::string& folder : memory_.folders) {
-        const auto bytes = parse_number<std::uint64_t>(trim(read_file(folder + name).value_or("")));
+    for (const std::string& directory : memory_.directories) {
+        const auto bytes = parse_number<std::uint64_t>(trim(read_file(directory + name).value_or("")));
         tightest = std::min(tightest, bytes.value_or(unlimited));
     }
     return tightest == unlimited ? Figure() : static_cast<double>(tightest);
@@ -77,14 +77,14 @@ Figure MemoryKills::limit() const {
 
 CpuThrottle::CpuThrottle(const Cgroups& cgroups) {
     for (const CpuQuota& quota : cgroups.cpu_quotas()) {
-        at_start_.emplace_back(quota.folder, read_throttling(quota.folder, quota.cpus));
+        at_start_.emplace_back(quota.directory, read_throttling(quota.directory, quota.cpus));
     }
 }
 
 std::optional<Throttling> CpuThrottle::so_far() const {
     std::optional<Throttling> worst;
-    for (const auto& [folder, before] : at_start_) {
-        Throttling since = read_throttling(folder, before.quota_cpus);
+    for (const auto& [directory, before] : at_start_) {
+        Throttling since = read_throttling(directory, before.quota_cpus);
         if (since.periods < before.periods || since.throttled_periods < before.throttled_periods) continue;
         since.periods -= before.periods;
         since.throttled_periods -= before.throttled_periods;

@@ -42,7 +42,7 @@ public:
     std::optional<Throttling> so_far() const;
 
 private:
-    std::vector<std::pair<std::string, Throttling>> at_start_;  ///< by folder
+    std::vector<std::pair<std::string, Throttling>> at_start_;  ///< by directory
 };
 
 }  // namespace iolaus::insight

@@ -7,7 +7,7 @@
 namespace iolaus::insight {
 
 struct Frame {
-    std::string module;  ///< the file's name, without its folder
+    std::string module;  ///< the file's name, without its directory
     std::uint64_t offset = 0;
     std::string function;  ///< empty where the module has no symbol for it
     std::string source;  ///< "file:line"; empty without debugging information

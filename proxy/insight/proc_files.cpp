@@ -39,7 +39,7 @@ public:
         disk = 42
     };
 
-    explicit StatFile(const std::string& folder) : text_(read_file(folder + "/stat").value_or("")) {
+    explicit StatFile(const std::string& directory) : text_(read_file(directory + "/stat").value_or("")) {
         if (const std::size_t end = text_.rfind(") "); end != std::string::npos) {
             name_ = std::string_view(text_).substr(0, end).substr(text_.find('(') + 1);
             fields_ = split(std::string_view(text_).substr(end + 2), ' ');
@@ -60,8 +60,8 @@ private:
     std::vector<std::string_view> fields_;
 };
 
-Totals read_io(const std::string& folder) {
-    const std::string text = read_file(folder + "/io").value_or("");
+Totals read_io(const std::string& directory) {
+    const std::string text = read_file(directory + "/io").value_or("");
     const auto bytes = [&](const char* key) {
         return static_cast<double>(keyed_number(text, key).value_or(0));
     };
@@ -71,10 +71,10 @@ Totals read_io(const std::string& folder) {
             .storage_written = bytes("write_bytes:")};
 }
 
-ThreadReading read_thread(pid_t id, const std::string& folder, const StatFile& stat) {
+ThreadReading read_thread(pid_t id, const std::string& directory, const StatFile& stat) {
     ThreadReading thread{.id = id, .state = stat.state_letter(), .cpus = placement::affinity_of(id)};
     thread.times.disk = stat.seconds(StatFile::disk);
-    const std::string text = read_file(folder + "/schedstat").value_or("");
+    const std::string text = read_file(directory + "/schedstat").value_or("");
     if (const auto nanoseconds = split(text, ' '); nanoseconds.size() >= 2) {
         thread.times.run = number_or_zero(nanoseconds[0]) / 1e9;
         thread.times.wait = number_or_zero(nanoseconds[1]) / 1e9;
@@ -120,24 +120,24 @@ KernelCounters KernelCounters::detect() {
 }
 
 std::optional<ProcessReading> read_process(pid_t pid) {
-    const std::string folder = fmt::format("/proc/{}", pid);
-    const StatFile stat(folder);
+    const std::string directory = fmt::format("/proc/{}", pid);
+    const StatFile stat(directory);
     if (!stat) return std::nullopt;
     ProcessReading process{.pid = pid,
                            .parent = static_cast<pid_t>(stat.number(StatFile::parent)),
                            .group = static_cast<pid_t>(stat.number(StatFile::group)),
                            .name = std::string(stat.name()),
                            .rss = stat.number(StatFile::rss) * getpagesize(),
-                           .totals = read_io(folder)};
+                           .totals = read_io(directory)};
     for (const auto field : {StatFile::user, StatFile::system, StatFile::child_user, StatFile::child_system}) {
         process.totals.cpu += stat.seconds(field);
     }
-    process.threads.push_back(read_thread(pid, folder, stat));
+    process.threads.push_back(read_thread(pid, directory, stat));
     if (stat.number(StatFile::threads) <= 1) return process;
-    for (const std::string& name : list_folder(folder + "/task")) {
+    for (const std::string& name : list_directory(directory + "/task")) {
         const pid_t id = parse_number<pid_t>(name).value_or(pid);
         if (id == pid) continue;
-        const std::string task = fmt::format("{}/task/{}", folder, id);
+        const std::string task = fmt::format("{}/task/{}", directory, id);
         if (const StatFile task_stat(task); task_stat)
             process.threads.push_back(read_thread(id, task, task_stat));
     }

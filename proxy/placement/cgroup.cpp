@@ -73,16 +73,16 @@ std::optional<double> quota_ratio(std::string_view allowed, std::string_view per
 }
 
 /// cpu.max reads "ALLOWED PERIOD", with "max" for no limit.
-std::optional<double> read_v2_quota(const std::string& folder) {
-    const std::string text = read_file(folder + "/cpu.max").value_or("");
+std::optional<double> read_v2_quota(const std::string& directory) {
+    const std::string text = read_file(directory + "/cpu.max").value_or("");
     const std::vector<std::string_view> words = split_words(text);
     return words.size() == 2 ? quota_ratio(words[0], words[1]) : std::nullopt;
 }
 
-std::optional<double> read_v1_quota(const std::string& folder) {
-    const auto allowed = read_file(folder + "/cpu.cfs_quota_us");
+std::optional<double> read_v1_quota(const std::string& directory) {
+    const auto allowed = read_file(directory + "/cpu.cfs_quota_us");
     if (!allowed || allowed->starts_with('-')) return std::nullopt;
-    return quota_ratio(*allowed, read_file(folder + "/cpu.cfs_period_us").value_or(""));
+    return quota_ratio(*allowed, read_file(directory + "/cpu.cfs_period_us").value_or(""));
 }
 
 }  // namespace
@@ -102,18 +102,18 @@ CgroupHierarchy Cgroups::hierarchy(std::string_view controller) const {
     if (!place) return {};
     CgroupHierarchy found{.is_v1 = group->is_v1};
     for (std::string& path = place->path; path.starts_with('/'); path.erase(path.rfind('/'))) {
-        found.folders.push_back(place->mount_point + path);
+        found.directories.push_back(place->mount_point + path);
     }
-    found.folders.push_back(place->mount_point);
+    found.directories.push_back(place->mount_point);
     return found;
 }
 
 std::vector<CpuQuota> Cgroups::cpu_quotas() const {
     const CgroupHierarchy cpu = hierarchy("cpu");
     std::vector<CpuQuota> quotas;
-    for (const std::string& folder : cpu.folders) {
-        const std::optional<double> cpus = cpu.is_v1 ? read_v1_quota(folder) : read_v2_quota(folder);
-        if (cpus) quotas.push_back({folder, *cpus});
+    for (const std::string& directory : cpu.directories) {
+        const std::optional<double> cpus = cpu.is_v1 ? read_v1_quota(directory) : read_v2_quota(directory);
+        if (cpus) quotas.push_back({directory, *cpus});
     }
     return quotas;
 }
@@ -127,8 +127,8 @@ std::optional<double> Cgroups::tightest_cpu_quota() const {
 std::optional<std::size_t> Cgroups::cpuset_size() const {
     const CgroupHierarchy cpuset = hierarchy("cpuset");
     const char* name = cpuset.is_v1 ? "/cpuset.effective_cpus" : "/cpuset.cpus.effective";
-    for (const std::string& folder : cpuset.folders) {
-        const auto cpus = RangeSet::parse(trim(read_file(folder + name).value_or("")));
+    for (const std::string& directory : cpuset.directories) {
+        const auto cpus = RangeSet::parse(trim(read_file(directory + name).value_or("")));
         if (cpus && !cpus->empty()) return cpus->size();
     }
     return std::nullopt;

@@ -11,11 +11,11 @@ namespace iolaus {
 /// Where the files of one controller are.
 struct CgroupHierarchy {
     bool is_v1 = false;
-    std::vector<std::string> folders;  ///< our own, then each ancestor up to the mount point
+    std::vector<std::string> directories;  ///< our own, then each ancestor up to the mount point
 };
 
 struct CpuQuota {
-    std::string folder;
+    std::string directory;
     double cpus = 0;
 };
 
@@ -27,7 +27,7 @@ public:
     static const Cgroups& of_this_process();
 
     const std::string& root() const { return root_; }
-    /// For a controller such as "cpu" or "memory". It has no folders where that is not mounted.
+    /// For a controller such as "cpu" or "memory". It has no directories where that is not mounted.
     CgroupHierarchy hierarchy(std::string_view controller) const;
 
     /// Those that are set, on our cgroup and its ancestors.

@@ -30,18 +30,18 @@ bool is_library_among(std::string_view list, std::string_view library) {
     return std::find(names.begin(), names.end(), library.substr(0, library.find_first_of(".-"))) != names.end();
 }
 
-std::string expand_origin(std::string folders, const std::string& file) {
-    if (folders.find('$') == folders.npos) return folders;
+std::string expand_origin(std::string directories, const std::string& file) {
+    if (directories.find('$') == directories.npos) return directories;
     const std::unique_ptr<char, void (*)(void*)> path(realpath(file.c_str(), nullptr), std::free);
-    if (!path) return folders;
+    if (!path) return directories;
     const std::string_view real = path.get();
     const std::string_view origin = real.substr(0, real.rfind('/'));
     for (const std::string_view token : {"${ORIGIN}", "$ORIGIN"}) {
-        for (std::size_t at = 0; (at = folders.find(token, at)) != folders.npos; at += origin.size()) {
-            folders.replace(at, token.size(), origin);
+        for (std::size_t at = 0; (at = directories.find(token, at)) != directories.npos; at += origin.size()) {
+            directories.replace(at, token.size(), origin);
         }
     }
-    return folders;
+    return directories;
 }
 
 struct LoadedFile {
@@ -63,11 +63,11 @@ public:
 
     std::optional<LoadedFile> find(const std::string& name, const LoadedFile& user) {
         if (name.find('/') != name.npos) return load_elf(name, user.rpath);
-        const std::string folders =
+        const std::string directories =
             (user.runpath.empty() ? user.rpath : "") + ":" + search_path_ + ":" + user.runpath;
-        for (const std::string_view folder : split(folders, ':')) {
-            if (folder.empty()) continue;
-            if (auto file = load_elf(std::string(folder) + "/" + name, user.rpath)) return file;
+        for (const std::string_view directory : split(directories, ':')) {
+            if (directory.empty()) continue;
+            if (auto file = load_elf(std::string(directory) + "/" + name, user.rpath)) return file;
         }
         return find_in_cache(name, user);
     }

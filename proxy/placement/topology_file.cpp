@@ -15,7 +15,7 @@ namespace {
 /// MPI libraries look at devices to find the nearest network card, which matters only where there is a choice.
 placement::Detail detail_for_ranks() {
     const std::size_t cards =
-        list_folder("/sys/class/infiniband").size() + list_folder("/sys/class/cxi").size();
+        list_directory("/sys/class/infiniband").size() + list_directory("/sys/class/cxi").size();
     return cards > 1 ? placement::Detail::devices : placement::Detail::cpus;
 }
 

@@ -10,7 +10,7 @@
 
 namespace iolaus {
 
-/// An hwloc XML export in the scratch folder, made on the first call. Nothing where that fails.
+/// An hwloc XML export in the scratch directory, made on the first call. Nothing where that fails.
 std::optional<std::string> topology_file(ScratchFolder& scratch);
 /// The CPUs in the form of PMIx's locality string, such as "SK0:L30:L20-1:CR0-1:HT0-3:NM0".
 std::string locality_of(const RangeSet& cpus);

@@ -23,7 +23,7 @@ void remove_mpich_segments(std::string_view store_name) {
     const std::uint32_t world = mpich_world_id(store_name);
     const std::string messages = fmt::format("mpich_shm_{:x}_", world);
     const std::string channels = fmt::format("mpich_vci_{:x}_", world);
-    for (const std::string& name : list_folder("/dev/shm")) {
+    for (const std::string& name : list_directory("/dev/shm")) {
         // It fails only where the segment has just gone, or is another user's.
         if (name.starts_with(messages) || name.starts_with(channels)) shm_unlink(('/' + name).c_str());
     }

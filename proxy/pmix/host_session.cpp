@@ -19,10 +19,10 @@ HostSession::HostSession(ProxyCore& core, Doorway& doorway, const std::optional<
               {.message = [this](FromServer message) { handle(std::move(message)); },
                .ended = [this](const std::string& cause) { server_ended(cause); }}) {
     ask_for_jobs();
-    const std::string folder = core.scratch().path() + "/pmix";
-    if (const int error = make_folders(folder); error != 0)
-        fail("cannot make {}: {}", folder, error_text(error));
-    server_.send(Start{core.host_id(), short_host_name(this_host_name()), folder,
+    const std::string directory = core.scratch().path() + "/pmix";
+    if (const int error = make_directories(directory); error != 0)
+        fail("cannot make {}: {}", directory, error_text(error));
+    server_.send(Start{core.host_id(), short_host_name(this_host_name()), directory,
                        topology_file(core.scratch()).value_or("")});
 }
 

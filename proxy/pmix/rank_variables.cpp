@@ -23,12 +23,12 @@ void add_server_address(const LocalRank& rank, const HostFacts& host, Environmen
 }
 
 /// Left in /dev/shm, Open MPI's segments would outlive ranks that are killed.
-void move_shared_memory(const std::string& folder, Environment& variables) {
+void move_shared_memory(const std::string& directory, Environment& variables) {
     for (const char* component : {"btl_vader", "osc_sm", "osc_rdma"}) {
         const std::string name = fmt::format("OMPI_MCA_{}_backing_directory", component);
         // That of an enclosing mpiexec exists on one host only.
         if (variables.get(name).value_or("").find("/iolaus.") != std::string::npos) variables.unset(name);
-        variables.set_default(name, folder);
+        variables.set_default(name, directory);
     }
     if (const auto chosen = variables.get("OMPI_MCA_btl_sm_backing_directory")) {
         variables.set("OMPI_MCA_btl_vader_backing_directory", *chosen);  // one setting, in Open MPI 5
@@ -40,7 +40,7 @@ void move_shared_memory(const std::string& folder, Environment& variables) {
 void add_rank_variables(const LocalRank& rank, const HostFacts& host, Environment& variables) {
     if (host.port == 0 && rank.job.plan.size() == 1) return;
     add_server_address(rank, host, variables);
-    move_shared_memory(host.scratch_folder, variables);
+    move_shared_memory(host.scratch_directory, variables);
     variables.set_default("MPIR_CVAR_PMI_VERSION", "1");  // offered both PMI and PMIx, MPICH 5 aborts
     variables.set_default("OMPI_MCA_schizo", "ompi");  // else each rank of Open MPI 4 runs alone
     variables.set_default("OMPI_MCA_orte_bound_at_launch", "1");  // bound or not, it must not bind itself

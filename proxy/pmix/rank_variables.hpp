@@ -9,7 +9,7 @@ namespace iolaus::pmix {
 struct HostFacts {
     std::uint16_t port = 0;  ///< 0: this host can serve no PMIx
     std::string host_name;
-    std::string scratch_folder;
+    std::string scratch_directory;
     WaitMode wait = WaitMode::automatic;
 };
 

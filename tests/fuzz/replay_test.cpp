@@ -18,9 +18,10 @@ using namespace std::string_literals;
 using testing::HasSubstr;
 
 std::vector<std::string> corpus_of(const std::string& name) {
-    const std::string folder = IOLAUS_CORPUS "/" + name + "/";
+    const std::string directory = IOLAUS_CORPUS "/" + name + "/";
     std::vector<std::string> inputs;
-    for (const std::string& file : list_folder(folder)) inputs.push_back(read_file(folder + file).value());
+    for (const std::string& file : list_directory(directory))
+        inputs.push_back(read_file(directory + file).value());
     return inputs;
 }
 

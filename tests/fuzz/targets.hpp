@@ -12,7 +12,7 @@ using Target = void (*)(std::string_view input);
 /// A stream must mean the same whether it is read at once, or this many bytes at a time.
 constexpr std::size_t small_read = 7;
 
-/// By the name of its folder in corpus/.
+/// By the name of its directory in corpus/.
 const std::map<std::string, Target>& targets();
 /// Returns whether the input was accepted.
 bool try_input(Target target, std::string_view input);

@@ -29,7 +29,7 @@ private:
     Fd fd_;
 };
 
-/// So that input can name no file outside the current folder.
+/// So that input can name no file outside the current directory.
 std::string without_slashes(std::string_view input) {
     std::string text(input);
     std::replace(text.begin(), text.end(), '/', '_');

@@ -34,15 +34,15 @@ std::string destination(const Host& host) {
     return word;
 }
 
-/// -launcher-exec, else the program in the scheduler's own folder, else whichever PATH has.
+/// -launcher-exec, else the program in the scheduler's own directory, else whichever PATH has.
 std::string chosen_program(const StarterSettings& settings, const std::string& name,
-                           const std::string& folder = "") {
+                           const std::string& directory = "") {
     if (!settings.program.empty()) return settings.program;
-    const std::string path = folder + "/" + name;
-    return !folder.empty() && access(path.c_str(), X_OK) == 0 ? path : name;
+    const std::string path = directory + "/" + name;
+    return !directory.empty() && access(path.c_str(), X_OK) == 0 ? path : name;
 }
 
-std::string grid_engine_folder(const Environment& environment) {
+std::string grid_engine_directory(const Environment& environment) {
     const auto root = environment.get("SGE_ROOT");
     return root ? fmt::format("{}/bin/{}", *root, environment.get("ARC").value_or("")) : "";
 }
@@ -69,7 +69,7 @@ Words login_command(const StarterSettings& settings, const Host& host, Duration 
                     const Environment& environment) {
     Words words;
     if (settings.kind == StarterKind::sge) {
-        words = {chosen_program(settings, "qrsh", grid_engine_folder(environment)), "-inherit", "-V"};
+        words = {chosen_program(settings, "qrsh", grid_engine_directory(environment)), "-inherit", "-V"};
         append(words, extra_arguments(settings));
     } else if (settings.kind == StarterKind::rsh) {
         words = {chosen_program(settings, "rsh")};

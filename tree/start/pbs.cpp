@@ -81,7 +81,7 @@ private:
     }
 
     void tmrsh_exited(HostId id, Helper& tmrsh) {
-        // Either it cannot reach PBS, or the proxy cannot read the secret for want of a shared folder.
+        // Either it cannot reach PBS, or the proxy cannot read the secret for want of a shared directory.
         const bool is_useless =
             tmrsh.exit_code() == tmrsh_own_failure || tmrsh.exit_code() == exit_status::refused;
         if (is_useless && !roll_.anyone_called()) return give_way(tmrsh.explain_end());

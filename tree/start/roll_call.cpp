@@ -69,11 +69,11 @@ Environment RollCall::environment() const {
 
 const std::string& RollCall::secret_file() {
     if (!secret_file_.empty()) return secret_file_;
-    // The likelier a folder is to be shared between hosts, the earlier it comes.
+    // The likelier a directory is to be shared between hosts, the earlier it comes.
     for (const char* variable : {"HOME", "PWD", "TMPDIR", ""}) {
-        const std::string folder = site_.environment.get(variable).value_or(*variable == '\0' ? "/tmp" : "");
-        if (!folder.starts_with('/')) continue;
-        const std::string path = fmt::format("{}/.iolaus-secret-{}", folder, random_token(6));
+        const std::string directory = site_.environment.get(variable).value_or(*variable == '\0' ? "/tmp" : "");
+        if (!directory.starts_with('/')) continue;
+        const std::string path = fmt::format("{}/.iolaus-secret-{}", directory, random_token(6));
         const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
         if (!file) continue;
         secret_file_ = path;

@@ -60,8 +60,8 @@ bool is_listed(std::string_view name, std::string_view list) {
     });
 }
 
-/// PBS makes the job's folder only on hosts where it starts a task, and then sets TMPDIR itself.
-bool is_pbs_job_folder(std::string_view name, const Environment& all) {
+/// PBS makes the job's directory only on hosts where it starts a task, and then sets TMPDIR itself.
+bool is_pbs_job_directory(std::string_view name, const Environment& all) {
     if (name != "TMPDIR") return false;
     const auto job = all.get("PBS_JOBID");
     return job && all.get(name).value_or("").find(*job) != std::string::npos;
@@ -81,7 +81,7 @@ bool is_first_hosts_share(std::string_view name, StarterKind kind, const Environ
 }  // namespace start
 
 RemoteVariable treatment_of(std::string_view name, StarterKind kind, const Environment& all) {
-    if (kind != StarterKind::fork && start::is_pbs_job_folder(name, all)) return RemoteVariable::withheld;
+    if (kind != StarterKind::fork && start::is_pbs_job_directory(name, all)) return RemoteVariable::withheld;
     if (start::is_first_hosts_share(name, kind, all)) return RemoteVariable::sent_if_unset;
     const start::VariableRules rules = start::rules_of(kind);
     if (start::is_listed(name, rules.withheld)) return RemoteVariable::withheld;

@@ -46,10 +46,10 @@ void set_mca_parameter(Draft& draft, const Value& value) {
 }
 
 void set_prefix(Draft& draft, const Value& value) {
-    const auto put_first = [&](const std::string& name, const std::string& folder) {
+    const auto put_first = [&](const std::string& name, const std::string& directory) {
         const std::string rest =
             draft.global_variables.get(name).value_or(draft.environment->get(name).value_or(""));
-        draft.global_variables.set(name, rest.empty() ? folder : folder + ":" + rest);
+        draft.global_variables.set(name, rest.empty() ? directory : directory + ":" + rest);
     };
     put_first("PATH", value.text + "/bin");
     put_first("LD_LIBRARY_PATH", value.text + "/lib");
@@ -58,11 +58,11 @@ void set_prefix(Draft& draft, const Value& value) {
 void set_output_tree(Draft& draft, const Value& value) {
     constexpr std::string_view no_copy = ":nocopy";
     OutputSettings& output = draft.settings.output;
-    std::string_view folder = value.text;
-    output.also_to_streams = !lower_case(folder).ends_with(no_copy);
-    if (!output.also_to_streams) folder.remove_suffix(no_copy.size());
-    if (folder.empty()) fail("the folder's name is empty");
-    const std::string pattern = escape_pattern(folder);
+    std::string_view directory = value.text;
+    output.also_to_streams = !lower_case(directory).ends_with(no_copy);
+    if (!output.also_to_streams) directory.remove_suffix(no_copy.size());
+    if (directory.empty()) fail("the folder's name is empty");
+    const std::string pattern = escape_pattern(directory);
     output.file_patterns = {pattern + "/1/rank.%r/stdout", pattern + "/1/rank.%r/stderr"};
 }
 
@@ -134,7 +134,7 @@ constexpr Option open_mpi_rows[] = {
      may_repeat},
     {"--pmixmca --gpmixmca", takes::assignment, "Set PMIX_MCA_NAME for all ranks",
      [](Draft& d, const Value& v) { d.global_variables.set("PMIX_MCA_" + v.name, v.text); }, may_repeat},
-    {"--prefix", takes::folder, "Put DIR/bin and DIR/lib first in the ranks' paths", set_prefix},
+    {"--prefix", takes::directory, "Put DIR/bin and DIR/lib first in the ranks' paths", set_prefix},
     {"--app", takes::file, "Read the blocks from FILE, one a line", nullptr},
     {"--default-hostfile", takes::file, "As -f, where no other option names hosts",
      [](Draft& d, const Value& v) { d.default_host_file = v.text; }},
@@ -181,7 +181,7 @@ constexpr Option open_mpi_rows[] = {
     {"--merge-stderr-to-stdout", takes::nothing, "Send the ranks' stderr where their stdout goes",
      [](Draft& d, const Value&) { d.settings.output.merge_stderr = true; }},
     {"--output-filename",
-     takes::folder,
+     takes::directory,
      "Copy output to DIR/1/rank.N/stdout and stderr",
      set_output_tree,
      {.decides = decides::stdout_file | decides::stderr_file}},

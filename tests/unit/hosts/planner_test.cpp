@@ -69,13 +69,13 @@ Texts warnings(const Options& options, const Environment& environment = {}) {
 class Planning : public testing::Test {
 protected:
     std::string file_with(std::string_view text) {
-        std::string path = folder_.path() + "/fileXXXXXX";
+        std::string path = directory_.path() + "/fileXXXXXX";
         const Fd file(mkstemp(path.data()));
         EXPECT_EQ(write_all(file.get(), text), 0);
         return path;
     }
 
-    ScratchFolder folder_{random_token(8)};
+    ScratchFolder directory_{random_token(8)};
 };
 
 TEST_F(Planning, LocalJobHasOneSlot) {
@@ -226,7 +226,7 @@ TEST_F(Planning, LayoutStaysSmall) {
 
 TEST_F(Planning, DirectoriesAreAbsoluteAndSpeltAsPwd) {
     const std::string real = planning::current_directory({});
-    const std::string link = folder_.path() + "/link";
+    const std::string link = directory_.path() + "/link";
     ASSERT_EQ(symlink(real.c_str(), link.c_str()), 0);
     const auto directory = [](const std::string& typed, const std::string& pwd, bool hybrid = false) {
         Options options = job({.hybrid_hosts = hybrid});
@@ -235,13 +235,13 @@ TEST_F(Planning, DirectoriesAreAbsoluteAndSpeltAsPwd) {
     };
     EXPECT_EQ(directory("", link), link);
     EXPECT_EQ(directory("./sub", link), link + "/sub");
-    EXPECT_EQ(directory("", folder_.path()), real);
+    EXPECT_EQ(directory("", directory_.path()), real);
     EXPECT_EQ(directory("/usr", link), "/usr");
     EXPECT_EQ(directory("", link, true), "");
 
     Options options = job({});
-    options.settings.output.folder = "logs";
-    EXPECT_EQ(Planner(options, {{"PWD", link}}).settings().output.folder, link + "/logs");
+    options.settings.output.directory = "logs";
+    EXPECT_EQ(Planner(options, {{"PWD", link}}).settings().output.directory, link + "/logs");
 }
 
 TEST_F(Planning, JobsHaveNamesAndAUniverse) {
@@ -394,7 +394,7 @@ TEST_F(Planning, SpawnsTakeFreeSlotsFirst) {
 
 TEST_F(Planning, SpawnsFollowTheirInfoKeys) {
     Options options = job({.list = "a:4"}, 1);
-    options.blocks[0].app.directory = folder_.path();
+    options.blocks[0].app.directory = directory_.path();
     options.blocks[0].app.variables = {{"GLOBAL", "1"}, {"LOCAL", "1"}};
     options.global_variables = {{"GLOBAL", "1"}};
     Planner planner(options, {});
@@ -405,11 +405,11 @@ TEST_F(Planning, SpawnsFollowTheirInfoKeys) {
     const AppPlan& app = child.apps.at(0);
     EXPECT_EQ(app.ranks, 3);
     EXPECT_EQ((Texts{app.directory, app.search_path, app.architecture}),
-              (Texts{folder_.path() + "/sub", "/p", "x"}));
+              (Texts{directory_.path() + "/sub", "/p", "x"}));
     EXPECT_TRUE(app.variables.has("GLOBAL") && !app.variables.has("LOCAL") && child.parent &&
                 child.name != first.name);
 
-    const std::string file = file_with("d max_slots=2\n").substr(folder_.path().size() + 1);
+    const std::string file = file_with("d max_slots=2\n").substr(directory_.path().size() + 1);
     EXPECT_EQ(spawned_order(planner, spawn(3, {{"hostfile", file}})),
               "max_slots leaves room for 2 of 3 ranks; raise it or add hosts");
     EXPECT_EQ(planner.hosts().size(), 2);

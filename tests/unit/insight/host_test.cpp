@@ -107,7 +107,7 @@ protected:
     const std::string& root() { return scratch_.path(); }
     Cgroups cgroups() { return Cgroups(root()); }
     void put(const std::string& path, const std::string& text) {
-        make_folders(root() + path.substr(0, path.rfind('/')));
+        make_directories(root() + path.substr(0, path.rfind('/')));
         std::ofstream(root() + path) << text;
     }
     void join_v2() {

@@ -204,7 +204,7 @@ TEST(Variables, GiveDefaultsThatOptionsBeat) {
     const Options chosen = parsed("--oversubscribe --timeout 0 -hosts x -genvall -outfile o a", site);
     EXPECT_EQ(chosen.placement.oversubscribe, Oversubscribe::allow);
     EXPECT_EQ(chosen.time_limit, std::nullopt);
-    EXPECT_EQ(std::tie(chosen.hosts.file, chosen.settings.output.folder), std::tuple("", ""));
+    EXPECT_EQ(std::tie(chosen.hosts.file, chosen.settings.output.directory), std::tuple("", ""));
     EXPECT_FALSE(chosen.blocks[0].app.inheritance.only_named);
 }
 
@@ -246,7 +246,7 @@ TEST(Variables, HydrasKeepTheirOrderOfStrength) {
 class OptionFiles : public testing::Test {
 protected:
     std::string file(const std::string& text, const std::string& name = "c") {
-        std::string path = folder_.path() + "/" + name;
+        std::string path = directory_.path() + "/" + name;
         std::ofstream(path) << text;
         return path;
     }
@@ -254,7 +254,7 @@ protected:
         return parsed("-configfile " + file(text) + " " + rest);
     }
 
-    ScratchFolder folder_{random_token(8)};
+    ScratchFolder directory_{random_token(8)};
 };
 
 TEST_F(OptionFiles, ALineWithAProgramEndsABlock) {
@@ -286,7 +286,7 @@ TEST_F(OptionFiles, RankBetweenTheCommandLineAndVariables) {
 
 TEST_F(OptionFiles, OnlyTheFirstThatExistsIsRead) {
     file("-n 3", ".mpiexec.hydra.conf");
-    Environment environment = {{"HOME", folder_.path()}, {"HYDRA_CONFIG_FILE", file("-n 2", "named")}};
+    Environment environment = {{"HOME", directory_.path()}, {"HYDRA_CONFIG_FILE", file("-n 2", "named")}};
     EXPECT_EQ(shape(parsed("-configfile " + file("-n 1") + " a", environment)), "1 a");
     EXPECT_EQ(shape(parsed("a", environment)), "2 a");
     EXPECT_EQ(shape(parsed("-noconf a", environment)), "0 a");

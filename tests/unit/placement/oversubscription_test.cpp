@@ -82,7 +82,7 @@ TEST(OpenMpThreads, ListsMultiplyWithinTheLimits) {
 class CgroupTree : public testing::Test {
 protected:
     void put(const std::string& path, const std::string& text) {
-        make_folders(root + path.substr(0, path.rfind('/')));
+        make_directories(root + path.substr(0, path.rfind('/')));
         std::ofstream(root + path) << text << '\n';
     }
 
@@ -110,7 +110,8 @@ TEST_F(CgroupTree, AContainerMountsItsOwnGroupInV1) {
     put("/cg/cpu/inner/cpu.cfs_quota_us", "-1");
     put("/cg/cpu/cpu.cfs_quota_us", "100000");
     put("/cg/cpu/cpu.cfs_period_us", "50000");
-    EXPECT_EQ(Cgroups(root).hierarchy("cpu").folders, std::vector({root + "/cg/cpu/inner", root + "/cg/cpu"}));
+    EXPECT_EQ(Cgroups(root).hierarchy("cpu").directories,
+              std::vector({root + "/cg/cpu/inner", root + "/cg/cpu"}));
     EXPECT_EQ(Cgroups(root).tightest_cpu_quota(), 2);
 }
 
