@@ -13,7 +13,7 @@ namespace iolaus {
 namespace {
 
 /// Freeing a rank's memory or writing its core can take many seconds.
-constexpr Duration patience_after_sigkill = std::chrono::seconds(30);
+constexpr Duration timeout_after_sigkill = std::chrono::seconds(30);
 
 constexpr Duration time_before_search = std::chrono::milliseconds(50);
 
@@ -97,7 +97,7 @@ void JobProcesses::escalate() {
         stray_search_.stop();
         signal_groups(SIGKILL);
         signal_strays(SIGKILL, groups_);
-        escalation_.start(patience_after_sigkill);
+        escalation_.start(timeout_after_sigkill);
         return;
     }
     stage_ = Stage::given_up;

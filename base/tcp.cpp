@@ -75,7 +75,7 @@ void TcpListener::accept_one() {
     }
 }
 
-Fd connect_tcp(const std::string& host, std::uint16_t port, std::chrono::seconds patience) {
+Fd connect_tcp(const std::string& host, std::uint16_t port, std::chrono::seconds timeout) {
     const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
     addrinfo* first = nullptr;
     if (const int code = getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &first); code != 0) {
@@ -87,8 +87,8 @@ Fd connect_tcp(const std::string& host, std::uint16_t port, std::chrono::seconds
         Fd connection(socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
         if (connection) {
             set_socket_option(connection, IPPROTO_TCP, TCP_NODELAY, 1);
-            set_socket_option(connection, SOL_SOCKET, SO_SNDTIMEO, timeval{.tv_sec = patience.count()});
-            set_socket_option(connection, SOL_SOCKET, SO_RCVTIMEO, timeval{.tv_sec = patience.count()});
+            set_socket_option(connection, SOL_SOCKET, SO_SNDTIMEO, timeval{.tv_sec = timeout.count()});
+            set_socket_option(connection, SOL_SOCKET, SO_RCVTIMEO, timeval{.tv_sec = timeout.count()});
             if (connect(connection.get(), address->ai_addr, address->ai_addrlen) == 0) return connection;
         }
         cause = errno == EINPROGRESS ? ETIMEDOUT : errno;

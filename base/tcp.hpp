@@ -35,8 +35,8 @@ private:
     Timer resume_;
 };
 
-/// Blocks, but no call on the socket takes longer than `patience`. Throws Error with the bare cause.
-Fd connect_tcp(const std::string& host, std::uint16_t port, std::chrono::seconds patience);
+/// Blocks, but no call on the socket takes longer than `timeout`. Throws Error with the bare cause.
+Fd connect_tcp(const std::string& host, std::uint16_t port, std::chrono::seconds timeout);
 
 /// Whether the other end of a connection over IPv4 loopback belongs to our own user.
 bool is_from_this_user(const Fd& connection);

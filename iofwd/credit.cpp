@@ -97,7 +97,7 @@ void CreditInflow::take_turn() {
         wire::take(bytes, file);
         outlet_.write(file, bytes);
         // A short portion with no newline at its end is a prompt, which has waited once already.
-        if (bytes.size() < longest_prompt && !bytes.ends_with('\n')) outlet_.hurry();
+        if (bytes.size() < longest_prompt && !bytes.ends_with('\n')) outlet_.flush_soon();
 
         if (needs_ticket(portion, window_)) {
             ++tickets_.free;

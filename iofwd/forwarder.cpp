@@ -142,7 +142,7 @@ void RankStream::watch_tail(const Portion& portion) {
         prompt_.start(doubtful_delay);
     } else if (was_due && is_same_tail) {
         release_tail();
-        for (const Route::Target& target : route_.targets) target.outlet->hurry();
+        for (const Route::Target& target : route_.targets) target.outlet->flush_soon();
     } else if (portion.size() > 0 && (!is_same_tail || !prompt_.active() || in_doubt_)) {
         in_doubt_ = portion.may_be_cut;
         prompt_.start(in_doubt_ ? doubtful_delay : prompt_delay);

@@ -28,7 +28,7 @@ public:
     /// The bytes stay together. `file` is empty except for the outlet of named files.
     virtual void write(std::string_view file, std::string_view bytes) = 0;
     /// What has been written is awaited by a person: it should not wait for more.
-    virtual void hurry() {}
+    virtual void flush_soon() {}
 
     /// An empty pipe that leads into the outlet with no copying, if there is one just now.
     virtual const Pipe* passage() { return nullptr; }

@@ -12,7 +12,7 @@
 namespace iolaus {
 namespace {
 
-constexpr Duration patience_with_reader = std::chrono::seconds(3);
+constexpr Duration stalled_reader_timeout = std::chrono::seconds(3);
 
 /// Opening a pipe anew gives flags of our own. It fails for another user's pipe, and without /proc.
 Fd reopen_nonblocking(int pipe) {
@@ -23,7 +23,7 @@ Fd reopen_nonblocking(int pipe) {
 }  // namespace
 
 OutputSink::OutputSink(EventLoop& loop)
-    : patience_(loop, [this] { give_up(); }), after_breaking_(loop, [this] { progressed(); }) {}
+    : timeout_(loop, [this] { give_up(); }), after_breaking_(loop, [this] { progressed(); }) {}
 
 void OutputSink::write(std::string_view file, std::string_view bytes) {
     holds_rank_output_ = carried_rank_output_ = true;
@@ -41,30 +41,30 @@ void OutputSink::say(std::string_view text) {
     if (broken_ || text.empty()) return;
     enqueue("", at_line_start_ ? std::string(text) : "\n" + std::string(text));
     at_line_start_ = true;
-    hurry();
+    flush_soon();
     await_reader();
 }
 
-void OutputSink::limit_patience() {
-    impatient_ = true;
+void OutputSink::bound_wait() {
+    wait_is_bounded_ = true;
     await_reader();
 }
 
 void OutputSink::wind_up() {
     winding_up_ = true;
-    hurry();
+    flush_soon();
 }
 
 void OutputSink::await_reader() {
     if (drained()) {
         holds_rank_output_ = false;
-    } else if (impatient_ && !patience_.active()) {
-        patience_.start(patience_with_reader);
+    } else if (wait_is_bounded_ && !timeout_.active()) {
+        timeout_.start(stalled_reader_timeout);
     }
 }
 
 void OutputSink::progressed() {
-    if (impatient_ && (!winding_up_ || drained())) patience_.stop();
+    if (wait_is_bounded_ && (!winding_up_ || drained())) timeout_.stop();
     await_reader();
     offer_room();
     if (drained() && on_drained) on_drained();
@@ -82,7 +82,7 @@ void OutputSink::give_up() {
     if (holds_rank_output_) dropped_ += backlog();
     broken_ = true;
     discard();
-    patience_.stop();
+    timeout_.stop();
     after_breaking_.start();
 }
 

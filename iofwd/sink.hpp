@@ -21,7 +21,7 @@ public:
     bool drained() const { return broken_ || backlog() == 0; }
 
     /// From now on, a reader that takes nothing for 3 s is given up.
-    void limit_patience();
+    void bound_wait();
     /// No rank runs any more: nothing is gathered, and taking a little buys an impatient sink no more time.
     void wind_up();
     /// How many bytes were dropped because the reader was given up.
@@ -58,9 +58,9 @@ private:
     bool holds_rank_output_ = false;
     bool carried_rank_output_ = false;
     bool at_line_start_ = true;
-    bool impatient_ = false;
+    bool wait_is_bounded_ = false;
     bool winding_up_ = false;
-    Timer patience_;
+    Timer timeout_;
     Wakeup after_breaking_;
 };
 

@@ -34,8 +34,8 @@ void ThreadedSink::enqueue(std::string_view name, std::string_view bytes) {
     write_if_due();
 }
 
-void ThreadedSink::hurry() {
-    hurried_ = !filling_.empty();
+void ThreadedSink::flush_soon() {
+    wait_is_bounded_ = !filling_.empty();
     write_if_due();
 }
 
@@ -48,10 +48,10 @@ void ThreadedSink::write_if_due() {
     if (broken() || writing_size_ > 0) return;
     if (filling_.empty() && !(winding_up() && unconfirmed_)) return;
     // The first write after a quiet spell goes at once; those that follow it closely are gathered.
-    if (gathering_.active() && accepts_more() && !hurried_ && !winding_up()) return;
+    if (gathering_.active() && accepts_more() && !wait_is_bounded_ && !winding_up()) return;
     if (kind_ == file) gathering_.start(gathering_time);
 
-    hurried_ = false;
+    wait_is_bounded_ = false;
     unconfirmed_ = kind_ == file && !winding_up();
     writing_size_ = std::max<std::size_t>(std::exchange(filling_size_, 0), 1);
     auto failure = std::make_shared<WriteFailure>();

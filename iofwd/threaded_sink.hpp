@@ -27,7 +27,7 @@ public:
     using WriteBatch = std::function<WriteFailure(const Batch& batch, bool is_last)>;
 
     ThreadedSink(EventLoop& loop, WriteBatch write_batch, Kind kind);
-    void hurry() override;
+    void flush_soon() override;
 
 private:
     bool accepts_more() const override;
@@ -42,7 +42,7 @@ private:
     Batch filling_;
     std::size_t filling_size_ = 0;
     std::size_t writing_size_ = 0;
-    bool hurried_ = false;
+    bool wait_is_bounded_ = false;
     bool unconfirmed_ = false;  ///< bytes have been written since the last batch that was last
     Timer gathering_;
     Worker worker_;

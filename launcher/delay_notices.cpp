@@ -4,21 +4,22 @@
 
 namespace iolaus {
 
-DelayNotices::DelayNotices(LauncherCore& core, const JobScheduler& scheduler)
+DelayNotices::DelayNotices(LauncherCore& core, const JobTracker& tracker)
     : core_(core),
-      scheduler_(scheduler),
-      start_drags_(core.loop(), [this] { name_awaited_hosts(); }),
-      reports_are_in_(core.loop(), [this] { name_awaited_processes(); }) {}
+      tracker_(tracker),
+      slow_start_timer_(core.loop(), [this] { name_awaited_hosts(); }),
+      report_timer_(core.loop(), [this] { name_awaited_processes(); }) {}
 
 void DelayNotices::hosts_are_joining() {
-    start_drags_.start(std::min<Duration>(std::chrono::seconds(5), core_.options().settings.host_timeout / 2));
+    slow_start_timer_.start(
+        std::min<Duration>(std::chrono::seconds(5), core_.options().settings.host_timeout / 2));
 }
 
 void DelayNotices::name_awaited_hosts() {
-    if (scheduler_.joining_hosts().empty() || scheduler_.all_over()) return;
+    if (tracker_.joining_hosts().empty() || tracker_.all_over()) return;
     core_.say(
-        fmt::format("still waiting for {} to start", name_hosts(scheduler_.joining_hosts(), core_.hosts())));
-    start_drags_.start(std::chrono::seconds(15));
+        fmt::format("still waiting for {} to start", name_hosts(tracker_.joining_hosts(), core_.hosts())));
+    slow_start_timer_.start(std::chrono::seconds(15));
 }
 
 void DelayNotices::add(const report::StillWaiting& waiting) {
@@ -28,7 +29,7 @@ void DelayNotices::add(const report::StillWaiting& waiting) {
     for (const std::string& process : waiting.processes) {
         if (holders_.size() < most_named) holders_.push_back(process);
     }
-    if (!reports_are_in_.active()) reports_are_in_.start(std::chrono::milliseconds(100));
+    if (!report_timer_.active()) report_timer_.start(std::chrono::milliseconds(100));
 }
 
 void DelayNotices::name_awaited_processes() {

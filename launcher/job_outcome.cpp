@@ -51,13 +51,13 @@ JobOutcome::Reaction JobOutcome::rank_ended(const report::RankEnded& end, const 
 
     const std::size_t others = ranks_left - std::min<std::size_t>(ranks_left, end.ended_here);
     World& world = worlds_[end.job];
-    if (end.mpi_programs < world.absentee.programs) world.absentee = {end.mpi_programs, cause};
+    if (end.mpi_programs < world.earliest_exit.programs) world.earliest_exit = {end.mpi_programs, cause};
     Reaction reaction{.reconsider = !world.programs.empty()};
     if (end.how == How::exited || stop_requested_) {
         if (is_first_failure) unstated_ = cause;
     } else if (end.how != How::aborted && !policy_.auto_cleanup) {
         reaction.message = cause + "; the other ranks go on (-disable-auto-cleanup)";
-        reaction.mourn = true;
+        reaction.notify_survivors = true;
     } else if (!suspect_.empty()) {
         // This may well follow from the suspect death, which is about to be judged.
     } else if (end.how == How::signalled && end.value > 0 && (stop_requests & signal_set(end.value)) != 0) {
@@ -78,7 +78,7 @@ JobOutcome::Reaction JobOutcome::progress(HostId host, const report::MpiProgress
     } else {
         world.programs[host] = progress.program;
     }
-    return {.reconsider = progress.program > world.absentee.programs};
+    return {.reconsider = progress.program > world.earliest_exit.programs};
 }
 
 JobOutcome::Reaction JobOutcome::reconsider() {
@@ -87,14 +87,14 @@ JobOutcome::Reaction JobOutcome::reconsider() {
     if (stop_requested_) return {.message = suspect};
     if (!suspect.empty()) return stop(suspect + name_the_others(others_beside_suspect_));
     for (const auto& [job, world] : worlds_) {
-        const std::uint32_t joined = world.absentee.programs;
+        const std::uint32_t joined = world.earliest_exit.programs;
         if (std::none_of(world.programs.begin(), world.programs.end(),
                          [joined](const auto& host) { return host.second > joined; })) {
             continue;
         }
         decide(exit_status::unfinished);
-        if (unstated_ == world.absentee.cause) unstated_.clear();
-        return stop(world.absentee.cause + ", but the other ranks wait for it in MPI_Init; stopping them");
+        if (unstated_ == world.earliest_exit.cause) unstated_.clear();
+        return stop(world.earliest_exit.cause + ", but the other ranks wait for it in MPI_Init; stopping them");
     }
     return {};
 }
@@ -106,12 +106,12 @@ JobOutcome::Reaction JobOutcome::failed(int status, const std::string& cause) {
     return stop(cause);
 }
 
-void JobOutcome::spoil(int status, const std::string& cause) {
-    if (spoilt_status_ == 0) spoilt_status_ = status;
+void JobOutcome::record_output_loss(int status, const std::string& cause) {
+    if (output_loss_status_ == 0) output_loss_status_ = status;
     if (losses_.empty()) losses_ = cause;
 }
 
-void JobOutcome::cut_short(int status, const std::string& cause) {
+void JobOutcome::record_interrupt(int status, const std::string& cause) {
     if (status_ != 0 || stopping_) return;
     status_ = status;
     unstated_ = cause;

@@ -20,7 +20,7 @@ public:
     struct Reaction {
         std::string message;
         bool stop = false;
-        bool mourn = false;  ///< tell the survivors of the rank's death
+        bool notify_survivors = false;  ///< tell the survivors of the rank's death
         bool reconsider = false;  ///< call reconsider() in a moment
     };
 
@@ -34,26 +34,26 @@ public:
     /// A failure that is not a rank's: it ends the job.
     Reaction failed(int status, const std::string& cause);
     /// Lost output: it ends nothing, is stated at the end, and gives the status if nothing else does.
-    void spoil(int status, const std::string& cause);
+    void record_output_loss(int status, const std::string& cause);
     /// A request to stop that came when no rank was left to die of it.
-    void cut_short(int status, const std::string& cause);
+    void record_interrupt(int status, const std::string& cause);
     /// From now on, no rank's end makes us stop the others: they may be saving their work.
     void stop_requested() { stop_requested_ = true; }
 
     bool is_stopping() const { return stopping_; }
     bool has_suspect() const { return !suspect_.empty(); }
-    int status() const { return status_ != 0 ? status_ : spoilt_status_; }
+    int status() const { return status_ != 0 ? status_ : output_loss_status_; }
     /// The causes that have not been stated yet, since they did not end the job; a line each.
     std::string closing_message() { return take_unstated_causes() + losses_; }
 
 private:
     /// The rank that ended after the fewest MPI programs: whoever has begun more waits for it in vain.
-    struct Absentee {
+    struct EarliestExit {
         std::uint32_t programs = UINT32_MAX;
         std::string cause;
     };
     struct World {
-        Absentee absentee;
+        EarliestExit earliest_exit;
         std::map<HostId, std::uint32_t> programs;  ///< of the hosts whose ranks are in one
     };
 
@@ -63,7 +63,7 @@ private:
 
     Policy policy_;
     int status_ = 0;
-    int spoilt_status_ = 0;
+    int output_loss_status_ = 0;
     std::string losses_;
     bool stopping_ = false;
     bool stop_requested_ = false;

@@ -7,14 +7,14 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "launcher/services.hpp"
-#include "launcher/surroundings.hpp"
+#include "launcher/stdio_config.hpp"
 #include "tree/router.hpp"
 
 namespace iolaus {
 namespace {
 
 /// How long JobOutcome's second thoughts wait for more news.
-constexpr Duration time_for_news = std::chrono::milliseconds(500);
+constexpr Duration verdict_delay = std::chrono::milliseconds(500);
 
 }  // namespace
 
@@ -32,15 +32,15 @@ Launcher::Launcher(Options options, const Environment& environment, SignalSet ig
                      loop_.stop();
                  }}),
       planner_(options_, environment),
-      voice_(root_),
-      scheduler_(*this, *this),
+      printer_(root_),
+      tracker_(*this, *this),
       outcome_({options_.settings.auto_cleanup, options_.silent_abort}),
-      delays_(*this, scheduler_),
+      delays_(*this, tracker_),
       signals_(loop_, (passed_signals | signal_set(SIGTSTP, SIGCONT, SIGWINCH)) & ~ignored_signals,
                [this](int number) { on_signal(number, the_launcher); }),
       time_limit_(loop_, [this] { time_is_up(0); }),
       kill_timer_(loop_, [this] { kill_ranks(exit_status::of_signal(SIGKILL), "--kill-after has passed"); }),
-      second_thoughts_(loop_, [this] { reconsider(); }) {}
+      verdict_timer_(loop_, [this] { reconsider(); }) {}
 
 Launcher::~Launcher() {
     stop_tracing();
@@ -67,13 +67,13 @@ void Launcher::launch() {
         services_.push_back(make(*this));
     }
     const LaunchSettings settings = planner_.settings();
-    const Surroundings surroundings = inspect_surroundings(plan, settings, ignored_signals_);
-    if (surroundings.stdin_route == StdinRoute::relayed) {
+    const StdioConfig stdio_config = inspect_stdio(plan, settings, ignored_signals_);
+    if (stdio_config.stdin_route == StdinRoute::relayed) {
         input_.emplace(static_cast<LauncherCore&>(*this), hosts_reading_stdin(plan, settings),
-                       surroundings.interactive());
-        voice_.needs_returns = [this] { return input_->terminal_is_raw(); };
+                       stdio_config.interactive());
+        printer_.needs_returns = [this] { return input_->terminal_is_raw(); };
     }
-    root_.set_up({settings, surroundings, {root_host, {hosts().front()}}});
+    root_.set_up({settings, stdio_config, {root_host, {hosts().front()}}});
     if (settings.verbose)
         start_tracing("mpiexec", [this](std::string_view line) { write_stderr(std::string(line)); });
     if (options_.time_limit) time_limit_.start(*options_.time_limit);
@@ -91,11 +91,11 @@ void Launcher::submit(JobPlan plan) {
         const Subtree fresh{static_cast<HostId>(hosts_started_),
                             {hosts().begin() + static_cast<std::ptrdiff_t>(hosts_started_), hosts().end()}};
         hosts_started_ = hosts().size();
-        scheduler_.expect_hosts(fresh.ids());
+        tracker_.expect_hosts(fresh.ids());
         delays_.hosts_are_joining();
         root_.send(for_next_hop(LinkMessage(Adopt{fresh})));
     }
-    scheduler_.submit(std::move(plan));
+    tracker_.submit(std::move(plan));
 }
 
 void Launcher::post(Envelope envelope) {
@@ -137,10 +137,10 @@ void Launcher::answer_spawn(JobId job, const SpawnResult& result) {
 
 void Launcher::react(const JobOutcome::Reaction& reaction) {
     say(reaction.message);
-    if (reaction.reconsider && !second_thoughts_.active()) second_thoughts_.start(time_for_news);
+    if (reaction.reconsider && !verdict_timer_.active()) verdict_timer_.start(verdict_delay);
     if (!reaction.stop) return;
     order(command::Stop{});
-    scheduler_.close(Error("the job is being stopped"));
+    tracker_.close(Error("the job is being stopped"));
     finish();
 }
 
@@ -151,7 +151,7 @@ void Launcher::reconsider() {
 
 /// A suspect death may yet call for the ranks' descendants to be ended.
 void Launcher::finish_if_over() {
-    if (scheduler_.all_over() && !outcome_.has_suspect()) finish();
+    if (tracker_.all_over() && !outcome_.has_suspect()) finish();
 }
 
 void Launcher::finish() {
@@ -162,7 +162,7 @@ int Launcher::conclude() {
     if (input_) input_->release_terminal();
     // No rank is left, so a signal may now end us as it would any command.
     unblock_signals(stop_requests);
-    voice_.speak_directly();
+    printer_.print_directly();
     say(outcome_.closing_message());
     int status = outcome_.status();
     for (const auto& service : services_) {

@@ -5,8 +5,8 @@
 #include "launcher/hosts/planner.hpp"
 #include "launcher/input_relay.hpp"
 #include "launcher/job_outcome.hpp"
+#include "launcher/message_printer.hpp"
 #include "launcher/signal_policy.hpp"
-#include "launcher/voice.hpp"
 
 namespace iolaus {
 
@@ -29,13 +29,13 @@ private:
     EventLoop& loop() override { return loop_; }
     const Options& options() const override { return options_; }
     const std::vector<Host>& hosts() const override { return planner_.hosts(); }
-    const std::map<JobId, JobPlan>& plans() const override { return scheduler_.plans(); }
-    const RangeSet& live_hosts() const override { return scheduler_.live_hosts(); }
+    const std::map<JobId, JobPlan>& plans() const override { return tracker_.plans(); }
+    const RangeSet& live_hosts() const override { return tracker_.live_hosts(); }
     void post(Envelope envelope) override;
-    void say(const std::string& text) override { voice_.say(text); }
+    void say(const std::string& text) override { printer_.say(text); }
     void fail(const Error& error) override { react(outcome_.failed(error.status(), error.what())); }
-    void write_stdout(const std::string& text) override { voice_.print(true, text); }
-    void write_stderr(const std::string& text) override { voice_.print(false, text); }
+    void write_stdout(const std::string& text) override { printer_.print(true, text); }
+    void write_stderr(const std::string& text) override { printer_.print(false, text); }
 
     // JobEvents
     bool approve(const JobPlan& plan) override;
@@ -64,7 +64,7 @@ private:
 
     void react(const JobOutcome::Reaction& reaction);
     void order(const Command& command) { send(all_hosts, command, true); }
-    void hurry();
+    void bound_output_wait();
     void reconsider();
     void finish_if_over();
     void finish();
@@ -82,8 +82,8 @@ private:
     Children children_;
     RootProxy root_;
     Planner planner_;
-    Voice voice_;
-    JobScheduler scheduler_;
+    MessagePrinter printer_;
+    JobTracker tracker_;
     JobOutcome outcome_;
     SignalPolicy signal_policy_;
     DelayNotices delays_;
@@ -97,7 +97,7 @@ private:
     SignalWatch signals_;
     Timer time_limit_;
     Timer kill_timer_;
-    Timer second_thoughts_;
+    Timer verdict_timer_;
 };
 
 }  // namespace iolaus

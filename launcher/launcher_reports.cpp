@@ -18,25 +18,25 @@ void Launcher::receive(const Envelope& envelope) {
 
 void Launcher::handle(HostId host, const report::Joined& joined) {
     trace("{} has joined", hosts().at(host).name);
-    scheduler_.joined(host, joined);
+    tracker_.joined(host, joined);
 }
 
 void Launcher::handle(HostId host, const report::Checked& checked) {
-    scheduler_.checked(host, checked);
+    tracker_.checked(host, checked);
 }
 
 void Launcher::handle(HostId host, const report::Started& started) {
-    if (!started.pids.empty() && scheduler_.counts(started.job)) {
+    if (!started.pids.empty() && tracker_.counts(started.job)) {
         for (const auto& service : services_) service->started(plans().at(started.job), host, started.pids);
     }
-    scheduler_.started(host, started);
+    tracker_.started(host, started);
 }
 
 void Launcher::handle(HostId host, const report::RankEnded& end) {
-    if (!scheduler_.counts(end.job)) return;
+    if (!tracker_.counts(end.job)) return;
     const JobOutcome::Reaction reaction =
-        outcome_.rank_ended(end, hosts().at(host).name, scheduler_.ranks_left());
-    if (reaction.mourn) send(all_hosts, Command(command::MournRank{end.job, end.rank}));
+        outcome_.rank_ended(end, hosts().at(host).name, tracker_.ranks_left());
+    if (reaction.notify_survivors) send(all_hosts, Command(command::NotifyRankFailed{end.job, end.rank}));
     react(reaction);
     // Our raw terminal kept this Ctrl-C from the script that runs us.
     const bool was_interrupted = end.how == report::RankEnded::How::signalled && end.value == SIGINT;
@@ -48,9 +48,9 @@ void Launcher::handle(HostId host, const report::MpiProgress& progress) {
 }
 
 void Launcher::handle(HostId host, const report::Ended& ended) {
-    if (!scheduler_.counts(ended.job)) return;
+    if (!tracker_.counts(ended.job)) return;
     for (const auto& service : services_) service->ended(plans().at(ended.job), host, ended.wait_statuses);
-    scheduler_.ended(host, ended);
+    tracker_.ended(host, ended);
 }
 
 void Launcher::handle(HostId host, const report::SpawnWanted& wanted) {
@@ -86,15 +86,16 @@ void Launcher::handle(HostId /*host*/, const report::Failed& failed) {
     // Lost output does not stop ranks that are saving their work, and is stated even after another cause.
     if (failed.lost_output && (outcome_.is_stopping() || stop_requested_)) {
         const bool reader_left = failed.problem.status == exit_status::of_signal(SIGPIPE);
-        outcome_.spoil(failed.problem.status, reader_left ? "" : failed.problem.text);
+        outcome_.record_output_loss(failed.problem.status, reader_left ? "" : failed.problem.text);
     } else {
         fail(Error(failed.problem.text, failed.problem.status));
     }
 }
 
 void Launcher::handle(HostId /*host*/, const report::OutputAbandoned& abandoned) {
-    outcome_.spoil(exit_status::refused,
-                   fmt::format("{} bytes of output were lost: their reader had stalled", abandoned.bytes));
+    outcome_.record_output_loss(
+        exit_status::refused,
+        fmt::format("{} bytes of output were lost: their reader had stalled", abandoned.bytes));
 }
 
 void Launcher::handle(HostId /*host*/, const report::HostLost& lost) {
@@ -102,7 +103,7 @@ void Launcher::handle(HostId /*host*/, const report::HostLost& lost) {
     const Error why(fmt::format("{} {}: {}", had_joined ? "lost" : "cannot start on",
                                 hosts().at(lost.host).name, lost.reason));
     const std::vector<HostId> cut_off = lost.cut_off.intersection(live_hosts()).members();
-    if (scheduler_.hosts_lost(lost.cut_off, why)) fail(why);
+    if (tracker_.hosts_lost(lost.cut_off, why)) fail(why);
     for (const HostId host : cut_off) {
         for (const auto& service : services_) service->host_lost(host);
     }

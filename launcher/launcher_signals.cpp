@@ -30,11 +30,11 @@ void Launcher::on_signal(int number, HostId receiver) {
 void Launcher::request_stop(int number) {
     if (std::exchange(stop_requested_, true)) return;
     outcome_.stop_requested();
-    hurry();
+    bound_output_wait();
     if (options_.settings.kill_after) kill_timer_.start(*options_.settings.kill_after);
     // With no rank to die of the signal, it is ours.
     const Error why("stopped by " + signal_name(number), exit_status::of_signal(number));
-    if (!scheduler_.close(why)) outcome_.cut_short(why.status(), why.what());
+    if (!tracker_.close(why)) outcome_.record_interrupt(why.status(), why.what());
     reconsider();
 }
 
@@ -43,9 +43,9 @@ void Launcher::kill_ranks(int status, const std::string& why) {
     fail(Error(why + "; sending SIGKILL", status));
 }
 
-void Launcher::hurry() {
-    order(command::Hurry{});
-    voice_.hurry();
+void Launcher::bound_output_wait() {
+    order(command::BoundOutputWait{});
+    printer_.bound_output_wait();
     root_.wake();
 }
 
@@ -65,7 +65,7 @@ void Launcher::time_is_up(std::size_t next_service) {
         say(outcome_
                 .failed(exit_status::time_limit, fmt::format("the time limit of {:g} s has passed", seconds))
                 .message);
-        hurry();
+        bound_output_wait();
     }
     if (next_service == services_.size()) return react({.stop = true});
     services_[next_service]->time_is_up([this, next_service] { time_is_up(next_service + 1); });

@@ -6,7 +6,7 @@
 
 #include "base/heap.hpp"
 #include "launcher/launcher.hpp"
-#include "launcher/surroundings.hpp"
+#include "launcher/stdio_config.hpp"
 
 namespace iolaus {
 namespace {

@@ -11,7 +11,7 @@
 namespace iolaus {
 
 /// What a service may ask of mpiexec.
-class LauncherCore : public Postbox {
+class LauncherCore : public MessageSender {
 public:
     virtual EventLoop& loop() = 0;
     virtual const Options& options() const = 0;

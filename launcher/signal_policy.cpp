@@ -16,14 +16,15 @@ constexpr Duration copies_to_others = std::chrono::seconds(2);
 }  // namespace
 
 SignalPolicy::Action SignalPolicy::judge(int number, HostId receiver, Clock::time_point now) {
-    Wave& wave = last_waves_[number];
-    const bool is_repeat = wave.receivers.contains(receiver);
+    SignalBurst& burst = last_bursts_[number];
+    const bool is_repeat = burst.receivers.contains(receiver);
     const Duration copies_to_one_receiver = receiver == the_launcher ? copies_to_mpiexec : copies_to_one_proxy;
-    if (!wave.receivers.empty() && now - wave.began < (is_repeat ? copies_to_one_receiver : copies_to_others)) {
-        wave.receivers.add(receiver);
+    if (!burst.receivers.empty() &&
+        now - burst.began < (is_repeat ? copies_to_one_receiver : copies_to_others)) {
+        burst.receivers.add(receiver);
         return Action::none;
     }
-    wave = {now, {receiver}};
+    burst = {now, {receiver}};
     return number == SIGINT && receiver == the_launcher && is_repeat ? Action::kill : Action::pass_on;
 }
 

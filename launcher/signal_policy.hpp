@@ -16,12 +16,12 @@ public:
     Action judge(int number, HostId receiver, Clock::time_point now);
 
 private:
-    struct Wave {
+    struct SignalBurst {
         Clock::time_point began;
         RangeSet receivers;
     };
 
-    std::map<int, Wave> last_waves_;
+    std::map<int, SignalBurst> last_bursts_;
 };
 
 }  // namespace iolaus

@@ -38,7 +38,7 @@ public:
 
     virtual void initialised(RankId rank) = 0;
     virtual void finalized(RankId rank) = 0;
-    virtual void aborted(RankId rank, int code, const std::string& last_words) = 0;
+    virtual void aborted(RankId rank, int code, const std::string& stderr_tail) = 0;
     virtual void set_in_barrier(RankId rank, bool in_barrier) = 0;
 
     /// Meets the hosts of `members`. `done` gets the data of all, joined.

@@ -47,7 +47,7 @@ void ExitReporter::leave_mpi(const LocalRank& rank) {
 void ExitReporter::report_progress() {
     const std::uint32_t program = ranks_in_program_.empty() ? 0 : ranks_in_program_.rbegin()->first;
     if (std::exchange(reported_program_, program) == program) return;
-    postbox_.send(the_launcher, Report(report::MpiProgress{job_, program}));
+    sender_.send(the_launcher, Report(report::MpiProgress{job_, program}));
 }
 
 void ExitReporter::report(const LocalRank& rank, How how, int value) {
@@ -60,8 +60,8 @@ void ExitReporter::report(const LocalRank& rank, How how, int value) {
     }
     if (!is_news) return;
     const std::uint32_t ended = ended_ + (rank.exit ? 0 : 1);
-    postbox_.send(the_launcher, Report(report::RankEnded{job_, rank.id, how, value, rank.mpi_programs, ended,
-                                                         rank.cause_of_death}));
+    sender_.send(the_launcher, Report(report::RankEnded{job_, rank.id, how, value, rank.mpi_programs, ended,
+                                                        rank.cause_of_death}));
 }
 
 }  // namespace iolaus

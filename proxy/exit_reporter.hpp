@@ -9,8 +9,8 @@ namespace iolaus {
 /// For one job on one host.
 class ExitReporter {
 public:
-    ExitReporter(Postbox& postbox, JobId job, bool reports_every_failure)
-        : postbox_(postbox), job_(job), reports_every_failure_(reports_every_failure) {}
+    ExitReporter(MessageSender& sender, JobId job, bool reports_every_failure)
+        : sender_(sender), job_(job), reports_every_failure_(reports_every_failure) {}
 
     void initialised(LocalRank& rank);
     void finalized(LocalRank& rank);
@@ -27,7 +27,7 @@ private:
     void report_progress();
     void report(const LocalRank& rank, How how, int value);
 
-    Postbox& postbox_;
+    MessageSender& sender_;
     JobId job_;
     bool reports_every_failure_;
     std::uint32_t ended_ = 0;

@@ -41,10 +41,10 @@ std::set<std::string> open_files_of(pid_t pid) {
 
 }  // namespace
 
-JobOutput::JobOutput(ProxyCore& core, const Surroundings& surroundings, TreeLinks& links, Callback advance)
+JobOutput::JobOutput(ProxyCore& core, const StdioConfig& stdio_config, TreeLinks& links, Callback advance)
     : core_(core),
       settings_(core.settings().output),
-      surroundings_(surroundings),
+      stdio_config_(stdio_config),
       links_(links),
       advance_(std::move(advance)),
       forwarder_(core.loop()) {
@@ -58,7 +58,7 @@ Outlet& JobOutput::outlet(Lane lane) {
 }
 
 OutputSink& JobOutput::sink(Lane lane) {
-    if (lane == Lane::err && surroundings_.streams_are_one) lane = Lane::out;
+    if (lane == Lane::err && stdio_config_.streams_are_one) lane = Lane::out;
     std::unique_ptr<OutputSink>& sink = sinks_[static_cast<std::size_t>(lane)];
     if (sink) return *sink;
     if (lane == Lane::files) {
@@ -75,7 +75,7 @@ OutputSink& JobOutput::sink(Lane lane) {
         const std::string place = is_remote ? fmt::format("{} on {}", file, core_.host().name) : file;
         core_.send(the_launcher, Report(report::Failed{output_problem(lane, error, place), true}));
     };
-    if (impatient_) sink->limit_patience();
+    if (wait_is_bounded_) sink->bound_wait();
     if (winding_up_) sink->wind_up();
     return *sink;
 }
@@ -98,7 +98,7 @@ bool JobOutput::are_one() const {
     const bool reach_streams = files[out_stream].empty() || settings_.also_to_streams;
     return settings_.merge_stderr ||
            (settings_.directory.empty() && settings_.label.find("%s") == std::string::npos && one_file &&
-            (!reach_streams || surroundings_.streams_are_one));
+            (!reach_streams || stdio_config_.streams_are_one));
 }
 
 Route JobOutput::route_for(const LocalRank& rank, std::size_t stream) {
@@ -109,7 +109,7 @@ Route JobOutput::route_for(const LocalRank& rank, std::size_t stream) {
                            .proxy = core_.host_id() - std::min(core_.host_id(), first_working_host_),
                            .host = core_.host().name,
                            .stream = stream == out_stream ? "stdout" : "stderr",
-                           .launched = std::chrono::system_clock::time_point(surroundings_.launched)}};
+                           .launched = std::chrono::system_clock::time_point(stdio_config_.launched)}};
     if (settings_.only_from && !settings_.only_from->contains(rank.id)) return route;
     std::string file = settings_.file_patterns[stream];
     if (!settings_.directory.empty()) {
@@ -117,7 +117,7 @@ Route JobOutput::route_for(const LocalRank& rank, std::size_t stream) {
                            stream == out_stream ? "out" : "err");
     }
     if (!file.empty() && file != "/dev/null") route.targets.push_back({&outlet(Lane::files), file});
-    if ((file.empty() || settings_.also_to_streams) && surroundings_.streams[stream] != StreamKind::discarded) {
+    if ((file.empty() || settings_.also_to_streams) && stdio_config_.streams[stream] != StreamKind::discarded) {
         route.targets.push_back({&outlet(stream == out_stream ? Lane::out : Lane::err), ""});
     }
     return route;
@@ -139,10 +139,10 @@ void JobOutput::open_stream(const LocalRank& rank, std::size_t stream, RankStdio
         route.deliver("");  // or an earlier job's file would pass for a silent rank's
 
     std::optional<Pipe> ends;
-    const bool takes_over = surroundings_.interactive() && stream == out_stream;
-    if (surroundings_.streams[stream] == StreamKind::terminal && route.targets.back().file.empty()) {
-        ends = make_pseudo_terminal({surroundings_.rows, surroundings_.columns},
-                                    takes_over ? surroundings_.interactive_modes : "");
+    const bool takes_over = stdio_config_.interactive() && stream == out_stream;
+    if (stdio_config_.streams[stream] == StreamKind::terminal && route.targets.back().file.empty()) {
+        ends = make_pseudo_terminal({stdio_config_.rows, stdio_config_.columns},
+                                    takes_over ? stdio_config_.interactive_modes : "");
     }
     if (takes_over && rank.job.plan.id == 0) {
         if (!ends) fail_errno("cannot open a pseudo-terminal");
@@ -182,13 +182,13 @@ void JobOutput::write_stderr(const LocalRank& rank, std::string_view text) {
 }
 
 void JobOutput::print(const command::Print& print) {
-    if (surroundings_.streams[print.to_stdout ? out_stream : err_stream] == StreamKind::discarded) return;
+    if (stdio_config_.streams[print.to_stdout ? out_stream : err_stream] == StreamKind::discarded) return;
     print.to_stdout ? sink(Lane::out).write("", print.text) : sink(Lane::err).say(print.text);
 }
 
 void JobOutput::resize(const command::Resize& size) {
-    surroundings_.rows = size.rows;
-    surroundings_.columns = size.columns;
+    stdio_config_.rows = size.rows;
+    stdio_config_.columns = size.columns;
     for (const RankStream& stream : forwarder_.streams()) {
         if (stream.source().is_open()) set_window_size(stream.source().fd(), {size.rows, size.columns});
     }
@@ -239,9 +239,9 @@ void JobOutput::for_each_sink(Action action) const {
     }
 }
 
-void JobOutput::limit_patience() {
-    impatient_ = true;
-    for_each_sink([](OutputSink& sink) { sink.limit_patience(); });
+void JobOutput::bound_wait() {
+    wait_is_bounded_ = true;
+    for_each_sink([](OutputSink& sink) { sink.bound_wait(); });
 }
 
 void JobOutput::wind_up() {

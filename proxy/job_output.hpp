@@ -21,7 +21,7 @@ struct RankStdio {
 class JobOutput {
 public:
     /// `advance` is called when streams close or sinks drain.
-    JobOutput(ProxyCore& core, const Surroundings& surroundings, TreeLinks& links, Callback advance);
+    JobOutput(ProxyCore& core, const StdioConfig& stdio_config, TreeLinks& links, Callback advance);
 
     /// The sink, on the launch host; elsewhere the way to the parent.
     Outlet& outlet(Lane lane);
@@ -44,7 +44,7 @@ public:
     /// The processes, among these, that hold a rank's stream open.
     report::StillWaiting holders(const std::vector<Process>& processes) const;
 
-    void limit_patience();
+    void bound_wait();
     void wind_up();
     bool drained() const;
     /// Tells mpiexec of output that was dropped because its reader stalled.
@@ -61,11 +61,11 @@ private:
 
     ProxyCore& core_;
     const OutputSettings& settings_;
-    Surroundings surroundings_;
+    StdioConfig stdio_config_;
     TreeLinks& links_;
     Callback advance_;
     HostId first_working_host_ = 0;  ///< Hydra numbers only the proxies that have ranks
-    bool impatient_ = false;
+    bool wait_is_bounded_ = false;
     bool winding_up_ = false;
     std::size_t forced_bytes_ = 0;  ///< written on ranks' behalf since an outlet last had room
     std::array<std::unique_ptr<OutputSink>, lane_count> sinks_;  ///< made on first use

@@ -28,10 +28,10 @@ int descriptor_after(const Arguments& arguments, std::string_view option) {
     return -1;
 }
 
-[[noreturn]] void serve(Arrival arrival, GuardianTies guardian) {
+[[noreturn]] void serve(ParentConnection connection, GuardianLink guardian) {
     EventLoop loop;
     Children children(loop);
-    Proxy proxy(loop, children, std::move(arrival), std::move(guardian));
+    Proxy proxy(loop, children, std::move(connection), std::move(guardian));
     int status = 0;
     try {
         loop.run();
@@ -44,12 +44,12 @@ int descriptor_after(const Arguments& arguments, std::string_view option) {
 }
 
 [[noreturn]] void serve_as_root(int socket) {
-    Arrival arrival{.parent = {.input = duplicate(socket), .output = duplicate(socket)}};
+    ParentConnection connection{.parent = {.input = duplicate(socket), .output = duplicate(socket)}};
     close(socket);
-    set_nonblocking(arrival.parent.input);
+    set_nonblocking(connection.parent.input);
     detach_from_terminal();
     set_helper_mark(0, false);  // under another mpiexec, we are part of its job
-    serve(std::move(arrival), {});
+    serve(std::move(connection), {});
 }
 
 int guard(pid_t proxy, const Arguments& arguments, const std::string& scratch_token,

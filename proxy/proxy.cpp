@@ -16,7 +16,7 @@ constexpr Duration time_before_naming_writers = std::chrono::seconds(2);
 
 }  // namespace
 
-Proxy::Proxy(EventLoop& loop, Children& children, Arrival arrival, GuardianTies guardian)
+Proxy::Proxy(EventLoop& loop, Children& children, ParentConnection connection, GuardianLink guardian)
     : loop_(loop),
       children_(children),
       guardian_(std::move(guardian)),
@@ -32,7 +32,7 @@ Proxy::Proxy(EventLoop& loop, Children& children, Arrival arrival, GuardianTies 
                           if (!holders.processes.empty() && signals_->stop_signal() == 0)
                               send(the_launcher, Report(holders));
                       }),
-      links_(loop, children, std::move(arrival), *this) {
+      links_(loop, children, std::move(connection), *this) {
     children_.after_reaping = [this] { advance(); };
     if (guardian_.lifeline) guardian_died_.start();
 }
@@ -57,14 +57,14 @@ Proxy::~Proxy() {
 void Proxy::set_up(Setup setup) {
     setup_ = std::move(setup);
     if (host_id() == root_host) setup_.subtree.hosts.front().is_local = true;
-    const Surroundings& surroundings = setup_.surroundings;
+    const StdioConfig& stdio_config = setup_.stdio_config;
     if (guardian_.times != nullptr)
         *guardian_.times = {settings().kill_after.value_or(default_kill_after), settings().host_timeout};
     scratch_.emplace(host_id() == root_host ? setup_.scratch_token : guardian_.scratch_token);
-    umask(surroundings.umask);
-    ignore_only(surroundings.ignored_signals);
+    umask(stdio_config.umask);
+    ignore_only(stdio_config.ignored_signals);
     // mpiexec sorts out the copies that a scheduler sends to all, and passes one on to the ranks.
-    own_signals_.emplace(loop_, (passed_signals | signal_set(SIGTSTP)) & ~surroundings.ignored_signals,
+    own_signals_.emplace(loop_, (passed_signals | signal_set(SIGTSTP)) & ~stdio_config.ignored_signals,
                          [this](int number) {
                              number == SIGTSTP ? links_.expect_suspension()
                                                : send(the_launcher, Report(report::Signalled{number}));
@@ -72,9 +72,9 @@ void Proxy::set_up(Setup setup) {
 
     ProxyCore& core = *this;
     const auto advance_soon = [this] { advance(); };
-    output_.emplace(core, surroundings, links_, advance_soon);
-    input_.emplace(core, surroundings.stdin_route);
-    signals_.emplace(core, surroundings.interactive(), advance_soon);
+    output_.emplace(core, stdio_config, links_, advance_soon);
+    input_.emplace(core, stdio_config.stdin_route);
+    signals_.emplace(core, stdio_config.interactive(), advance_soon);
     ranks_.emplace(RankSupervisor::Parts{core, services_, *output_, *input_, *signals_}, advance_soon);
     if (settings().verbose) {
         start_tracing(host().name, [this](std::string_view line) { output_->write_trace(line); });
@@ -115,7 +115,7 @@ void Proxy::spawn(const SpawnRequest& request, std::function<void(const SpawnRes
 
 void Proxy::deliver(Envelope envelope) {
     switch (envelope.topic) {
-    case Topic::job: return obey(envelope.open<Command>());
+    case Topic::job: return handle_command(envelope.open<Command>());
     case Topic::input: return input_->receive(envelope);
     case Topic::fence: return fences_->receive(envelope);
     default:
@@ -123,7 +123,7 @@ void Proxy::deliver(Envelope envelope) {
     }
 }
 
-void Proxy::obey(Command command) {
+void Proxy::handle_command(Command command) {
     std::visit(Overloaded{
                    [this](command::Prepare& prepare) { ranks_->prepare(std::move(prepare.plan)); },
                    [this](command::Start& start) { ranks_->start(start.job); },
@@ -134,13 +134,13 @@ void Proxy::obey(Command command) {
                    },
                    [this](command::PassSignal& signal) { pass_signal(signal.number); },
                    [this](command::Resize& size) { output_->resize(size); },
-                   [this](command::MournRank& dead) {
+                   [this](command::NotifyRankFailed& dead) {
                        const auto job = jobs().find(dead.job);
                        if (job == jobs().end()) return;
                        for (const auto& service : services_) service->peer_died(job->second, dead.rank);
                    },
                    [this](command::Stop& order) { stop(order.kill_at_once); },
-                   [this](command::Hurry& /*hurry*/) { output_->limit_patience(); },
+                   [this](command::BoundOutputWait& /*bound_output_wait*/) { output_->bound_wait(); },
                    [this](command::Finish& /*finish*/) { finishing_ = true; },
                    [this](command::Print& print) { output_->print(print); },
                },
@@ -167,7 +167,7 @@ void Proxy::parent_lost() {
     if (stage_ != Stage::leaving) {
         // Nobody else is left to tell the hosts below.
         for (const Command& command :
-             {Command(command::Stop{}), Command(command::Hurry{}), Command(command::Finish{})}) {
+             {Command(command::Stop{}), Command(command::BoundOutputWait{}), Command(command::Finish{})}) {
             links_.router().route_from_parent({Topic::job, host_id(), all_hosts, true, wire::encode(command)});
         }
     }
@@ -204,7 +204,7 @@ void Proxy::take_next_step() {
     if (stage_ == Stage::draining && links_.drained() && output_->drained()) {
         stage_ = Stage::dismissing;
         output_->report_abandoned_output();
-        links_.dismiss_starter([this] {
+        links_.finish_starter([this] {
             stage_ = Stage::leaving;
             if (host_id() != root_host) stop_tracing();
             links_.say_goodbye();

@@ -8,7 +8,7 @@
 namespace iolaus {
 
 /// What a proxy shares with a guardian that it forked.
-struct GuardianTies {
+struct GuardianLink {
     pid_t pid = 0;
     std::string scratch_token;
     GuardianTimes* times = nullptr;
@@ -17,7 +17,7 @@ struct GuardianTies {
 
 class Proxy final : private ProxyCore, private TreeEvents {
 public:
-    Proxy(EventLoop& loop, Children& children, Arrival arrival, GuardianTies guardian);
+    Proxy(EventLoop& loop, Children& children, ParentConnection connection, GuardianLink guardian);
     ~Proxy();
 
     /// After an exception has ended the loop. Returns whether mpiexec will state the cause.
@@ -56,7 +56,7 @@ private:
     void parent_lost() override;
     void advance() override { advance_.start(); }
 
-    void obey(Command command);
+    void handle_command(Command command);
     void pass_signal(int number);
     void stop(bool kill_at_once);
     bool ranks_and_output_are_over();
@@ -64,7 +64,7 @@ private:
 
     EventLoop& loop_;
     Children& children_;
-    GuardianTies guardian_;
+    GuardianLink guardian_;
     Watch guardian_died_;
     Setup setup_;
     Stage stage_ = Stage::running;

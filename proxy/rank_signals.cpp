@@ -9,7 +9,7 @@
 namespace iolaus {
 namespace {
 
-constexpr Duration time_before_naming_stragglers = std::chrono::seconds(5);
+constexpr Duration slow_ranks_delay = std::chrono::seconds(5);
 
 /// Whether the process catches the signal, or blocks it to take it later. A handler for SIGTERM may have
 /// begun by ignoring it; the other requests are ignored for a different reason, by shells and nohup.
@@ -33,7 +33,7 @@ RankSignals::RankSignals(ProxyCore& core, bool interactive, Callback advance)
     : core_(core),
       interactive_(interactive),
       processes_(core.loop()),
-      slow_to_stop_(core.loop(), [this] { name_stragglers(); }) {
+      slow_to_stop_(core.loop(), [this] { report_slow_ranks(); }) {
     processes_.on_unkillable = [this, advance = std::move(advance)](const std::vector<Process>& left) {
         if (!left.empty())
             core_.say(fmt::format("SIGKILL did not end {} on {}", describe_processes(left), core_.host().name));
@@ -58,7 +58,7 @@ void RankSignals::pass(int number) {
         ask_descendants_to_stop(number, groups);
         if (stop_signal_ == 0) {
             stop_signal_ = number;
-            slow_to_stop_.start(time_before_naming_stragglers);
+            slow_to_stop_.start(slow_ranks_delay);
         }
     }
     // An interactive rank leads a session, whose group the kernel does not stop for SIGTSTP.
@@ -96,7 +96,7 @@ bool RankSignals::all_gone() {
     return processes_.all_gone();
 }
 
-void RankSignals::name_stragglers() {
+void RankSignals::report_slow_ranks() {
     report::StillWaiting waiting;
     const std::vector<Process> left = processes_.list();
     std::set<pid_t> groups;

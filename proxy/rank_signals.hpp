@@ -29,7 +29,7 @@ public:
 private:
     std::set<pid_t> rank_groups() const;
     void ask_descendants_to_stop(int number, const std::set<pid_t>& groups);
-    void name_stragglers();
+    void report_slow_ranks();
 
     ProxyCore& core_;
     bool interactive_;

@@ -108,7 +108,7 @@ void RankSupervisor::start_rank(LocalRank& rank) {
                                .directory = app.directory,
                                .nice = core_.settings().nice}};
     add_rank_variables(launch.spec.environment, rank, core_.host(), core_.settings());
-    for (const auto& service : parts_.services) service->equip(rank, launch);
+    for (const auto& service : parts_.services) service->setup_rank(rank, launch);
     if (launch.channel) launch.spec.channel = launch.channel.get();
 
     RankStdio stdio;

@@ -16,7 +16,7 @@ struct OutputUsage {
 };
 
 /// What a service may ask of its proxy.
-class ProxyCore : public Postbox {
+class ProxyCore : public MessageSender {
 public:
     virtual EventLoop& loop() = 0;
     virtual Children& children() = 0;
@@ -68,7 +68,7 @@ public:
     /// What is sent to mpiexec from here arrives before it reviews the job.
     virtual void prepare(LocalJob& /*job*/) {}
     /// Throwing Error fails the job.
-    virtual void equip(LocalRank& /*rank*/, RankLaunch& /*launch*/) {}
+    virtual void setup_rank(LocalRank& /*rank*/, RankLaunch& /*launch*/) {}
     virtual void started(LocalJob& /*job*/) {}
     /// It has begun an MPI program: PMI or PMIx has just heard from it.
     virtual void initialised(LocalRank& /*rank*/) {}

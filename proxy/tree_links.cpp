@@ -25,16 +25,16 @@ struct TreeLinks::Branch {
     Link link;
     std::size_t window = 0;
     std::array<std::optional<CreditInflow>, lane_count> inflows;
-    Silence silence;
+    MissedHeartbeats missed_heartbeats;
     bool may_be_silent = false;
     bool closed = false;
 };
 
-TreeLinks::TreeLinks(EventLoop& loop, Children& children, Arrival arrival, TreeEvents& events)
+TreeLinks::TreeLinks(EventLoop& loop, Children& children, ParentConnection connection, TreeEvents& events)
     : loop_(loop),
       children_(children),
       events_(events),
-      rendezvous_(std::move(arrival.rendezvous)),
+      listen_info_(std::move(connection.listen_info)),
       parent_(
           loop,
           [this](Lane /*lane*/, std::string message) { from_parent(unpack_envelope(std::move(message))); },
@@ -44,7 +44,7 @@ TreeLinks::TreeLinks(EventLoop& loop, Children& children, Arrival arrival, TreeE
           }),
       heartbeat_(loop, [this] { setup_ == nullptr ? leave_parent() : beat(); }) {
     heartbeat_.start(LaunchSettings().host_timeout);
-    loop.defer([this, channel = std::make_shared<Channel>(std::move(arrival.parent))] {
+    loop.defer([this, channel = std::make_shared<Channel>(std::move(connection.parent))] {
         parent_.connect(std::move(*channel));
     });
 }
@@ -71,14 +71,14 @@ void TreeLinks::start_children(const std::vector<Subtree>& subtrees, bool adopte
     for (const Subtree& subtree : subtrees) {
         Branch& branch = *(branches_[subtree.top] = std::make_unique<Branch>(*this, subtree));
         branch.window = window_for(std::max(subtrees.size(), branches_.size()));
-        const Setup setup{setup_->settings, setup_->surroundings, subtree, branch.window, adopted};
+        const Setup setup{setup_->settings, setup_->stdio_config, subtree, branch.window, adopted};
         write_envelope(branch.link.writer(), for_next_hop(LinkMessage(setup), true));
         router_->add_child(subtree.top, branch.hosts, branch.link.writer());
     }
     if (!heartbeat_.active()) await_next_beat();
     try {
         if (!starter_)
-            starter_ = make_starter({loop_, children_, setup_->settings, router_->self(), *this, rendezvous_});
+            starter_ = make_starter({loop_, children_, setup_->settings, router_->self(), *this, listen_info_});
         starter_->start(subtrees);
     } catch (const Error& error) {
         tell_launcher(report::Failed{{error.status(), error.what()}});
@@ -90,7 +90,7 @@ void TreeLinks::connected(HostId child, Channel channel) {
     if (found == branches_.end() || found->second->closed) return;
     Branch& branch = *found->second;
     trace("{} has connected", branch.subtree.hosts.front().name);
-    branch.silence = {};
+    branch.missed_heartbeats = {};
     branch.link.connect(std::move(channel));
 }
 
@@ -102,7 +102,7 @@ void TreeLinks::start_failed(HostId host, const std::string& reason, bool try_fr
                try_from_root && router_->self() != root_host && !branch.closed) {
         trace("leaving {} to the root: {}", branch.subtree.hosts.front().name, reason);
         close(branch);
-        adopt({branch.subtree, true, branch.silence});
+        adopt({branch.subtree, true, branch.missed_heartbeats});
     } else {
         lose(branch, reason);
     }
@@ -120,7 +120,7 @@ void TreeLinks::adopt(const Adopt& adoption) {
     start_children(adoption.subtree.split(adoption.as_leaves ? UINT32_MAX : setup_->settings.fanout),
                    adoption.as_leaves);
     if (const auto top = branches_.find(hosts.front()); top != branches_.end())
-        top->second->silence = adoption.silence;
+        top->second->missed_heartbeats = adoption.missed_heartbeats;
 }
 
 void TreeLinks::from_parent(Envelope envelope) {
@@ -166,12 +166,12 @@ CreditInflow& TreeLinks::inflow_of(Branch& branch, Lane lane) {
 void TreeLinks::lose(Branch& branch, std::string reason) {
     if (branch.closed) return;
     const HostId child = branch.subtree.top;
-    if (const std::string words = starter_ ? starter_->last_words(child) : "";
+    if (const std::string words = starter_ ? starter_->stderr_tail(child) : "";
         reason.find(words) == std::string::npos) {
         reason += ": " + words;
     }
     const bool we_were_away =
-        absence_.explains_loss(Clock::now().time_since_epoch(), setup_->settings.host_timeout);
+        self_stall_.explains_loss(Clock::now().time_since_epoch(), setup_->settings.host_timeout);
     tell_launcher(we_were_away ? report::HostLost{router_->self(), branch.hosts,
                                                   "its proxy was stopped for too long (--host-timeout)"}
                                : report::HostLost{child, branch.hosts, reason});
@@ -190,7 +190,7 @@ void TreeLinks::close(Branch& branch) {
 }
 
 void TreeLinks::await_next_beat() {
-    absence_.note_beat(Clock::now().time_since_epoch(), setup_->settings.host_timeout);
+    self_stall_.note_beat(Clock::now().time_since_epoch(), setup_->settings.host_timeout);
     heartbeat_.start(setup_->settings.host_timeout / beats_per_timeout);
 }
 
@@ -202,7 +202,7 @@ void TreeLinks::beat() {
     for (const auto& [id, branch] : branches_) {
         if (branch->closed) continue;
         const bool connected = branch->link.is_connected();
-        if (branch->silence.is_too_long(branch->link.heard() || branch->may_be_silent, connected)) {
+        if (branch->missed_heartbeats.is_too_long(branch->link.heard() || branch->may_be_silent, connected)) {
             lose(*branch,
                  fmt::format("{} {:g} s (--host-timeout)", connected ? "it was silent for" : "no answer in",
                              std::chrono::duration<double>(timeout).count()));
@@ -212,7 +212,7 @@ void TreeLinks::beat() {
     }
     // mpiexec is on the root's own host, and may be stopped for any length of time.
     if (router_->self() == root_host || !parent_.is_connected()) return;
-    parent_silence_.is_too_long(parent_.heard(), true) ? leave_parent() : router_->pass_up(heartbeat);
+    parent_missed_heartbeats_.is_too_long(parent_.heard(), true) ? leave_parent() : router_->pass_up(heartbeat);
 }
 
 void TreeLinks::expect_suspension() {
@@ -243,7 +243,7 @@ bool TreeLinks::drained() const {
                        [](const auto& window) { return !window || window->all_sent(); });
 }
 
-void TreeLinks::dismiss_starter(const Callback& done) {
+void TreeLinks::finish_starter(const Callback& done) {
     starter_ ? starter_->finish(done) : done();
 }
 

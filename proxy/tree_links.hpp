@@ -26,7 +26,7 @@ protected:
 
 class TreeLinks final : private StarterEvents {
 public:
-    TreeLinks(EventLoop& loop, Children& children, Arrival arrival, TreeEvents& events);
+    TreeLinks(EventLoop& loop, Children& children, ParentConnection connection, TreeEvents& events);
     ~TreeLinks();
 
     /// Starts the children. `setup` must outlive this.
@@ -42,7 +42,7 @@ public:
     /// Every child has gone, and no output waits here, whether for a sink or for the parent's credit.
     bool drained() const;
     /// Calls back when the helpers that started them are gone too.
-    void dismiss_starter(const Callback& done);
+    void finish_starter(const Callback& done);
     /// Ends the helpers that still run.
     void drop_starter() { starter_.reset(); }
     /// Says it once all else is written. parent_lost() follows when the parent has heard it.
@@ -72,17 +72,17 @@ private:
     EventLoop& loop_;
     Children& children_;
     TreeEvents& events_;
-    std::shared_ptr<Rendezvous> rendezvous_;
+    std::shared_ptr<ListenInfo> listen_info_;
     const Setup* setup_ = nullptr;
     Link parent_;
-    Silence parent_silence_;
+    MissedHeartbeats parent_missed_heartbeats_;
     bool growing_ = true;
     std::optional<Router> router_;
     std::array<std::optional<CreditWindow>, lane_count> uplinks_;
     std::array<Tickets, lane_count> tickets_;
     std::map<HostId, std::unique_ptr<Branch>> branches_;
     std::unique_ptr<ProxyStarter> starter_;
-    Absence absence_;
+    SelfStallDetector self_stall_;
     Clock::time_point suspension_expected_until_;
     Timer heartbeat_;
 };

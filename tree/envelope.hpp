@@ -43,7 +43,7 @@ template <typename Messages>
 inline constexpr std::optional<Topic> topic_of = std::nullopt;
 
 /// Where a part of mpiexec, or of a proxy, hands in its messages.
-class Postbox {
+class MessageSender {
 public:
     /// Delivery is never inside this call, even to the sender's own host.
     virtual void post(Envelope envelope) = 0;
@@ -55,7 +55,7 @@ public:
     }
 
 protected:
-    ~Postbox() = default;
+    ~MessageSender() = default;
 };
 
 }  // namespace iolaus

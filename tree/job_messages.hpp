@@ -44,7 +44,7 @@ struct Resize {
 };
 
 /// Under -disable-auto-cleanup.
-struct MournRank {
+struct NotifyRankFailed {
     JobId job = 0;
     RankId rank = 0;
     IOLAUS_FIELDS(job, rank)
@@ -57,7 +57,7 @@ struct Stop {
 };
 
 /// From now on, a stalled reader of output is not waited for.
-struct Hurry {};
+struct BoundOutputWait {};
 
 /// No job will follow. Once the ranks are gone and their output is delivered, say Goodbye.
 struct Finish {};
@@ -156,7 +156,7 @@ struct Failed {
     IOLAUS_FIELDS(problem, lost_output)
 };
 
-/// After Hurry, because its reader stalled.
+/// After BoundOutputWait, because its reader stalled.
 struct OutputAbandoned {
     std::uint64_t bytes = 0;
     IOLAUS_FIELDS(bytes)
@@ -172,8 +172,8 @@ struct HostLost {
 }  // namespace report
 
 using Command = std::variant<command::Prepare, command::Start, command::Cancel, command::AnswerSpawn,
-                             command::PassSignal, command::Resize, command::MournRank, command::Stop,
-                             command::Hurry, command::Finish, command::Print>;
+                             command::PassSignal, command::Resize, command::NotifyRankFailed, command::Stop,
+                             command::BoundOutputWait, command::Finish, command::Print>;
 using Report =
     std::variant<report::Joined, report::Checked, report::Started, report::RankEnded, report::MpiProgress,
                  report::Ended, report::SpawnWanted, report::Signalled, report::StillWaiting, report::Notice,

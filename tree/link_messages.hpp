@@ -18,7 +18,7 @@ enum class StdinRoute : std::uint8_t {
 enum class StreamKind : std::uint8_t { plain, terminal, discarded };
 
 /// What mpiexec found around it, and every host copies for its ranks.
-struct Surroundings {
+struct StdioConfig {
     StdinRoute stdin_route = StdinRoute::none;
     std::array<StreamKind, 2> streams{};  ///< stdout and stderr
     bool streams_are_one = false;  ///< as after 2>&1
@@ -37,12 +37,12 @@ struct Surroundings {
 /// The first message to a proxy.
 struct Setup {
     LaunchSettings settings;
-    Surroundings surroundings;
+    StdioConfig stdio_config;
     Subtree subtree;
     std::uint64_t output_window = 0;  ///< its credit in each lane of output
     bool was_adopted = false;  ///< its first parent could not start it
     std::string scratch_token;  ///< for the root proxy, whose guardian is mpiexec
-    IOLAUS_FIELDS(settings, surroundings, subtree, output_window, was_adopted, scratch_token)
+    IOLAUS_FIELDS(settings, stdio_config, subtree, output_window, was_adopted, scratch_token)
 };
 
 struct Heartbeat {
@@ -62,8 +62,8 @@ struct Credit {
 struct Adopt {
     Subtree subtree;
     bool as_leaves = false;
-    Silence silence;  ///< of the top host so far: a second try brings it no more time
-    IOLAUS_FIELDS(subtree, as_leaves, silence)
+    MissedHeartbeats missed_heartbeats;  ///< of the top host so far: a second try brings it no more time
+    IOLAUS_FIELDS(subtree, as_leaves, missed_heartbeats)
 };
 
 /// The subtree has ended and all its output has been sent. The parent answers by closing the link.

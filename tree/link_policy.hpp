@@ -18,7 +18,7 @@ constexpr std::size_t window_for(std::size_t children) {
 constexpr int beats_per_timeout = 6;
 
 /// Counted in our own beats, not by the clock, so time in which we were stopped too is not held against a peer.
-class Silence {
+class MissedHeartbeats {
 public:
     /// Call it at each beat. Returns whether to give the peer up.
     bool is_too_long(bool heard, bool connected) {
@@ -33,7 +33,7 @@ private:
 };
 
 /// Notices when this proxy has itself been stopped for so long that its children may have given it up.
-class Absence {
+class SelfStallDetector {
 public:
     using Time = std::chrono::nanoseconds;
 

@@ -15,9 +15,9 @@ struct NameRequest {
     std::string name;
     std::string value;
     bool read_once = false;
-    std::chrono::microseconds patience{};  ///< how long a lookup waits for the name
+    std::chrono::microseconds timeout{};  ///< how long a lookup waits for the name
     std::uint64_t ticket = 0;
-    IOLAUS_FIELDS(action, name, value, read_once, patience, ticket)
+    IOLAUS_FIELDS(action, name, value, read_once, timeout, ticket)
 };
 
 struct NameReply {

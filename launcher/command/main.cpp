@@ -22,7 +22,7 @@ void complain(std::string_view text) {
 /// A job that does not answer is named, and hides none of the others.
 int list_jobs(std::optional<int> pid, bool as_json) {
     std::vector<Question> questions;
-    for (const ControlAddress& job : find_jobs(pid)) questions.emplace_back(job, "usage", patience_for_usage);
+    for (const ControlAddress& job : find_jobs(pid)) questions.emplace_back(job, "usage", usage_timeout);
     int status = 0;
     std::vector<JobUsage> jobs;
     for (Question& question : questions) {
@@ -41,9 +41,9 @@ int list_jobs(std::optional<int> pid, bool as_json) {
     return status;
 }
 
-int print_answer(std::optional<int> pid, const std::string& request, Duration patience) {
+int print_answer(std::optional<int> pid, const std::string& request, Duration timeout) {
     const ControlAddress job = find_one_job(pid);
-    const auto text = Question(job, request, patience).text();
+    const auto text = Question(job, request, timeout).text();
     if (!text) fail("job {} ended before it answered", job.pid);
     print(*text);
     return 0;
@@ -90,8 +90,8 @@ int run_command(int argc, char** argv) {
         fail("{}; see iolaus --help", error.what());
     }
     if (*ps) return list_jobs(pid, as_json);
-    if (*stacks) return print_answer(pid, "stacks", patience_for_stacks);
-    if (*wait) return print_answer(pid, "wait " + mode, patience_for_wait_mode);
+    if (*stacks) return print_answer(pid, "stacks", stacks_timeout);
+    if (*wait) return print_answer(pid, "wait " + mode, wait_mode_timeout);
     if (!*top) fail("name a command: ps, top, stacks or wait; see iolaus --help");
     if (!(interval >= 0.1 && interval <= 86400)) fail("--interval must be from 0.1 to 86400 seconds");
     if (top_settings.count == 0U) fail("--count must be at least 1");

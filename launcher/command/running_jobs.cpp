@@ -46,8 +46,8 @@ ControlAddress find_one_job(std::optional<int> pid) {
     fail("you have {} jobs here; name one of {} (iolaus ps describes them)", jobs.size(), join(pids, ", "));
 }
 
-Question::Question(const ControlAddress& job, std::string_view request, Duration patience)
-    : pid_(job.pid), deadline_(Clock::now() + patience + time_to_reply), socket_(job.connect()) {
+Question::Question(const ControlAddress& job, std::string_view request, Duration timeout)
+    : pid_(job.pid), deadline_(Clock::now() + timeout + time_to_reply), socket_(job.connect()) {
     const std::string line = fmt::format("{} {}\n", IOLAUS_VERSION, request);
     if (socket_ && !peer_is_same_user(socket_)) {
         error_ = EACCES;

@@ -23,9 +23,9 @@ struct Refusal {
 using ControlReply = std::variant<Refusal, std::string, JobUsage>;
 
 // How long mpiexec waits for its hosts before it replies with what it has.
-constexpr std::chrono::seconds patience_for_usage(3);
-constexpr std::chrono::seconds patience_for_wait_mode(10);
-constexpr std::chrono::seconds patience_for_stacks(20);
+constexpr std::chrono::seconds usage_timeout(3);
+constexpr std::chrono::seconds wait_mode_timeout(10);
+constexpr std::chrono::seconds stacks_timeout(20);
 
 struct ControlAddress {
     int pid = 0;

@@ -2,13 +2,13 @@
 
 namespace iolaus::insight {
 
-std::uint32_t Inquiries::open(const RangeSet& hosts, Duration patience, Done done) {
+std::uint32_t Inquiries::open(const RangeSet& hosts, Duration timeout, Done done) {
     const std::uint32_t request = ++last_request_;
     auto end = std::make_unique<Timer>(loop_, [this, request] {
         auto entry = open_.extract(request);
         entry.mapped().done(entry.mapped().answers);
     });
-    end->start(hosts.empty() ? Duration() : patience);
+    end->start(hosts.empty() ? Duration() : timeout);
     open_[request] = {.answers = {.awaited = hosts}, .done = std::move(done), .end = std::move(end)};
     return request;
 }

@@ -19,8 +19,8 @@ public:
     explicit Inquiries(EventLoop& loop) : loop_(loop) {}
 
     /// Returns the number of the request, which is never `final_usage`. `done` is called from the loop
-    /// once every host has answered or is lost, or after `patience`.
-    std::uint32_t open(const RangeSet& hosts, Duration patience, Done done);
+    /// once every host has answered or is lost, or after `timeout`.
+    std::uint32_t open(const RangeSet& hosts, Duration timeout, Done done);
     /// `add` puts the host's answer with the others, unless it comes too late.
     void answered(std::uint32_t request, HostId host, const std::function<void(Answers&)>& add = {});
     void host_lost(HostId host);

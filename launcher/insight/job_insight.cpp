@@ -9,7 +9,7 @@
 #include "launcher/insight/report.hpp"
 #include "launcher/insight/report_file.hpp"
 #include "launcher/insight/stacks_text.hpp"
-#include "launcher/job_scheduler.hpp"
+#include "launcher/job_tracker.hpp"
 #include "launcher/services.hpp"
 #include "launcher/wait/wait_mode.hpp"
 #include "tree/wait_messages.hpp"
@@ -18,7 +18,7 @@ namespace iolaus::insight {
 namespace {
 
 /// A batch system's own limit may follow soon after ours.
-constexpr std::chrono::seconds patience_at_time_limit(10);
+constexpr std::chrono::seconds timeout_at_time_limit(10);
 constexpr std::size_t most_inquiries = 64;
 constexpr std::uint32_t most_unapproved_ranks = 100'000;
 
@@ -49,7 +49,7 @@ public:
 
     void time_is_up(const Callback& proceed) override {
         if (!core_.options().stacks) return proceed();
-        gather_stacks(patience_at_time_limit, [this, proceed](const std::string& text) {
+        gather_stacks(timeout_at_time_limit, [this, proceed](const std::string& text) {
             core_.write_stderr("mpiexec: stacks at the time limit:\n" + text);
             proceed();
         });
@@ -86,7 +86,7 @@ private:
         constexpr std::string_view wait = "wait ";
         if (inquiries_.size() >= most_inquiries) fail("it has too many questions to answer; try again");
         if (request == "usage") return gather_usage(respond);
-        if (request == "stacks") return gather_stacks(patience_for_stacks, respond);
+        if (request == "stacks") return gather_stacks(stacks_timeout, respond);
         if (request.starts_with(wait))
             return set_wait_mode(wait_mode_named(request.substr(wait.size())), respond);
         fail("it does not understand the request");
@@ -99,7 +99,7 @@ private:
 
     void gather_usage(const Respond& respond) {
         const auto done = [this, respond](Answers& answers) { respond(usage_from(std::move(answers.usage))); };
-        ask_hosts(InsightMessage(AskUsage{inquiries_.open(core_.live_hosts(), patience_for_usage, done)}));
+        ask_hosts(InsightMessage(AskUsage{inquiries_.open(core_.live_hosts(), usage_timeout, done)}));
     }
 
     void take_usage(HostId host, HostUsage& usage) {
@@ -132,11 +132,11 @@ private:
         return usage;
     }
 
-    void gather_stacks(Duration patience, const std::function<void(const std::string&)>& deliver) {
+    void gather_stacks(Duration timeout, const std::function<void(const std::string&)>& deliver) {
         const auto done = [this, deliver](Answers& answers) {
             deliver(stacks_text(std::move(answers.stacks), shown_plans(), core_.hosts()));
         };
-        ask_hosts(InsightMessage(AskStacks{inquiries_.open(core_.live_hosts(), patience, done)}));
+        ask_hosts(InsightMessage(AskStacks{inquiries_.open(core_.live_hosts(), timeout, done)}));
     }
 
     void take_stacks(HostId host, const HostStacks& stacks) {
@@ -155,7 +155,7 @@ private:
             if (answers.awaited.empty()) return respond(std::string());
             respond(Refusal{name_hosts(answers.awaited, core_.hosts()) + " did not confirm the new mode"});
         };
-        const std::uint32_t request = inquiries_.open(core_.live_hosts(), patience_for_wait_mode, done);
+        const std::uint32_t request = inquiries_.open(core_.live_hosts(), wait_mode_timeout, done);
         ask_hosts(WaitMessage(SetWaitMode{.mode = mode, .request = request}));
     }
 

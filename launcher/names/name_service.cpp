@@ -48,7 +48,7 @@ private:
     }
 
     void settle(HostId host, const NameRequest& request, std::optional<std::string> value) {
-        if (!value && request.patience > Duration::zero()) {
+        if (!value && request.timeout > Duration::zero()) {
             value = table_.lookup(request.name);  // it may have come while the server was asked
             if (!value) return wait(host, request);
         }
@@ -61,12 +61,12 @@ private:
         const auto waiter = waiters_.emplace(waiters_.end());
         waiter->host = host;
         waiter->request = request;
-        waiter->request.patience = Duration::zero();
+        waiter->request.timeout = Duration::zero();
         waiter->deadline.emplace(core_.loop(), [this, waiter] {
             serve(waiter->host, waiter->request);
             waiters_.erase(waiter);
         });
-        waiter->deadline->start(request.patience);
+        waiter->deadline->start(request.timeout);
     }
 
     void wake_waiters(const NameRequest& publication) {

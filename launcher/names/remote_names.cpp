@@ -11,7 +11,7 @@
 namespace iolaus {
 namespace {
 
-constexpr std::chrono::seconds name_server_patience{10};
+constexpr std::chrono::seconds name_server_timeout{10};
 
 pmi::NameWords words_of(const NameRequest& request) {
     if (request.action == NameRequest::Action::publish) return {"PUBLISH", request.name, request.value};
@@ -26,7 +26,7 @@ std::size_t bytes_moved(ssize_t count) {
 
 /// Blocks. Throws Error.
 std::string ask_name_server(const NameServerAddress& address, const NameRequest& request) {
-    const Fd server = connect_tcp(address.host, address.port, name_server_patience);
+    const Fd server = connect_tcp(address.host, address.port, name_server_timeout);
     for (std::string unsent = pmi::encode_name_request(words_of(request)); !unsent.empty();) {
         unsent.erase(0, bytes_moved(uninterrupted(
                             [&] { return send(server.get(), unsent.data(), unsent.size(), MSG_NOSIGNAL); })));

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "launcher/job_scheduler.hpp"
+#include "launcher/job_tracker.hpp"
 
 namespace iolaus::placement {
 namespace {

@@ -11,7 +11,7 @@ namespace {
 
 /// The store holds text, which PMI's clients and a name server see too. Other values are packed behind this.
 constexpr std::string_view packed_mark = "pmix-packed:";
-constexpr std::chrono::hours unlimited_patience(24 * 365);
+constexpr std::chrono::hours no_timeout(24 * 365);
 
 std::map<std::pair<std::string, pmix_rank_t>, std::set<std::string>> names_by_publisher;
 
@@ -59,9 +59,9 @@ pmix_status_t first_failure(const std::vector<Reply>& replies, pmix_status_t fai
     return PMIX_SUCCESS;
 }
 
-std::chrono::seconds patience_of(InfoView directives) {
+std::chrono::seconds timeout_of(InfoView directives) {
     if (!is_set(directives, PMIX_WAIT) && !number_of(find(directives, PMIX_WAIT))) return {};
-    return time_limit_of(directives).value_or(unlimited_patience);
+    return time_limit_of(directives).value_or(no_timeout);
 }
 
 /// The result borrows the values. The store does not know who published them.
@@ -103,7 +103,7 @@ pmix_status_t on_lookup(const pmix_proc_t* proc, char** keys, const pmix_info_t*
     if (names.empty()) return PMIX_ERR_BAD_PARAM;
     std::vector<Request::Body> requests;
     requests.reserve(names.size());
-    for (const std::string& name : names) requests.emplace_back(Lookup{name, patience_of({info, info_count})});
+    for (const std::string& name : names) requests.emplace_back(Lookup{name, timeout_of({info, info_count})});
     ask_all(std::move(requests), [=, asker = *proc](const std::vector<Reply>& replies) {
         const auto found = std::make_shared<InfoList>();
         for (std::size_t i = 0; i < names.size(); ++i) {

@@ -136,8 +136,8 @@ struct Publish {
 
 struct Lookup {
     std::string name;
-    std::chrono::seconds patience{};
-    IOLAUS_FIELDS(name, patience)
+    std::chrono::seconds timeout{};
+    IOLAUS_FIELDS(name, timeout)
 };
 
 struct Unpublish {

@@ -22,7 +22,7 @@ public:
         if (!job.ranks.empty()) awaiting_start_.start(Duration::zero());
     }
 
-    void equip(LocalRank& /*rank*/, RankLaunch& /*launch*/) override { start_counting(); }
+    void setup_rank(LocalRank& /*rank*/, RankLaunch& /*launch*/) override { start_counting(); }
 
     void started(LocalJob& /*job*/) override {
         if (core_.settings().sample_usage) sampler().sample_continually();

@@ -16,8 +16,8 @@ namespace iolaus::insight {
 namespace {
 
 /// A runnable thread stops as soon as it gets a CPU. One that sleeps on a dead file server never does.
-constexpr auto patience_for_runnable = std::chrono::seconds(2);
-constexpr auto patience_for_blocked = std::chrono::milliseconds(250);
+constexpr auto runnable_thread_timeout = std::chrono::seconds(2);
+constexpr auto blocked_thread_timeout = std::chrono::milliseconds(250);
 
 /// Nothing unless the thread is stopped; else the signal that it stopped on its way to take, or 0.
 std::optional<long> held_signal(pid_t thread) {
@@ -54,9 +54,9 @@ StoppedThreads::StoppedThreads(const std::vector<pid_t>& threads) {
     const auto is_settled = [&](pid_t thread) {
         if (held_signal(thread)) return true;
         const auto waited = Clock::now() - began;
-        if (waited < patience_for_blocked) return false;
+        if (waited < blocked_thread_timeout) return false;
         const char state = read_thread_state(thread);
-        if ((state == 'R' || state == 't') && waited < patience_for_runnable) return false;
+        if ((state == 'R' || state == 't') && waited < runnable_thread_timeout) return false;
         obstacles_[thread] = explain_missed_stop(thread, state);
         return true;
     };

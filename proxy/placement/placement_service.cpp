@@ -15,7 +15,7 @@ public:
         if (!report.empty()) core_.send(the_launcher, PlacementMessage(std::move(report)));
     }
 
-    void equip(LocalRank& rank, RankLaunch& launch) override {
+    void setup_rank(LocalRank& rank, RankLaunch& launch) override {
         launch.spec.cpus = rank.cpus;
         launch.spec.memory_policy = rank.memory_policy;
         const placement::Holding& holding = holdings_[&rank];

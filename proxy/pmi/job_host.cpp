@@ -41,8 +41,8 @@ void PmiJobHost::initialised(RankId rank) {
     core_.rank_initialised(local(rank));
 }
 
-void PmiJobHost::aborted(RankId rank, int code, const std::string& last_words) {
-    if (!last_words.empty()) core_.write_stderr(local(rank), last_words + '\n');
+void PmiJobHost::aborted(RankId rank, int code, const std::string& stderr_tail) {
+    if (!stderr_tail.empty()) core_.write_stderr(local(rank), stderr_tail + '\n');
     core_.rank_aborted(local(rank), code);
 }
 

@@ -20,7 +20,7 @@ public:
 
     void initialised(RankId rank) override;
     void finalized(RankId rank) override { core_.rank_finalized(local(rank)); }
-    void aborted(RankId rank, int code, const std::string& last_words) override;
+    void aborted(RankId rank, int code, const std::string& stderr_tail) override;
     void set_in_barrier(RankId rank, bool in_barrier) override { local(rank).in_fence = in_barrier; }
 
     void fence(const std::string& name, const RangeSet& members, std::string data,

@@ -8,8 +8,8 @@ void NameClient::publish(const std::string& name, const std::string& value, bool
         [done = std::move(done)](const std::optional<std::string>& reply) { done(reply.has_value()); });
 }
 
-void NameClient::lookup(const std::string& name, Duration patience, OnReply done) {
-    ask({.action = NameRequest::Action::lookup, .name = name, .patience = patience}, std::move(done));
+void NameClient::lookup(const std::string& name, Duration timeout, OnReply done) {
+    ask({.action = NameRequest::Action::lookup, .name = name, .timeout = timeout}, std::move(done));
 }
 
 void NameClient::unpublish(const std::string& name, std::function<void(bool)> done) {

@@ -19,8 +19,8 @@ public:
     /// Fails where the name is taken. With `read_once`, the first lookup removes it.
     void publish(const std::string& name, const std::string& value, bool read_once,
                  std::function<void(bool succeeded)> done);
-    /// Waits for up to `patience` for the name to appear.
-    void lookup(const std::string& name, Duration patience,
+    /// Waits for up to `timeout` for the name to appear.
+    void lookup(const std::string& name, Duration timeout,
                 std::function<void(std::optional<std::string>)> done);
     void unpublish(const std::string& name, std::function<void(bool succeeded)> done);
 

@@ -26,7 +26,7 @@ bool holds_descriptor(pid_t pid, int number) {
 PmiJob::PmiJob(ProxyCore& core, LocalJob& job, NameClient& names)
     : core_(core), job_(job), host_(core, job, names) {}
 
-void PmiJob::equip(LocalRank& rank, RankLaunch& launch) {
+void PmiJob::setup_rank(LocalRank& rank, RankLaunch& launch) {
     Environment& variables = launch.spec.environment;
     if (job_.plan.parent) variables.set("PMI_SPAWNED", "1");
     if (core_.settings().pmi_port) {

@@ -15,7 +15,7 @@ class PmiJob {
 public:
     PmiJob(ProxyCore& core, LocalJob& job, NameClient& names);
 
-    void equip(LocalRank& rank, RankLaunch& launch);
+    void setup_rank(LocalRank& rank, RankLaunch& launch);
     void connect_to_singleton(std::uint16_t port);
     /// Reads its last requests.
     void exited(LocalRank& rank);

@@ -11,7 +11,7 @@ class PmiService final : public ProxyService {
 public:
     explicit PmiService(ProxyCore& core) : core_(core), names_(core) {}
 
-    void equip(LocalRank& rank, RankLaunch& launch) override { pmi_of(rank.job).equip(rank, launch); }
+    void setup_rank(LocalRank& rank, RankLaunch& launch) override { pmi_of(rank.job).setup_rank(rank, launch); }
 
     void started(LocalJob& job) override {
         if (job.plan.singleton_port && !job.ranks.empty())

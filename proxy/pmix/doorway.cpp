@@ -43,7 +43,7 @@ bool has_loopback(int any_socket) {
 Doorway::Doorway(ProxyCore& core, Callback on_caller)
     : core_(core),
       on_caller_(std::move(on_caller)),
-      patience_(core.loop(), [this] { admit_waiting(/*overdue=*/true); }),
+      timeout_(core.loop(), [this] { admit_waiting(/*overdue=*/true); }),
       listener_(core.loop(), ListenOn::loopback, 0, [this](Fd socket) { accept(std::move(socket)); }) {
     // Listening on it may succeed all the same.
     if (!has_loopback(listener_.fd())) fail("the loopback interface is down");
@@ -129,9 +129,9 @@ void Doorway::admit_waiting(bool overdue) {
         return true;
     });
     if (!holds_any) {
-        patience_.stop();
-    } else if (!patience_.active()) {
-        patience_.start(longest_hold);
+        timeout_.stop();
+    } else if (!timeout_.active()) {
+        timeout_.start(longest_hold);
     }
 }
 

@@ -51,7 +51,7 @@ private:
     std::map<Ticket, std::unique_ptr<Relay>> strangers_;  ///< they have not greeted yet
     std::map<Ticket, Caller> callers_;
     std::set<Ticket> waiting_;  ///< callers that are not yet connected to the library
-    Timer patience_;
+    Timer timeout_;
     TcpListener listener_;
 };
 

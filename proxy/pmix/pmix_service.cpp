@@ -19,7 +19,7 @@ public:
         if (!job.ranks.empty() && !job.plan.singleton_port) awaiting_start_.start(Duration::zero());
     }
 
-    void equip(LocalRank& rank, RankLaunch& launch) override {
+    void setup_rank(LocalRank& rank, RankLaunch& launch) override {
         open_doorway();
         add_rank_variables(rank, *facts_, launch.spec.environment);
     }

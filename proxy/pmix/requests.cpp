@@ -49,11 +49,10 @@ void RequestHandler::serve(RequestId id, const Publish& publish) {
 }
 
 void RequestHandler::serve(RequestId id, const Lookup& lookup) {
-    const Outcome if_missing = lookup.patience.count() > 0 ? Outcome::timed_out : Outcome::failed;
-    names_.lookup(lookup.name, lookup.patience,
-                  [this, id, if_missing](const std::optional<std::string>& value) {
-                      send_reply_({id, value ? Outcome::done : if_missing, value.value_or("")});
-                  });
+    const Outcome if_missing = lookup.timeout.count() > 0 ? Outcome::timed_out : Outcome::failed;
+    names_.lookup(lookup.name, lookup.timeout, [this, id, if_missing](const std::optional<std::string>& value) {
+        send_reply_({id, value ? Outcome::done : if_missing, value.value_or("")});
+    });
 }
 
 void RequestHandler::serve(RequestId id, const Unpublish& unpublish) {

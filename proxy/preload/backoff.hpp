@@ -35,7 +35,7 @@ private:
 class Backoff {
 public:
     /// A wait runs at full speed for this long.
-    static constexpr Nanos patience = 1ms;
+    static constexpr Nanos timeout = 1ms;
     /// A nap is this part of the wait so far, which bounds what it can add to it.
     static constexpr int nap_divisor = 24;
     /// Leaves the scheduler some of the 5 ms within which a rank should be awake.
@@ -97,7 +97,7 @@ public:
     /// It has held the core for a while, and the rank that it waits for may be queued behind it.
     bool hogging() const { return burst_.idle_time >= longest_hold; }
     /// It has waited long enough to nap.
-    bool drowsy() const { return waited_ >= patience; }
+    bool drowsy() const { return waited_ >= timeout; }
     /// Its naps have reached their full length.
     bool fast_asleep() const { return waited_ >= longest_nap * nap_divisor; }
     Nanos nap() const { return std::min(waited_ / nap_divisor, longest_nap); }

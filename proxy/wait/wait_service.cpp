@@ -27,7 +27,7 @@ class WaitService : public ProxyService {
 public:
     explicit WaitService(ProxyCore& core) : core_(core) {}
 
-    void equip(LocalRank& rank, RankLaunch& launch) override {
+    void setup_rank(LocalRank& rank, RankLaunch& launch) override {
         const bool crowded_auto = core_.settings().wait == WaitMode::automatic && rank.job.oversubscribed;
         if (!preloads() && !crowded_auto) return;
         const Environment& user = rank.job.apps[rank.app].environment;

@@ -14,7 +14,7 @@ public:
     }
     void initialised(RankId /*rank*/) override {}
     void finalized(RankId /*rank*/) override {}
-    void aborted(RankId /*rank*/, int /*code*/, const std::string& /*last_words*/) override {}
+    void aborted(RankId /*rank*/, int /*code*/, const std::string& /*stderr_tail*/) override {}
     void set_in_barrier(RankId /*rank*/, bool /*in_barrier*/) override {}
     void spawn(RankId /*parent*/, const pmi::SpawnOrder& /*order*/,
                std::function<void(const pmi::SpawnOutcome&)> /*done*/) override {}

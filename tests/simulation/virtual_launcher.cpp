@@ -8,7 +8,7 @@
 namespace iolaus::simulation {
 namespace {
 
-constexpr Duration time_for_news = 500ms;
+constexpr Duration verdict_delay = 500ms;
 
 /// 4 KB, like that of a login shell.
 Environment make_environment() {
@@ -35,19 +35,19 @@ VirtualLauncher::VirtualLauncher(Cluster& cluster, Process& process)
       root_(
           process, cluster.scenario.costs,
           [this](Lane /*lane*/, const std::string& message) { receive(unpack_envelope(message)); }, [] {}),
-      scheduler_(*this, *this),
+      tracker_(*this, *this),
       outcome_({}),
       debugger_interface_(make_debugger_interface(*this)),
-      second_thoughts_(process, [this] { reconsider(); }) {
+      verdict_timer_(process, [this] { reconsider(); }) {
     JobPlan plan = planner_.plan_first_job();
     cluster.result.ranks = plan.size();
     for (const Host& host : hosts()) cluster.result.host_names.push_back(host.name);
     start_root_proxy();
     if (const Subtree others{1, {hosts().begin() + 1, hosts().end()}}; !others.hosts.empty()) {
-        scheduler_.expect_hosts(others.ids());
+        tracker_.expect_hosts(others.ids());
         post(for_next_hop(LinkMessage(Adopt{others})));
     }
-    scheduler_.submit(std::move(plan));
+    tracker_.submit(std::move(plan));
 }
 
 void VirtualLauncher::start_root_proxy() {
@@ -77,19 +77,19 @@ void VirtualLauncher::receive(const Envelope& envelope) {
     const HostId host = envelope.from;
     std::visit(
         Overloaded{
-            [&](const report::Joined& joined) { scheduler_.joined(host, joined); },
-            [&](const report::Checked& checked) { scheduler_.checked(host, checked); },
+            [&](const report::Joined& joined) { tracker_.joined(host, joined); },
+            [&](const report::Checked& checked) { tracker_.checked(host, checked); },
             [&](const report::Started& started) {
-                if (!started.pids.empty() && scheduler_.counts(0))
+                if (!started.pids.empty() && tracker_.counts(0))
                     debugger_interface_->started(plans().at(0), host, started.pids);
-                scheduler_.started(host, started);
+                tracker_.started(host, started);
             },
             [&](const report::RankEnded& end) {
-                if (scheduler_.counts(0))
-                    react(outcome_.rank_ended(end, hosts().at(host).name, scheduler_.ranks_left()));
+                if (tracker_.counts(0))
+                    react(outcome_.rank_ended(end, hosts().at(host).name, tracker_.ranks_left()));
             },
             [&](const report::MpiProgress& progress) { react(outcome_.progress(host, progress)); },
-            [&](const report::Ended& ended) { scheduler_.ended(host, ended); },
+            [&](const report::Ended& ended) { tracker_.ended(host, ended); },
             [&](const report::Failed& failed) { fail(Error(failed.problem.text, failed.problem.status)); },
             [&](const report::HostLost& lost) { lose(lost); },
             [](const auto& /*other*/) { throw std::logic_error("a report that is not simulated"); },
@@ -100,15 +100,15 @@ void VirtualLauncher::receive(const Envelope& envelope) {
 void VirtualLauncher::lose(const report::HostLost& lost) {
     const Error why(fmt::format("{} {}: {}", live_hosts().contains(lost.host) ? "lost" : "cannot start on",
                                 hosts().at(lost.host).name, lost.reason));
-    if (scheduler_.hosts_lost(lost.cut_off, why)) fail(why);
+    if (tracker_.hosts_lost(lost.cut_off, why)) fail(why);
 }
 
 void VirtualLauncher::react(const JobOutcome::Reaction& reaction) {
     say(reaction.message);
-    if (reaction.reconsider && !second_thoughts_.active()) second_thoughts_.start(time_for_news);
+    if (reaction.reconsider && !verdict_timer_.active()) verdict_timer_.start(verdict_delay);
     if (!reaction.stop) return;
     send(all_hosts, Command(command::Stop{}), true);
-    scheduler_.close(Error("the job is being stopped"));
+    tracker_.close(Error("the job is being stopped"));
     finish();
 }
 
@@ -118,7 +118,7 @@ void VirtualLauncher::reconsider() {
 }
 
 void VirtualLauncher::finish_if_over() {
-    if (scheduler_.all_over() && !outcome_.has_suspect()) finish();
+    if (tracker_.all_over() && !outcome_.has_suspect()) finish();
 }
 
 void VirtualLauncher::finish() {

@@ -3,7 +3,7 @@
 
 #include "launcher/hosts/planner.hpp"
 #include "launcher/job_outcome.hpp"
-#include "launcher/job_scheduler.hpp"
+#include "launcher/job_tracker.hpp"
 #include "launcher/service.hpp"
 #include "tests/simulation/cluster.hpp"
 
@@ -21,8 +21,8 @@ private:
     EventLoop& loop() override { throw std::logic_error("the simulation has no real event loop"); }
     const Options& options() const override { return options_; }
     const std::vector<Host>& hosts() const override { return planner_.hosts(); }
-    const std::map<JobId, JobPlan>& plans() const override { return scheduler_.plans(); }
-    const RangeSet& live_hosts() const override { return scheduler_.live_hosts(); }
+    const std::map<JobId, JobPlan>& plans() const override { return tracker_.plans(); }
+    const RangeSet& live_hosts() const override { return tracker_.live_hosts(); }
     void post(Envelope envelope) override;
     void say(const std::string& text) override;
     void fail(const Error& error) override { react(outcome_.failed(error.status(), error.what())); }
@@ -50,12 +50,12 @@ private:
     Options options_;
     Planner planner_;
     VirtualLink root_;
-    JobScheduler scheduler_;
+    JobTracker tracker_;
     JobOutcome outcome_;
     /// The one service that keeps something for each rank.
     std::unique_ptr<LauncherService> debugger_interface_;
     bool finishing_ = false;
-    VirtualTimer second_thoughts_;
+    VirtualTimer verdict_timer_;
 };
 
 }  // namespace iolaus::simulation

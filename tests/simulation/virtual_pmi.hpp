@@ -29,7 +29,7 @@ private:
     // WorldHost
     void initialised(RankId rank) override { reporter_.initialised(*job_.find(rank)); }
     void finalized(RankId rank) override { reporter_.finalized(*job_.find(rank)); }
-    void aborted(RankId rank, int code, const std::string& /*last_words*/) override {
+    void aborted(RankId rank, int code, const std::string& /*stderr_tail*/) override {
         reporter_.aborted(*job_.find(rank), code);
     }
     void fence(const std::string& name, const RangeSet& members, std::string data,

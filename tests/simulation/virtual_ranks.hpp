@@ -7,7 +7,7 @@
 namespace iolaus::simulation {
 
 /// What the ranks need of their proxy.
-class RankHost : public Postbox {
+class RankHost : public MessageSender {
 public:
     virtual void fence(const std::string& name, const RangeSet& hosts, std::string data,
                        FenceRelay::Done done) = 0;

@@ -41,7 +41,7 @@ void VirtualTree::start_children(const std::vector<Subtree>& subtrees, bool adop
     for (const Subtree& subtree : subtrees) {
         Branch& branch =
             branches_.emplace_back(*this, subtree, window_for(std::max(subtrees.size(), branches_.size() + 1)));
-        const Setup setup{setup_->settings, setup_->surroundings, subtree, branch.window, adopted};
+        const Setup setup{setup_->settings, setup_->stdio_config, subtree, branch.window, adopted};
         write_envelope(branch.link.writer(), for_next_hop(LinkMessage(setup), true));
         router_->add_child(subtree.top, branch.hosts, branch.link.writer());
         cluster_.log_in(process_, subtree.top, [this, &branch](bool succeeded) {
@@ -51,7 +51,7 @@ void VirtualTree::start_children(const std::vector<Subtree>& subtrees, bool adop
 }
 
 void VirtualTree::connected(Branch& branch) {
-    branch.silence = {};
+    branch.missed_heartbeats = {};
     cluster_.start_proxy(branch.subtree.top, branch.link);
     if (router_->self() != root_host) return;
     const auto is_open = [](const Branch& one) { return one.link.is_connected(); };
@@ -62,7 +62,7 @@ void VirtualTree::connected(Branch& branch) {
 void VirtualTree::start_failed(Branch& branch) {
     if (router_->self() == root_host) return lose(branch, "the login failed");
     close(branch);
-    adopt({branch.subtree, true, branch.silence});
+    adopt({branch.subtree, true, branch.missed_heartbeats});
 }
 
 void VirtualTree::adopt(const Adopt& adoption) {
@@ -73,7 +73,7 @@ void VirtualTree::adopt(const Adopt& adoption) {
     start_children(adoption.subtree.split(adoption.as_leaves ? UINT32_MAX : setup_->settings.fanout),
                    adoption.as_leaves);
     for (Branch& branch : branches_) {
-        if (branch.subtree.top == hosts.front()) branch.silence = adoption.silence;
+        if (branch.subtree.top == hosts.front()) branch.missed_heartbeats = adoption.missed_heartbeats;
     }
 }
 
@@ -113,7 +113,7 @@ void VirtualTree::from_child(Branch& branch, Lane lane, std::string message) {
 
 void VirtualTree::lose(Branch& branch, const std::string& reason) {
     if (branch.closed) return;
-    const bool we_were_away = absence_.explains_loss(process_.now(), setup_->settings.host_timeout);
+    const bool we_were_away = self_stall_.explains_loss(process_.now(), setup_->settings.host_timeout);
     tell_launcher(we_were_away ? report::HostLost{router_->self(), branch.hosts, "its proxy was stopped"}
                                : report::HostLost{branch.subtree.top, branch.hosts, reason});
     close(branch);
@@ -128,7 +128,7 @@ void VirtualTree::close(Branch& branch) {
 }
 
 void VirtualTree::await_next_beat() {
-    absence_.note_beat(process_.now(), setup_->settings.host_timeout);
+    self_stall_.note_beat(process_.now(), setup_->settings.host_timeout);
     heartbeat_.start(setup_->settings.host_timeout / beats_per_timeout);
 }
 
@@ -137,14 +137,14 @@ void VirtualTree::beat() {
     await_next_beat();
     for (Branch& branch : branches_) {
         if (branch.closed) continue;
-        if (branch.silence.is_too_long(branch.link.heard(), branch.link.is_connected())) {
+        if (branch.missed_heartbeats.is_too_long(branch.link.heard(), branch.link.is_connected())) {
             lose(branch, "it was silent");
         } else if (branch.link.is_connected()) {
             write_envelope(branch.link.writer(), heartbeat);
         }
     }
     if (router_->self() == root_host || !parent_.is_connected()) return;
-    parent_silence_.is_too_long(parent_.heard(), true) ? leave_parent() : router_->pass_up(heartbeat);
+    parent_missed_heartbeats_.is_too_long(parent_.heard(), true) ? leave_parent() : router_->pass_up(heartbeat);
 }
 
 void VirtualTree::tell_launcher(const Report& report) {

@@ -30,7 +30,7 @@ private:
         VirtualLink link;
         std::size_t window;
         std::optional<CreditInflow> inflow;
-        Silence silence;
+        MissedHeartbeats missed_heartbeats;
         bool closed = false;
     };
 
@@ -52,13 +52,13 @@ private:
     TreeEvents& events_;
     const Setup* setup_ = nullptr;
     VirtualLink parent_;
-    Silence parent_silence_;
+    MissedHeartbeats parent_missed_heartbeats_;
     bool growing_ = true;
     std::optional<Router> router_;
     std::optional<CreditWindow> uplink_;
     Tickets tickets_;
     std::list<Branch> branches_;
-    Absence absence_;
+    SelfStallDetector self_stall_;
     VirtualTimer heartbeat_;
 };
 

@@ -72,36 +72,36 @@ Dial call_to_root(const CallOptions& options) {
             .identity = id ? "id " + *id
                            : fmt::format("node {} {}", environment.get("SLURMD_NODENAME").value_or(""),
                                          this_host_name()),
-            .patience = std::chrono::seconds(seconds),
+            .timeout = std::chrono::seconds(seconds),
             .attempts = std::max(1U, required_number<std::uint32_t>(options.get("--attempts").value_or("10")))};
 }
 
 /// Returns the endpoint.
-std::string obey_listen(const std::vector<std::string_view>& order, Rendezvous& rendezvous) {
+std::string handle_listen(const std::vector<std::string_view>& order, ListenInfo& listen_info) {
     Listener listener =
         listen_for_proxies(required_number<std::uint16_t>(order[1]), required_number<std::uint16_t>(order[2]),
                            std::string(order.size() > 3 ? order[3] : ""));
-    rendezvous.listener = std::move(listener.socket);
+    listen_info.listener = std::move(listener.socket);
     return listener.endpoint.text();
 }
 
-Channel obey_go(const std::vector<std::string_view>& order, Dial request, const LineSocket& root) {
+Channel handle_go(const std::vector<std::string_view>& order, Dial request, const LineSocket& root) {
     request.identity = fmt::format("id {}", order[1]);
     request.credentials.listener = required_number<HostId>(order[2]);
     request.endpoint = Endpoint::parse(order[3]);
     request.lifeline = root.fd();
-    request.patience /= 4;  // in time to tell the root what went wrong
+    request.timeout /= 4;  // in time to tell the root what went wrong
     return dial(request).into_channel();
 }
 
-Channel follow_orders(LineSocket& root, const Dial& request, Rendezvous& rendezvous) {
-    while (const auto line = await_line(root, request.patience)) {
+Channel handle_commands(LineSocket& root, const Dial& request, ListenInfo& listen_info) {
+    while (const auto line = await_line(root, request.timeout)) {
         const auto order = split_words(*line);
         if (*line == "stay") return root.into_channel();
         if (order.size() >= 3 && order[0] == "listen") {
-            root.send("at " + obey_listen(order, rendezvous));
+            root.send("at " + handle_listen(order, listen_info));
         } else if (order.size() == 4 && order[0] == "go") {
-            Channel parent = obey_go(order, request, root);
+            Channel parent = handle_go(order, request, root);
             root.send("joined");
             return parent;
         } else {
@@ -113,15 +113,15 @@ Channel follow_orders(LineSocket& root, const Dial& request, Rendezvous& rendezv
 
 }  // namespace
 
-Arrival call_back(const std::vector<std::string>& arguments) {
+ParentConnection call_back(const std::vector<std::string>& arguments) {
     const CallOptions options(arguments);
     if (const auto taken = options.get("--skip-node-id")) renumber_slurm_node(*taken);
     const Dial request = call_to_root(options);
     LineSocket root = dial(request);
-    auto rendezvous = std::make_shared<Rendezvous>();
-    rendezvous->secret = request.credentials.secret;
+    auto listen_info = std::make_shared<ListenInfo>();
+    listen_info->secret = request.credentials.secret;
     try {
-        return {.parent = follow_orders(root, request, *rendezvous), .rendezvous = rendezvous};
+        return {.parent = handle_commands(root, request, *listen_info), .listen_info = listen_info};
     } catch (const Error& error) {
         root.send(fmt::format("failed {}", error.what()));
         throw;

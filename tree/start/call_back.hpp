@@ -6,6 +6,6 @@
 namespace iolaus::start {
 
 /// Given the arguments from `--call` on. Throws Error.
-Arrival call_back(const std::vector<std::string>& arguments);
+ParentConnection call_back(const std::vector<std::string>& arguments);
 
 }  // namespace iolaus::start

@@ -85,8 +85,8 @@ Words login_command(const StarterSettings& settings, const Host& host, Duration 
     return words;
 }
 
-bool was_turned_away(std::string_view last_words) {
-    const auto says = [&](std::string_view text) { return last_words.find(text) != last_words.npos; };
+bool was_turned_away(std::string_view stderr_tail) {
+    const auto says = [&](std::string_view text) { return stderr_tail.find(text) != stderr_tail.npos; };
     return !says("denied") &&
            (says("exchange_identification") || says("Connection closed by") || says("Connection reset by"));
 }

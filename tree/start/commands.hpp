@@ -18,7 +18,7 @@ Words quoted_for_shell(const Words& words);
 Words login_command(const StarterSettings& settings, const Host& host, Duration host_timeout, bool from_root,
                     const Environment& environment);
 /// Whether these words of ssh's mean that sshd turned the connection away, as it does beyond MaxStartups.
-bool was_turned_away(std::string_view last_words);
+bool was_turned_away(std::string_view stderr_tail);
 
 /// blaunch, running `proxy`. Throws Error.
 Words blaunch_command(const StarterSettings& settings, const Host& host, const Words& proxy,

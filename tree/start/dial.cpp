@@ -82,7 +82,7 @@ private:
         const auto answer = challenge ? handshake_->answer(*challenge, request_.identity) : std::nullopt;
         if (answer) {
             socket_->send(*answer);
-            if (await_line(*socket_, request_.patience) == welcome) return true;
+            if (await_line(*socket_, request_.timeout) == welcome) return true;
         }
         const bool is_a_stranger = challenge && !answer;
         failed(is_a_stranger ? "the listener has another secret" : "the connection was closed");
@@ -123,7 +123,7 @@ std::vector<pollfd> await_progress(const std::vector<Route>& routes, int lifelin
 }  // namespace
 
 LineSocket dial(const Dial& request) {
-    const Clock::time_point deadline = Clock::now() + request.patience;
+    const Clock::time_point deadline = Clock::now() + request.timeout;
     std::vector<Route> routes;
     for (const std::string& address : request.endpoint.addresses) {
         routes.emplace_back(request, address, Clock::now() + head_start * static_cast<int>(routes.size()));
@@ -142,8 +142,8 @@ LineSocket dial(const Dial& request) {
          join(accounts, ", "));
 }
 
-std::optional<std::string> await_line(LineSocket& socket, Duration patience) {
-    const Clock::time_point deadline = Clock::now() + patience;
+std::optional<std::string> await_line(LineSocket& socket, Duration timeout) {
+    const Clock::time_point deadline = Clock::now() + timeout;
     while (true) {
         if (auto line = socket.take_line()) return line;
         pollfd readable{.fd = socket.fd(), .events = POLLIN};

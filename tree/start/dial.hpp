@@ -10,7 +10,7 @@ struct Dial {
     Endpoint endpoint;
     Credentials credentials;
     std::string identity;
-    Duration patience{};
+    Duration timeout{};
     std::uint32_t attempts = 1;  ///< at each address
     int lifeline = -1;  ///< a connection whose end means that the job is over
 };
@@ -19,6 +19,6 @@ struct Dial {
 LineSocket dial(const Dial& request);
 
 /// Nothing where the connection ends or the time runs out.
-std::optional<std::string> await_line(LineSocket& socket, Duration patience);
+std::optional<std::string> await_line(LineSocket& socket, Duration timeout);
 
 }  // namespace iolaus::start

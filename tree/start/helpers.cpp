@@ -71,7 +71,7 @@ std::optional<int> Helper::exit_code() const {
     return WEXITSTATUS(*wait_status_);
 }
 
-std::string Helper::last_words() {
+std::string Helper::stderr_tail() {
     drain_stderr();
     return tail_.last_lines();
 }
@@ -82,7 +82,7 @@ void Helper::forget_words() {
 }
 
 std::string Helper::explain_end() {
-    if (std::string words = last_words(); !words.empty()) return words;
+    if (std::string words = stderr_tail(); !words.empty()) return words;
     return fmt::format("{} {}", name_, runs() ? "closed its output" : describe_wait_status(*wait_status_));
 }
 
@@ -142,7 +142,7 @@ void Helper::exited(int wait_status) {
 }
 
 Helpers::Helpers(EventLoop& loop, Children& children)
-    : loop_(loop), children_(children), patience_(loop, [this] { lose_patience(); }) {}
+    : loop_(loop), children_(children), timeout_(loop, [this] { give_up_waiting(); }) {}
 
 Helper& Helpers::start(HelperSpec spec) {
     Helper& helper = helpers_.emplace_back(loop_, children_, std::move(spec), [this] {
@@ -159,21 +159,21 @@ void Helpers::finish(Callback done) {
     for (const Helper& helper : helpers_) {
         if (helper.runs()) grace = std::max(grace, helper.grace());
     }
-    patience_.start(grace);
+    timeout_.start(grace);
 }
 
 void Helpers::check_finished() {
-    if (done_ && running_ == 0) patience_.start({});
+    if (done_ && running_ == 0) timeout_.start({});
 }
 
-void Helpers::lose_patience() {
+void Helpers::give_up_waiting() {
     if (running_ == 0 || killed_) {
         std::exchange(done_, nullptr)();
         return;
     }
     killed_ = true;
     for (Helper& helper : helpers_) helper.kill();
-    patience_.start(wait_after_kill);
+    timeout_.start(wait_after_kill);
 }
 
 }  // namespace iolaus::start

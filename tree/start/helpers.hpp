@@ -43,7 +43,7 @@ public:
     /// The status that it exited with; nothing while it runs or after a signal.
     std::optional<int> exit_code() const;
     Duration grace() const { return grace_; }
-    std::string last_words();
+    std::string stderr_tail();
     /// The same without reading on, for use in `on_line`.
     std::string words_so_far() const { return tail_.last_lines(); }
     /// What a login printed on the way in does not explain a later loss.
@@ -88,7 +88,7 @@ public:
 
 private:
     void check_finished();
-    void lose_patience();
+    void give_up_waiting();
 
     EventLoop& loop_;
     Children& children_;
@@ -96,7 +96,7 @@ private:
     std::size_t running_ = 0;
     Callback done_;
     bool killed_ = false;
-    Timer patience_;
+    Timer timeout_;
 };
 
 }  // namespace iolaus::start

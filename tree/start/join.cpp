@@ -54,7 +54,7 @@ Channel stdio_channel() {
     return channel;
 }
 
-Arrival arrive(const std::vector<std::string>& arguments) {
+ParentConnection arrive(const std::vector<std::string>& arguments) {
     if (arguments.size() == 1 && arguments[0] == "--stdio") return {.parent = stdio_channel()};
     if (arguments.size() == 2 && arguments[0] == "--channel")
         return {.parent = inherited_channel(arguments[1])};
@@ -65,10 +65,10 @@ Arrival arrive(const std::vector<std::string>& arguments) {
 }  // namespace
 }  // namespace start
 
-Arrival join_parent(const std::vector<std::string>& arguments) {
-    Arrival arrival = start::arrive(arguments);
+ParentConnection join_parent(const std::vector<std::string>& arguments) {
+    ParentConnection connection = start::arrive(arguments);
     give_up_stdin_and_stdout();
-    return arrival;
+    return connection;
 }
 
 }  // namespace iolaus

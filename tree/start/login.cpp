@@ -127,7 +127,7 @@ void Login::attempt_failed() {
     readable_.reset();
     channel_ = {};
     std::string reason = helper_->explain_end();
-    if (const std::string printed = chatter_.last_lines(); !printed.empty() && helper_->last_words().empty()) {
+    if (const std::string printed = chatter_.last_lines(); !printed.empty() && helper_->stderr_tail().empty()) {
         reason += ", having printed: " + printed;
     }
     helper_->dismiss();

@@ -190,9 +190,9 @@ void RollCall::cancel() {
     for (const auto& [host, helper] : helpers_) helper->dismiss();
 }
 
-Reception::Reception(Site& site, Rendezvous& rendezvous, RangeSet children)
+Reception::Reception(Site& site, ListenInfo& listen_info, RangeSet children)
     : site_(site), awaited_(std::move(children)) {
-    gate_.emplace(site.loop, std::move(rendezvous.listener), Credentials{rendezvous.secret, site.self},
+    gate_.emplace(site.loop, std::move(listen_info.listener), Credentials{listen_info.secret, site.self},
                   awaited_.size(),
                   [this](auto call, const std::string& identity) { greet(std::move(call), identity); });
 }

@@ -83,7 +83,7 @@ private:
 /// The same for a proxy below the root, which only has to let its own children in.
 class Reception {
 public:
-    Reception(Site& site, Rendezvous& rendezvous, RangeSet children);
+    Reception(Site& site, ListenInfo& listen_info, RangeSet children);
 
     void stop_awaiting(HostId child);
 

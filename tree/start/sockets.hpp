@@ -47,7 +47,7 @@ private:
 
 namespace iolaus {
 
-struct Rendezvous {
+struct ListenInfo {
     std::string secret;
     Fd listener;  ///< where this proxy's children have been told to call, if it has any
 };

@@ -25,7 +25,7 @@ public:
     explicit TreeStarter(const StarterContext& context)
         : site_(context),
           kind_(effective_kind(site_.settings, site_.is_root())),
-          rendezvous_(context.rendezvous) {}
+          listen_info_(context.listen_info) {}
 
     void start(const std::vector<Subtree>& children) override {
         std::vector<Subtree> remote;
@@ -50,12 +50,12 @@ public:
         site_.reports.withdraw(child);
     }
 
-    std::string last_words(HostId child) override {
+    std::string stderr_tail(HostId child) override {
         Helper* helper = own_helper_of(child);
         for (auto roll = roll_calls_.rbegin(); helper == nullptr && roll != roll_calls_.rend(); ++roll) {
             helper = roll->helper_of(child);
         }
-        return helper != nullptr ? helper->last_words() : "";
+        return helper != nullptr ? helper->stderr_tail() : "";
     }
 
     void finish(Callback done) override {
@@ -76,10 +76,10 @@ private:
     }
 
     void start_remote(const std::vector<Subtree>& children) {
-        if (rendezvous_ && rendezvous_->listener) {
+        if (listen_info_ && listen_info_->listener) {
             RangeSet tops;
             for (const Subtree& child : children) tops.add(child.top);
-            reception_.emplace(site_, *rendezvous_, tops);
+            reception_.emplace(site_, *listen_info_, tops);
         } else if (logs_in(kind_)) {
             log_in(children);
         } else if (site_.is_root()) {
@@ -122,7 +122,7 @@ private:
 
     Site site_;
     StarterKind kind_;
-    std::shared_ptr<Rendezvous> rendezvous_;
+    std::shared_ptr<ListenInfo> listen_info_;
     std::map<HostId, Helper*> forked_;
     std::map<HostId, Login> logins_;
     std::list<RollCall> roll_calls_;

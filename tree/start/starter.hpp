@@ -44,22 +44,22 @@ public:
     /// Gives up on a child, connected or not, and ends its helper.
     virtual void abandon(HostId child) = 0;
     /// What the child's helper last wrote to stderr, to explain a loss; it may be empty.
-    virtual std::string last_words(HostId child) = 0;
+    virtual std::string stderr_tail(HostId child) = 0;
     /// Every channel is closed. Calls back, within a bounded time, when the helpers have been reaped.
     virtual void finish(Callback done) = 0;
 };
 
 /// What a proxy other than the root learns as it reaches its parent, and its starter needs later.
-struct Rendezvous;
+struct ListenInfo;
 
-struct Arrival {
+struct ParentConnection {
     Channel parent;
-    std::shared_ptr<Rendezvous> rendezvous;  ///< null where the channel is the proxy's stdio
+    std::shared_ptr<ListenInfo> listen_info;  ///< null where the channel is the proxy's stdio
 };
 
 /// The first act of a proxy that a starter started, given its arguments from argv[1] on. It blocks,
 /// for a bounded time, and throws Error. Afterwards descriptors 0 and 1 are /dev/null.
-Arrival join_parent(const std::vector<std::string>& arguments);
+ParentConnection join_parent(const std::vector<std::string>& arguments);
 
 struct StarterContext {
     EventLoop& loop;
@@ -67,7 +67,7 @@ struct StarterContext {
     const LaunchSettings& settings;
     HostId self;
     StarterEvents& events;
-    std::shared_ptr<Rendezvous> rendezvous;
+    std::shared_ptr<ListenInfo> listen_info;
 };
 
 /// Called when a proxy first has children. Hosts that are `is_local` are forked, whatever the kind.

@@ -45,7 +45,7 @@ TEST_F(Verdict, AbortCodesBecomeStatuses) {
 
 TEST_F(Verdict, LostOutputSpoilsAnAbortWithCodeZero) {
     end(0, How::aborted, 0);
-    outcome.spoil(125, "lost");
+    outcome.record_output_loss(125, "lost");
     EXPECT_EQ(outcome.status(), 125);
 }
 
@@ -86,7 +86,7 @@ TEST_F(Verdict, ADeathBySigtermWaitsForNewsOfARequestToStop) {
 TEST_F(Verdict, WithoutAutoCleanupOnlyAnAbortStops) {
     outcome = JobOutcome({.auto_cleanup = false});
     const auto reaction = end(1, How::unfinalized, 0);
-    EXPECT_TRUE(reaction.mourn && !reaction.stop);
+    EXPECT_TRUE(reaction.notify_survivors && !reaction.stop);
     EXPECT_TRUE(end(2, How::aborted, 9).stop);
     EXPECT_EQ(outcome.status(), 1);
 }

@@ -33,7 +33,7 @@ protected:
 };
 
 TEST_F(BackoffTest, ShortWaitRunsAtFullSpeed) {
-    poll_for(Backoff::patience);
+    poll_for(Backoff::timeout);
     EXPECT_EQ(naps_, 0);
 }
 
@@ -50,7 +50,7 @@ TEST_F(BackoffTest, ProgressStartsAfresh) {
     poll_for(1s);
     backoff_.restart();
     naps_ = 0;
-    poll_for(Backoff::patience);
+    poll_for(Backoff::timeout);
     EXPECT_EQ(naps_, 0);
 }
 

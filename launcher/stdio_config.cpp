@@ -1,4 +1,4 @@
-#include "launcher/surroundings.hpp"
+#include "launcher/stdio_config.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -53,7 +53,7 @@ StdinRoute route_of_stdin(const JobPlan& plan, const LaunchSettings& settings) {
     return is_local && isatty(STDIN_FILENO) == 0 ? StdinRoute::inherited : StdinRoute::relayed;
 }
 
-bool is_interactive(const JobPlan& plan, const OutputSettings& output, const Surroundings& found) {
+bool is_interactive(const JobPlan& plan, const OutputSettings& output, const StdioConfig& found) {
     const bool output_is_plain = output.label.empty() && output.file_patterns[0].empty() &&
                                  output.directory.empty() &&
                                  (!output.only_from || output.only_from->contains(0));
@@ -71,9 +71,8 @@ void occupy_closed_streams() {
     }
 }
 
-Surroundings inspect_surroundings(const JobPlan& plan, const LaunchSettings& settings,
-                                  SignalSet ignored_signals) {
-    Surroundings found{
+StdioConfig inspect_stdio(const JobPlan& plan, const LaunchSettings& settings, SignalSet ignored_signals) {
+    StdioConfig found{
         .stdin_route = route_of_stdin(plan, settings),
         .streams = {kind_of_output(STDOUT_FILENO), kind_of_output(STDERR_FILENO)},
         .streams_are_one = outputs_are_one(),

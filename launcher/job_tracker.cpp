@@ -1,4 +1,4 @@
-#include "launcher/job_scheduler.hpp"
+#include "launcher/job_tracker.hpp"
 
 #include <algorithm>
 
@@ -12,7 +12,7 @@ std::string name_hosts(const RangeSet& ids, const std::vector<Host>& hosts) {
     return fold_host_names(names);
 }
 
-void JobScheduler::submit(JobPlan plan) {
+void JobTracker::submit(JobPlan plan) {
     const JobId id = plan.id;
     active_[id].unended = plan.layout.hosts();
     plans_[id] = std::move(plan);
@@ -21,17 +21,17 @@ void JobScheduler::submit(JobPlan plan) {
     id == 0 ? prepare(id) : prepare_waiting_jobs();
 }
 
-void JobScheduler::joined(HostId host, const report::Joined& joined) {
+void JobTracker::joined(HostId host, const report::Joined& joined) {
     joining_.remove({host});
     live_.add(host);
     const auto first_job = active_.find(0);
     if (joined.was_adopted && first_job != active_.end() && first_job->second.stage == Stage::checking) {
-        postbox_.send(host, Command(command::Prepare{plans_.at(0)}));
+        sender_.send(host, Command(command::Prepare{plans_.at(0)}));
     }
     prepare_waiting_jobs();
 }
 
-std::vector<JobId> JobScheduler::jobs_before(Stage stage) const {
+std::vector<JobId> JobTracker::jobs_before(Stage stage) const {
     std::vector<JobId> ids;
     for (const auto& [id, job] : active_) {
         if (job.stage < stage) ids.push_back(id);
@@ -40,7 +40,7 @@ std::vector<JobId> JobScheduler::jobs_before(Stage stage) const {
 }
 
 // The tree can change its shape until the last host has joined, and a broadcast then misses those that move.
-void JobScheduler::prepare_waiting_jobs() {
+void JobTracker::prepare_waiting_jobs() {
     if (!joining_.empty()) return;
     for (const JobId id : jobs_before(Stage::checking)) {
         RangeSet missing = active_.at(id).unended;
@@ -53,15 +53,15 @@ void JobScheduler::prepare_waiting_jobs() {
     }
 }
 
-void JobScheduler::prepare(JobId id) {
+void JobTracker::prepare(JobId id) {
     Progress& job = active_.at(id);
     job.stage = Stage::checking;
     job.awaited = live_;
     job.awaited.add(joining_);
-    postbox_.send(all_hosts, Command(command::Prepare{plans_.at(id)}));
+    sender_.send(all_hosts, Command(command::Prepare{plans_.at(id)}));
 }
 
-void JobScheduler::checked(HostId host, const report::Checked& checked) {
+void JobTracker::checked(HostId host, const report::Checked& checked) {
     const auto found = active_.find(checked.job);
     if (found == active_.end() || found->second.stage != Stage::checking) return;
     Progress& job = found->second;
@@ -76,7 +76,7 @@ void JobScheduler::checked(HostId host, const report::Checked& checked) {
 }
 
 /// A line for each of the first few causes. The lowest host's decides the status.
-Error JobScheduler::describe(const std::map<std::string, Refusal>& refusals) const {
+Error JobTracker::describe(const std::map<std::string, Refusal>& refusals) const {
     constexpr std::size_t most_causes = 5;
     std::map<HostId, std::string> lines;
     int status = 0;
@@ -92,10 +92,10 @@ Error JobScheduler::describe(const std::map<std::string, Refusal>& refusals) con
     return Error(join(shown, "\n"), status);
 }
 
-void JobScheduler::start(JobId id) {
+void JobTracker::start(JobId id) {
     try {
         if (!events_.approve(plans_.at(id))) {
-            postbox_.send(all_hosts, Command(command::Cancel{id}));
+            sender_.send(all_hosts, Command(command::Cancel{id}));
             return retire(id);
         }
     } catch (const Error& refusal) {
@@ -105,10 +105,10 @@ void JobScheduler::start(JobId id) {
     job.stage = Stage::starting;
     job.awaited = job.unended;
     job.ranks_left = plans_.at(id).size();
-    postbox_.send(all_hosts, Command(command::Start{id}));
+    sender_.send(all_hosts, Command(command::Start{id}));
 }
 
-void JobScheduler::started(HostId host, const report::Started& started) {
+void JobTracker::started(HostId host, const report::Started& started) {
     const auto found = active_.find(started.job);
     if (found == active_.end() || found->second.stage != Stage::starting) return;
     if (started.problem) return cancel(started.job, Error(started.problem->text, started.problem->status));
@@ -119,7 +119,7 @@ void JobScheduler::started(HostId host, const report::Started& started) {
     events_.all_started(plans_.at(started.job));
 }
 
-void JobScheduler::ended(HostId host, const report::Ended& ended) {
+void JobTracker::ended(HostId host, const report::Ended& ended) {
     if (!counts(ended.job)) return;
     Progress& job = active_.at(ended.job);
     job.unended.remove({host});
@@ -127,13 +127,13 @@ void JobScheduler::ended(HostId host, const report::Ended& ended) {
     if (job.unended.empty()) retire(ended.job);
 }
 
-std::size_t JobScheduler::ranks_left() const {
+std::size_t JobTracker::ranks_left() const {
     std::size_t left = 0;
     for (const auto& [id, job] : active_) left += job.ranks_left;
     return left;
 }
 
-bool JobScheduler::hosts_lost(const RangeSet& hosts, const Error& why) {
+bool JobTracker::hosts_lost(const RangeSet& hosts, const Error& why) {
     const bool had_joined = !live_.intersection(hosts).empty();
     live_.remove(hosts);
     joining_.remove(hosts);
@@ -147,7 +147,7 @@ bool JobScheduler::hosts_lost(const RangeSet& hosts, const Error& why) {
     return false;
 }
 
-bool JobScheduler::close(const Error& why) {
+bool JobTracker::close(const Error& why) {
     closed_ = why;
     for (const JobId id : jobs_before(Stage::starting)) {
         if (active_.contains(id)) cancel(id, why);
@@ -155,21 +155,21 @@ bool JobScheduler::close(const Error& why) {
     return !active_.empty();
 }
 
-bool JobScheduler::counts(JobId job) const {
+bool JobTracker::counts(JobId job) const {
     const auto found = active_.find(job);
     return found != active_.end() && found->second.stage >= Stage::starting;
 }
 
-void JobScheduler::cancel(JobId id, const Error& why) {
+void JobTracker::cancel(JobId id, const Error& why) {
     const bool was_prepared = active_.at(id).stage != Stage::awaiting_hosts;
     active_.erase(id);
     // The first job's ranks get the usual SIGTERM instead, as its failure stops everything.
-    if (was_prepared && id != 0) postbox_.send(all_hosts, Command(command::Cancel{id}));
+    if (was_prepared && id != 0) sender_.send(all_hosts, Command(command::Cancel{id}));
     events_.not_started(plans_.at(id), why);
     events_.over(plans_.at(id));
 }
 
-void JobScheduler::retire(JobId id) {
+void JobTracker::retire(JobId id) {
     active_.erase(id);
     events_.over(plans_.at(id));
 }

@@ -1,4 +1,4 @@
-#include "launcher/voice.hpp"
+#include "launcher/message_printer.hpp"
 
 #include <fmt/core.h>
 #include <poll.h>
@@ -17,13 +17,13 @@ std::string as_message(std::string_view text) {
     return message;
 }
 
-void Voice::say(const std::string& text) {
+void MessagePrinter::say(const std::string& text) {
     constexpr std::size_t most_remembered = 10'000;
     if (said_.size() == most_remembered) said_.clear();
     if (!text.empty() && said_.insert(text).second) print(false, as_message(text));
 }
 
-void Voice::print(bool to_stdout, std::string text) {
+void MessagePrinter::print(bool to_stdout, std::string text) {
     if (direct_) return write_directly(to_stdout, text);
     if (!root_.is_listening()) {
         late_.emplace_back(to_stdout, std::move(text));
@@ -37,18 +37,18 @@ void Voice::print(bool to_stdout, std::string text) {
     root_.send({Topic::job, the_launcher, root_host, false, wire::encode(print)});
 }
 
-void Voice::speak_directly() {
+void MessagePrinter::print_directly() {
     direct_ = true;
     for (const auto& [to_stdout, text] : std::exchange(late_, {})) write_directly(to_stdout, text);
 }
 
 // There is nowhere left to report a failure to.
-void Voice::write_directly(bool to_stdout, std::string_view text) {
-    constexpr int patience_ms = 500;
+void MessagePrinter::write_directly(bool to_stdout, std::string_view text) {
+    constexpr int timeout_ms = 500;
     const int fd = to_stdout ? STDOUT_FILENO : STDERR_FILENO;
     while (!text.empty() && !stalled_) {
         pollfd wanted{.fd = fd, .events = POLLOUT, .revents = 0};
-        stalled_ = hurried_ && poll(&wanted, 1, patience_ms) <= 0;
+        stalled_ = wait_is_bounded_ && poll(&wanted, 1, timeout_ms) <= 0;
         const std::string_view piece = text.substr(0, PIPE_BUF);  // a writable pipe takes this much at once
         if (stalled_ || write_all(fd, piece) != 0) return;
         text.remove_prefix(piece.size());

@@ -11,17 +11,17 @@ namespace iolaus {
 /// Each line after "mpiexec: ".
 std::string as_message(std::string_view text);
 
-class Voice {
+class MessagePrinter {
 public:
-    explicit Voice(RootProxy& root) : root_(root) {}
+    explicit MessagePrinter(RootProxy& root) : root_(root) {}
 
     /// A message that has been said before is dropped.
     void say(const std::string& text);
     void print(bool to_stdout, std::string text);
     /// The proxy has exited: what it was too late for is written now, and all else at once.
-    void speak_directly();
+    void print_directly();
     /// A reader that stalls is no longer waited for.
-    void hurry() { hurried_ = true; }
+    void bound_output_wait() { wait_is_bounded_ = true; }
 
     /// Says whether the terminal is raw, and so needs a carriage return before each newline.
     std::function<bool()> needs_returns;
@@ -33,7 +33,7 @@ private:
     std::set<std::string> said_;
     std::vector<std::pair<bool, std::string>> late_;
     bool direct_ = false;
-    bool hurried_ = false;
+    bool wait_is_bounded_ = false;
     bool stalled_ = false;
 };
 

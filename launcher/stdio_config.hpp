@@ -9,8 +9,7 @@ namespace iolaus {
 /// stand-in that is at end of file, and refuses writes just as the closed one would.
 void occupy_closed_streams();
 
-Surroundings inspect_surroundings(const JobPlan& plan, const LaunchSettings& settings,
-                                  SignalSet ignored_signals);
+StdioConfig inspect_stdio(const JobPlan& plan, const LaunchSettings& settings, SignalSet ignored_signals);
 
 /// The hosts that run a rank which reads stdin.
 RangeSet hosts_reading_stdin(const JobPlan& plan, const LaunchSettings& settings);

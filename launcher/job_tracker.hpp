@@ -23,9 +23,9 @@ protected:
     ~JobEvents() = default;
 };
 
-class JobScheduler {
+class JobTracker {
 public:
-    JobScheduler(Postbox& postbox, JobEvents& events) : postbox_(postbox), events_(events) {}
+    JobTracker(MessageSender& sender, JobEvents& events) : sender_(sender), events_(events) {}
 
     /// Proxies are being started on these hosts.
     void expect_hosts(const RangeSet& hosts) { joining_.add(hosts); }
@@ -71,7 +71,7 @@ private:
     void cancel(JobId id, const Error& why);
     void retire(JobId id);
 
-    Postbox& postbox_;
+    MessageSender& sender_;
     JobEvents& events_;
     RangeSet joining_;
     RangeSet live_ = {root_host};
