@@ -5,7 +5,7 @@
 
 namespace iolaus {
 
-/// Portions of output and input come and go by the megabyte. By default malloc hands their pages back to the
+/// Chunks of output and input come and go by the megabyte. By default malloc hands their pages back to the
 /// kernel each time, and faulting them in again costs more than all the copying.
 inline void keep_freed_memory() {
     // Where these fail, we are only slower.

@@ -20,7 +20,7 @@ struct TaskQueue {
     std::deque<Callback> tasks;
     std::size_t finished = 0;
     bool closed = false;
-    Fd bell{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    Fd event_fd{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
 
     void serve() {
         std::unique_lock lock(mutex);
@@ -38,7 +38,7 @@ struct TaskQueue {
         std::exchange(task, nullptr)();
         lock.lock();
         ++finished;
-        eventfd_write(bell.get(), 1);  // it fails only when the counter is full, and so rings already
+        eventfd_write(event_fd.get(), 1);  // it fails only when the counter is full, and so rings already
     }
 };
 
@@ -64,23 +64,23 @@ std::thread start_thread(const std::shared_ptr<TaskQueue>& queue) {
 struct Worker::Thread {
     std::shared_ptr<TaskQueue> queue = std::make_shared<TaskQueue>();
     std::deque<Callback> completions;
-    Watch bell;
-    Wakeup in_place_of_bell;  ///< where no descriptor was left for one
+    Watch event_fd;
+    Wakeup without_event_fd;  ///< where no descriptor was left for one
     std::thread thread;
 
     explicit Thread(EventLoop& loop)
-        : bell(loop, queue->bell.get(), Until::readable, [this] { complete(); }),
-          in_place_of_bell(loop, [this] { complete(); }) {
-        if (queue->bell) bell.start();
+        : event_fd(loop, queue->event_fd.get(), Until::readable, [this] { complete(); }),
+          without_event_fd(loop, [this] { complete(); }) {
+        if (queue->event_fd) event_fd.start();
     }
 
     /// One completion for each wake-up, since it may destroy the Worker.
     void complete() {
         {
             const std::lock_guard lock(queue->mutex);
-            eventfd_t rings = 0;
-            if (--queue->finished == 0) eventfd_read(queue->bell.get(), &rings);
-            if (!queue->bell && queue->finished > 0) in_place_of_bell.start();
+            eventfd_t count = 0;
+            if (--queue->finished == 0) eventfd_read(queue->event_fd.get(), &count);
+            if (!queue->event_fd && queue->finished > 0) without_event_fd.start();
         }
         const Callback done = std::move(completions.front());
         completions.pop_front();
@@ -108,8 +108,8 @@ void Worker::run(Callback task, Callback done) {
     if (!thread_) thread_ = std::make_unique<Thread>(loop_);
     thread_->completions.push_back(std::move(done));
     TaskQueue& queue = *thread_->queue;
-    if (!queue.bell) {
-        thread_->in_place_of_bell.start();
+    if (!queue.event_fd) {
+        thread_->without_event_fd.start();
     } else if (!thread_->thread.joinable()) {
         thread_->thread = start_thread(thread_->queue);
     }

@@ -10,14 +10,14 @@ namespace {
 
 constexpr std::size_t longest_prompt = 1024;
 
-/// Counts what it takes to keep a portion, so that many tiny ones are bounded too.
-std::size_t cost_of(const std::string& portion) {
-    return portion.size() + 2 * sizeof portion;
+/// Counts what it takes to keep a chunk, so that many tiny ones are bounded too.
+std::size_t cost_of(const std::string& chunk) {
+    return chunk.size() + 2 * sizeof chunk;
 }
 
 /// Any other fits the window sooner or later, as the receiver keeps back less than a quarter of the credit.
-bool needs_ticket(const std::string& portion, std::size_t window) {
-    return cost_of(portion) > window / 2;
+bool needs_token(const std::string& chunk, std::size_t window) {
+    return cost_of(chunk) > window / 2;
 }
 
 }  // namespace
@@ -27,15 +27,15 @@ CreditWindow::CreditWindow(std::size_t window, std::function<void(std::string)> 
 
 void CreditWindow::write(std::string_view file, std::string_view bytes) {
     if (!send_) return;
-    std::string& portion = unsent_.emplace_back();
-    wire::put_string(portion, file);
-    portion += bytes;
+    std::string& chunk = unsent_.emplace_back();
+    wire::put_string(chunk, file);
+    chunk += bytes;
     send_what_fits();
 }
 
 void CreditWindow::receive(Grant grant) {
     in_flight_ -= std::min(grant.credit, in_flight_);
-    if (grant.ticket) ticket_ = Ticket::held;
+    if (grant.token) token_ = Token::held;
     send_what_fits();
     offer_room();
 }
@@ -48,75 +48,75 @@ void CreditWindow::sever() {
 
 void CreditWindow::send_what_fits() {
     for (; !unsent_.empty(); unsent_.pop_front()) {
-        std::string& portion = unsent_.front();
-        if (!needs_ticket(portion, window_)) {
-            if (in_flight_ + cost_of(portion) > window_) return;
-            in_flight_ += cost_of(portion);
-        } else if (ticket_ == Ticket::held) {
-            ticket_ = Ticket::none;
+        std::string& chunk = unsent_.front();
+        if (!needs_token(chunk, window_)) {
+            if (in_flight_ + cost_of(chunk) > window_) return;
+            in_flight_ += cost_of(chunk);
+        } else if (token_ == Token::held) {
+            token_ = Token::none;
         } else {
-            if (std::exchange(ticket_, Ticket::wanted) == Ticket::none) send_("");
+            if (std::exchange(token_, Token::wanted) == Token::none) send_("");
             return;
         }
-        send_(std::move(portion));
+        send_(std::move(chunk));
     }
 }
 
-CreditInflow::CreditInflow(Outlet& outlet, std::size_t window, Tickets& tickets,
+CreditInflow::CreditInflow(Outlet& outlet, std::size_t window, LargeChunkTokens& tokens,
                            std::function<void(Grant)> give)
-    : outlet_(outlet), window_(window), tickets_(tickets), give_(std::move(give)) {}
+    : outlet_(outlet), window_(window), tokens_(tokens), give_(std::move(give)) {}
 
 CreditInflow::~CreditInflow() {
-    std::erase(tickets_.queue, this);
+    std::erase(tokens_.queue, this);
     if (!empty()) outlet_.withdraw(*this);
 }
 
 void CreditInflow::receive(std::string message) {
     if (message.empty()) {
-        tickets_.queue.push_back(this);
-        return hand_out_tickets();
+        tokens_.queue.push_back(this);
+        return grant_tokens();
     }
-    if (needs_ticket(message, window_)) awaits_long_portion_ = false;
+    if (needs_token(message, window_)) awaits_long_chunk_ = false;
     if (!outlet_.has_room()) message.shrink_to_fit();
-    portions_.push_back(std::move(message));
-    if (portions_.size() == 1) take_turn();
+    chunks_.push_back(std::move(message));
+    if (chunks_.size() == 1) take_turn();
 }
 
 void CreditInflow::sever() {
-    std::erase(tickets_.queue, this);
-    if (std::exchange(awaits_long_portion_, false)) ++tickets_.free;
-    hand_out_tickets();
+    std::erase(tokens_.queue, this);
+    if (std::exchange(awaits_long_chunk_, false)) ++tokens_.free;
+    grant_tokens();
 }
 
 void CreditInflow::take_turn() {
     if (outlet_.has_room()) {
-        const std::string portion = std::move(portions_.front());
-        portions_.pop_front();
-        std::string_view bytes = portion;
+        const std::string chunk = std::move(chunks_.front());
+        chunks_.pop_front();
+        std::string_view bytes = chunk;
         std::string file;
         wire::take(bytes, file);
         outlet_.write(file, bytes);
-        // A short portion with no newline at its end is a prompt, which has waited once already.
+        // A short chunk with no newline at its end is a prompt, which has waited once already.
         if (bytes.size() < longest_prompt && !bytes.ends_with('\n')) outlet_.flush_soon();
 
-        if (needs_ticket(portion, window_)) {
-            ++tickets_.free;
+        if (needs_token(chunk, window_)) {
+            ++tokens_.free;
         } else {
-            owed_ += cost_of(portion);
+            owed_ += cost_of(chunk);
         }
         give_({.credit = owed_ >= window_ / 4 ? std::exchange(owed_, 0) : 0});
-        hand_out_tickets();
+        grant_tokens();
     }
     if (!empty()) outlet_.await_room(*this);
 }
 
-void CreditInflow::hand_out_tickets() {
-    while (tickets_.free > 0 && !tickets_.queue.empty()) {
-        CreditInflow& next = *tickets_.queue.front();
-        tickets_.queue.pop_front();
-        --tickets_.free;
-        next.awaits_long_portion_ = true;
-        next.give_({.ticket = true});
+void CreditInflow::grant_tokens() {
+    while (tokens_.free > 0 && !tokens_.queue.empty()) {
+        CreditInflow& next = *tokens_.queue.front();
+        tokens_.queue.pop_front();
+        --tokens_.free;
+        next.awaits_long_chunk_ = true;
+        next.give_({.token = true});
     }
 }
 

@@ -1,7 +1,7 @@
 // Output across a link. A link is always read, so the sender must know that the receiver has room:
-// it spends credit on each portion, and gets it back as the receiver passes the portion on.
+// it spends credit on each chunk, and gets it back as the receiver passes the chunk on.
 //
-// A portion cannot be cut, since its lines must stay whole. One that needs more than half the window
+// A chunk cannot be cut, since its lines must stay whole. One that needs more than half the window
 // therefore waits for a ticket instead, of which all the children of a proxy share a few. The sender
 // asks for one with an empty message.
 #pragma once
@@ -16,7 +16,7 @@ namespace iolaus {
 /// What a receiver hands back.
 struct Grant {
     std::size_t credit = 0;
-    bool ticket = false;
+    bool token = false;
 };
 
 /// The sender's end.
@@ -32,13 +32,13 @@ public:
     void sever();
 
 private:
-    enum class Ticket { none, wanted, held };
+    enum class Token { none, wanted, held };
 
     void send_what_fits();
 
     std::size_t window_;
     std::size_t in_flight_ = 0;
-    Ticket ticket_ = Ticket::none;
+    Token token_ = Token::none;
     std::deque<std::string> unsent_;
     std::function<void(std::string)> send_;
 };
@@ -46,7 +46,7 @@ private:
 class CreditInflow;
 
 /// What the inflows of one lane share.
-struct Tickets {
+struct LargeChunkTokens {
     std::size_t free = 3;
     std::deque<CreditInflow*> queue;
 };
@@ -54,8 +54,8 @@ struct Tickets {
 /// The receiver's end.
 class CreditInflow final : private Feeder {
 public:
-    /// `give` is called after each portion has gone on, if only with an empty grant, and for each ticket.
-    CreditInflow(Outlet& outlet, std::size_t window, Tickets& tickets, std::function<void(Grant)> give);
+    /// `give` is called after each chunk has gone on, if only with an empty grant, and for each ticket.
+    CreditInflow(Outlet& outlet, std::size_t window, LargeChunkTokens& tokens, std::function<void(Grant)> give);
     CreditInflow(const CreditInflow&) = delete;
     CreditInflow& operator=(const CreditInflow&) = delete;
     ~CreditInflow();
@@ -63,19 +63,19 @@ public:
     void receive(std::string message);
     /// The link is gone, so its unused ticket goes to another. What has arrived is still passed on.
     void sever();
-    bool empty() const { return portions_.empty(); }
+    bool empty() const { return chunks_.empty(); }
 
 private:
     void take_turn() override;
-    void hand_out_tickets();
+    void grant_tokens();
 
     Outlet& outlet_;
     std::size_t window_;
-    Tickets& tickets_;
-    bool awaits_long_portion_ = false;
+    LargeChunkTokens& tokens_;
+    bool awaits_long_chunk_ = false;
     std::size_t owed_ = 0;
     std::function<void(Grant)> give_;
-    std::deque<std::string> portions_;
+    std::deque<std::string> chunks_;
 };
 
 }  // namespace iolaus

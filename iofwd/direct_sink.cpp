@@ -14,26 +14,26 @@ DirectSink::DirectSink(EventLoop& loop, Fd fd, Kind kind)
       kind_(kind),
       writable_(loop, fd_.get(), Until::writable, [this] { resume(); }) {}
 
-const Pipe* DirectSink::passage() {
+const Pipe* DirectSink::splice_pipe() {
     if (kind_ != pipe || broken() || backlog() > 0) return nullptr;
-    if (!passage_) {
-        passage_ = try_to_make_pipe();
-        if (!passage_) return nullptr;
-        set_nonblocking(passage_->write);
-        grow_pipe(passage_->write.get());
+    if (!splice_pipe_) {
+        splice_pipe_ = try_to_make_pipe();
+        if (!splice_pipe_) return nullptr;
+        set_nonblocking(splice_pipe_->write);
+        grow_pipe(splice_pipe_->write.get());
         grow_pipe(fd_.get());  // or we would wake for every 64 KiB that the reader takes
     }
-    return &*passage_;
+    return &*splice_pipe_;
 }
 
-void DirectSink::commit_passage(std::size_t bytes) {
-    in_passage_ = bytes;
+void DirectSink::commit_spliced(std::size_t bytes) {
+    in_splice_pipe_ = bytes;
 }
 
 void DirectSink::enqueue(std::string_view /*file*/, std::string_view bytes) {
     if (!writable_.active()) {
-        empty_passage();
-        if (in_passage_ == 0 && !broken()) bytes.remove_prefix(send_some(bytes));
+        empty_splice_pipe();
+        if (in_splice_pipe_ == 0 && !broken()) bytes.remove_prefix(send_some(bytes));
     }
     if (broken()) return;
     rest_ += bytes;
@@ -42,7 +42,7 @@ void DirectSink::enqueue(std::string_view /*file*/, std::string_view bytes) {
 
 void DirectSink::discard() {
     writable_.stop();
-    in_passage_ = 0;
+    in_splice_pipe_ = 0;
     rest_.clear();
     rest_sent_ = 0;
 }
@@ -59,16 +59,16 @@ std::size_t DirectSink::send_some(std::string_view bytes) {
                                     : send(fd_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL));
 }
 
-void DirectSink::empty_passage() {
-    if (in_passage_ == 0) return;
-    const std::size_t moved =
-        count_sent(splice(passage_->read.get(), nullptr, fd_.get(), nullptr, in_passage_, SPLICE_F_NONBLOCK));
-    in_passage_ -= moved;
+void DirectSink::empty_splice_pipe() {
+    if (in_splice_pipe_ == 0) return;
+    const std::size_t moved = count_sent(
+        splice(splice_pipe_->read.get(), nullptr, fd_.get(), nullptr, in_splice_pipe_, SPLICE_F_NONBLOCK));
+    in_splice_pipe_ -= moved;
 }
 
 void DirectSink::resume() {
-    empty_passage();
-    if (in_passage_ == 0) {
+    empty_splice_pipe();
+    if (in_splice_pipe_ == 0) {
         const std::size_t sent = send_some(std::string_view(rest_).substr(rest_sent_));
         rest_sent_ += sent;
     }

@@ -8,31 +8,31 @@
 
 namespace iolaus {
 
-/// The kernel's buffer is its room: it keeps only what is left of the portion that filled it.
+/// The kernel's buffer is its room: it keeps only what is left of the chunk that filled it.
 class DirectSink final : public OutputSink {
 public:
     enum Kind { pipe, socket };
     /// A pipe must be non-blocking; a socket may be either.
     DirectSink(EventLoop& loop, Fd fd, Kind kind);
 
-    const Pipe* passage() override;
-    void commit_passage(std::size_t bytes) override;
+    const Pipe* splice_pipe() override;
+    void commit_spliced(std::size_t bytes) override;
 
 private:
     bool accepts_more() const override { return backlog() == 0; }
-    std::size_t backlog() const override { return in_passage_ + rest_.size() - rest_sent_; }
+    std::size_t backlog() const override { return in_splice_pipe_ + rest_.size() - rest_sent_; }
     void enqueue(std::string_view file, std::string_view bytes) override;
     void discard() override;
 
     std::size_t count_sent(ssize_t result);
     std::size_t send_some(std::string_view bytes);
-    void empty_passage();
+    void empty_splice_pipe();
     void resume();
 
     Fd fd_;
     Kind kind_;
-    std::optional<Pipe> passage_;
-    std::size_t in_passage_ = 0;  ///< these bytes go first
+    std::optional<Pipe> splice_pipe_;
+    std::size_t in_splice_pipe_ = 0;  ///< these bytes go first
     std::string rest_;
     std::size_t rest_sent_ = 0;
     Watch writable_;

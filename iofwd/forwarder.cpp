@@ -13,7 +13,7 @@ constexpr Duration doubtful_delay = std::chrono::seconds(2);
 /// For the tails of all streams together.
 constexpr std::size_t most_held = 16 * longest_line;
 /// Small enough to stay in the cache between reading and writing.
-constexpr std::size_t copied_portion = 256 << 10;
+constexpr std::size_t copied_chunk = 256 << 10;
 /// Below this, copying is cheaper than the system calls that avoid it.
 constexpr std::size_t least_spliced = 32 << 10;
 
@@ -23,13 +23,13 @@ Duration elapsed_since(Clock::time_point then) {
 
 }  // namespace
 
-void Route::deliver(std::string_view bytes) const {
+void OutputRoute::deliver(std::string_view bytes) const {
     for (const Target& target : targets) target.outlet->write(expand_pattern(target.file, values), bytes);
 }
 
-RankStream::RankStream(Forwarder& forwarder, Fd fd, Source::Kind kind, Route route)
+RankStream::RankStream(Forwarder& forwarder, Fd fd, StreamSource::Kind kind, OutputRoute route)
     : forwarder_(forwarder),
-      source_(forwarder.room_, std::move(fd), kind),
+      source_(forwarder.buffer_, std::move(fd), kind),
       route_(std::move(route)),
       readable_(forwarder.loop_, source_.fd(), Until::readable, forwarder.pace_, [this] { read_now(); }),
       prompt_(forwarder.loop_, [this] {
@@ -60,15 +60,15 @@ void RankStream::take_turn() {
 
 void RankStream::read_now() {
     if (!source_.is_open() || awaited_ != nullptr || await_room()) return;
-    const Portion portion = forward_portion();
-    bytes_ += portion.size();
-    if (portion.at_end || (closing_ && portion.size() == 0)) return close();
-    watch_tail(portion);
-    closing_ ? readable_.fire_soon() : readable_.start_after_moving(portion.size(), portion.more_waits);
+    const Chunk chunk = forward_chunk();
+    bytes_ += chunk.size();
+    if (chunk.at_end || (closing_ && chunk.size() == 0)) return close();
+    watch_tail(chunk);
+    closing_ ? readable_.fire_soon() : readable_.start_after_moving(chunk.size(), chunk.more_waits);
 }
 
 bool RankStream::await_room() {
-    for (const Route::Target& target : route_.targets) {
+    for (const OutputRoute::Target& target : route_.targets) {
         if (target.outlet->has_room()) continue;
         readable_.stop();
         paused_at_ = Clock::now();
@@ -81,40 +81,40 @@ bool RankStream::await_room() {
 
 // A flood goes through the outlet's passage, page by page, and only its last block is read. If a line
 // ends in that block, all before it is whole lines. Otherwise it is read back, before any has left.
-Portion RankStream::forward_portion() {
+Chunk RankStream::forward_chunk() {
     const std::size_t waiting = source_.waiting();
-    const Pipe* const passage = open_passage(waiting);
-    // Labels can multiply the size of a portion of empty lines.
+    const Pipe* const splice_pipe = open_splice_pipe(waiting);
+    // Labels can multiply the size of a chunk of empty lines.
     const std::size_t limit =
-        passage != nullptr ? large_pipe : std::min(copied_portion, large_pipe / (1 + route_.label.size()));
-    Portion portion = source_.take(waiting, limit, passage);
+        splice_pipe != nullptr ? large_pipe : std::min(copied_chunk, large_pipe / (1 + route_.label.size()));
+    Chunk chunk = source_.take(waiting, limit, splice_pipe);
     const bool hold_tail = forwarder_.keeps_lines_whole_;
-    if (passage != nullptr) {
+    if (splice_pipe != nullptr) {
         const std::size_t held = lines_.held();
-        if (!portion.bytes.empty() && (!hold_tail || portion.bytes.find('\n') != std::string_view::npos)) {
-            route_.targets.front().outlet->commit_passage(held + portion.passed);
+        if (!chunk.bytes.empty() && (!hold_tail || chunk.bytes.find('\n') != std::string_view::npos)) {
+            route_.targets.front().outlet->commit_spliced(held + chunk.passed);
             lines_.drop_held();
             forwarder_.tail_changed(*this, held);
         } else {
-            source_.recall(portion, *passage, held);
+            source_.read_back(chunk, *splice_pipe, held);
         }
     }
-    if (!portion.bytes.empty()) emit(portion.bytes, hold_tail);
-    return portion;
+    if (!chunk.bytes.empty()) emit(chunk.bytes, hold_tail);
+    return chunk;
 }
 
-/// Returns the passage with the held tail in it, if this portion can go that way.
-const Pipe* RankStream::open_passage(std::size_t waiting) {
+/// Returns the passage with the held tail in it, if this chunk can go that way.
+const Pipe* RankStream::open_splice_pipe(std::size_t waiting) {
     const std::string_view held = lines_.short_tail();
     if (waiting < least_spliced || !route_.label.empty() || route_.targets.size() != 1 ||
-        held.size() > ReadingRoom::block) {
+        held.size() > ReadBuffer::block) {
         return nullptr;
     }
-    const Pipe* const passage = route_.targets.front().outlet->passage();
+    const Pipe* const splice_pipe = route_.targets.front().outlet->splice_pipe();
     // An empty pipe takes a block whole or not at all.
-    const bool is_ready =
-        passage != nullptr && (held.empty() || write(passage->write.get(), held.data(), held.size()) > 0);
-    return is_ready ? passage : nullptr;
+    const bool is_ready = splice_pipe != nullptr &&
+                          (held.empty() || write(splice_pipe->write.get(), held.data(), held.size()) > 0);
+    return is_ready ? splice_pipe : nullptr;
 }
 
 void RankStream::emit(std::string_view bytes, bool hold_tail) {
@@ -132,19 +132,19 @@ void RankStream::release_tail() {
 
 // A tail that a full buffer cut off waits for its other half for as long as that takes.
 // Any other is a prompt, or the start of a line that is written in pieces.
-void RankStream::watch_tail(const Portion& portion) {
+void RankStream::watch_tail(const Chunk& chunk) {
     const bool was_due = std::exchange(prompt_is_due_, false);
-    const bool is_same_tail = portion.size() < ReadingRoom::block && lines_.held() > portion.size();
-    if (lines_.held() == 0 || portion.is_cut) {
+    const bool is_same_tail = chunk.size() < ReadBuffer::block && lines_.held() > chunk.size();
+    if (lines_.held() == 0 || chunk.is_cut) {
         prompt_.stop();
     } else if (was_due && is_same_tail && source_.is_being_written()) {
         in_doubt_ = true;
         prompt_.start(doubtful_delay);
     } else if (was_due && is_same_tail) {
         release_tail();
-        for (const Route::Target& target : route_.targets) target.outlet->flush_soon();
-    } else if (portion.size() > 0 && (!is_same_tail || !prompt_.active() || in_doubt_)) {
-        in_doubt_ = portion.may_be_cut;
+        for (const OutputRoute::Target& target : route_.targets) target.outlet->flush_soon();
+    } else if (chunk.size() > 0 && (!is_same_tail || !prompt_.active() || in_doubt_)) {
+        in_doubt_ = chunk.may_be_cut;
         prompt_.start(in_doubt_ ? doubtful_delay : prompt_delay);
     }
 }
@@ -157,7 +157,7 @@ void RankStream::close() {
     if (--forwarder_.open_streams_ == 0 && forwarder_.on_all_closed) forwarder_.on_all_closed();
 }
 
-RankStream& Forwarder::add(Fd fd, Source::Kind kind, Route route) {
+RankStream& Forwarder::add(Fd fd, StreamSource::Kind kind, OutputRoute route) {
     RankStream& stream = streams_.emplace_back(*this, std::move(fd), kind, std::move(route));
     ++open_streams_;
     return stream;

@@ -11,7 +11,7 @@
 
 namespace iolaus {
 
-struct Route {
+struct OutputRoute {
     struct Target {
         Outlet* outlet = nullptr;
         std::string file;  ///< a pattern
@@ -30,7 +30,7 @@ class Forwarder;
 /// for the pipe, rests on a timer, waits for an outlet's room, or is closed.
 class RankStream final : private Feeder {
 public:
-    RankStream(Forwarder& forwarder, Fd fd, Source::Kind kind, Route route);
+    RankStream(Forwarder& forwarder, Fd fd, StreamSource::Kind kind, OutputRoute route);
     RankStream(const RankStream&) = delete;
     RankStream& operator=(const RankStream&) = delete;
     ~RankStream();
@@ -40,7 +40,7 @@ public:
     /// No writer of the job is left: the stream ends when it is empty, whoever else holds it open.
     void close_when_empty();
 
-    const Source& source() const { return source_; }
+    const StreamSource& source() const { return source_; }
     std::uint64_t bytes() const { return bytes_; }
     /// How long its output has waited for room.
     Duration paused() const;
@@ -50,16 +50,16 @@ private:
 
     void take_turn() override;
     bool await_room();
-    Portion forward_portion();
-    const Pipe* open_passage(std::size_t waiting);
+    Chunk forward_chunk();
+    const Pipe* open_splice_pipe(std::size_t waiting);
     void emit(std::string_view bytes, bool hold_tail);
     void release_tail();
-    void watch_tail(const Portion& portion);
+    void watch_tail(const Chunk& chunk);
     void close();
 
     Forwarder& forwarder_;
-    Source source_;
-    Route route_;
+    StreamSource source_;
+    OutputRoute route_;
     LineAssembler lines_;
     Outlet* awaited_ = nullptr;
     bool closing_ = false;
@@ -77,7 +77,7 @@ public:
     explicit Forwarder(EventLoop& loop) : loop_(loop) {}
 
     /// The descriptor must be non-blocking. The stream lives as long as the forwarder.
-    RankStream& add(Fd fd, Source::Kind kind, Route route);
+    RankStream& add(Fd fd, StreamSource::Kind kind, OutputRoute route);
     /// Where there is only one rank, no line can be mixed with another's, and none is held back.
     void keep_lines_whole(bool keep) { keeps_lines_whole_ = keep; }
     std::deque<RankStream>& streams() { return streams_; }
@@ -91,7 +91,7 @@ private:
     void tail_changed(RankStream& stream, std::size_t before);
 
     EventLoop& loop_;
-    ReadingRoom room_;
+    ReadBuffer buffer_;
     Pace pace_{.longest_rest = std::chrono::milliseconds(4), .pipes_left_to_grow = 16};
     std::string scratch_;
     bool keeps_lines_whole_ = true;

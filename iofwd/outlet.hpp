@@ -18,8 +18,8 @@ protected:
 
 struct Pipe;
 
-/// A feeder writes one portion if there is room, and otherwise waits in line. So an outlet holds
-/// at most one portion more than its room, and a feeder that waits reads nothing.
+/// A feeder writes one chunk if there is room, and otherwise waits in line. So an outlet holds
+/// at most one chunk more than its room, and a feeder that waits reads nothing.
 class Outlet {
 public:
     virtual ~Outlet() = default;
@@ -31,9 +31,9 @@ public:
     virtual void flush_soon() {}
 
     /// An empty pipe that leads into the outlet with no copying, if there is one just now.
-    virtual const Pipe* passage() { return nullptr; }
+    virtual const Pipe* splice_pipe() { return nullptr; }
     /// The bytes that were put into the passage come before the next write.
-    virtual void commit_passage(std::size_t /*bytes*/) {}
+    virtual void commit_spliced(std::size_t /*bytes*/) {}
 
     /// Gives the feeder one turn, after those that wait already.
     void await_room(Feeder& feeder) { waiting_.push_back(&feeder); }

@@ -11,7 +11,7 @@
 namespace iolaus {
 
 /// What the sources of one process share, since only one is read at a time.
-struct ReadingRoom {
+struct ReadBuffer {
     /// The size in which glibc flushes a pipe, and a page.
     static constexpr std::size_t block = 4096;
     static constexpr std::size_t capacity = large_pipe + 2 * block;
@@ -21,7 +21,7 @@ struct ReadingRoom {
     std::optional<Pipe> probe;
 };
 
-struct Portion {
+struct Chunk {
     std::size_t passed = 0;  ///< bytes that went into the passage; they come before `bytes`
     std::string_view bytes;
     /// The writer did not choose to stop here: more waits, or its buffer was flushed because it was full.
@@ -34,11 +34,11 @@ struct Portion {
     std::size_t size() const { return passed + bytes.size(); }
 };
 
-class Source {
+class StreamSource {
 public:
     enum Kind { pipe, terminal };
     /// The descriptor must be non-blocking.
-    Source(ReadingRoom& room, Fd fd, Kind kind) : room_(room), fd_(std::move(fd)), kind_(kind) {}
+    StreamSource(ReadBuffer& buffer, Fd fd, Kind kind) : buffer_(buffer), fd_(std::move(fd)), kind_(kind) {}
 
     int fd() const { return fd_.get(); }
     bool is_open() const { return static_cast<bool>(fd_); }
@@ -51,17 +51,17 @@ public:
     std::string writers_name() const;
 
     /// Takes up to `limit` of the bytes that are `waiting`. With a passage, only the last block is read.
-    Portion take(std::size_t waiting, std::size_t limit, const Pipe* passage);
-    /// Reads back all that is in the passage: `earlier` bytes, which are dropped, and then the portion's.
-    void recall(Portion& portion, const Pipe& passage, std::size_t earlier);
+    Chunk take(std::size_t waiting, std::size_t limit, const Pipe* splice_pipe);
+    /// Reads back all that is in the passage: `earlier` bytes, which are dropped, and then the chunk's.
+    void read_back(Chunk& chunk, const Pipe& splice_pipe, std::size_t earlier);
 
 private:
-    std::size_t read_into(char* buffer, std::size_t size, Portion& portion);
-    Portion take_from_pipe(std::size_t waiting, std::size_t limit, const Pipe* passage);
-    Portion take_from_terminal(std::size_t limit);
-    std::size_t take_last_block(char* buffer, Portion& portion);
+    std::size_t read_into(char* buffer, std::size_t size, Chunk& chunk);
+    Chunk take_from_pipe(std::size_t waiting, std::size_t limit, const Pipe* splice_pipe);
+    Chunk take_from_terminal(std::size_t limit);
+    std::size_t take_last_block(char* buffer, Chunk& chunk);
 
-    ReadingRoom& room_;
+    ReadBuffer& buffer_;
     Fd fd_;
     Kind kind_;
     std::size_t burst_ = 0;  ///< bytes taken since the source was last empty

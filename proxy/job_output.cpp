@@ -101,15 +101,15 @@ bool JobOutput::are_one() const {
             (!reach_streams || stdio_config_.streams_are_one));
 }
 
-Route JobOutput::route_for(const LocalRank& rank, std::size_t stream) {
+OutputRoute JobOutput::route_for(const LocalRank& rank, std::size_t stream) {
     const JobId job = rank.job.plan.id;
-    Route route{.label = settings_.label,
-                .values = {.rank = rank.id,
-                           .job = job,
-                           .proxy = core_.host_id() - std::min(core_.host_id(), first_working_host_),
-                           .host = core_.host().name,
-                           .stream = stream == out_stream ? "stdout" : "stderr",
-                           .launched = std::chrono::system_clock::time_point(stdio_config_.launched)}};
+    OutputRoute route{.label = settings_.label,
+                      .values = {.rank = rank.id,
+                                 .job = job,
+                                 .proxy = core_.host_id() - std::min(core_.host_id(), first_working_host_),
+                                 .host = core_.host().name,
+                                 .stream = stream == out_stream ? "stdout" : "stderr",
+                                 .launched = std::chrono::system_clock::time_point(stdio_config_.launched)}};
     if (settings_.only_from && !settings_.only_from->contains(rank.id)) return route;
     std::string file = settings_.file_patterns[stream];
     if (!settings_.directory.empty()) {
@@ -133,7 +133,7 @@ void JobOutput::connect(const LocalRank& rank, RankStdio& stdio) {
 }
 
 void JobOutput::open_stream(const LocalRank& rank, std::size_t stream, RankStdio& stdio) {
-    Route route = route_for(rank, stream);
+    OutputRoute route = route_for(rank, stream);
     if (route.targets.empty()) return;  // the rank gets /dev/null itself
     if (!settings_.directory.empty() || names_directories(settings_.file_patterns[stream]))
         route.deliver("");  // or an earlier job's file would pass for a silent rank's
@@ -149,7 +149,7 @@ void JobOutput::open_stream(const LocalRank& rank, std::size_t stream, RankStdio
         stdio.numbers[STDIN_FILENO] = ends->write.get();
         stdio.keyboard = duplicate(ends->read.get());
     }
-    const Source::Kind kind = ends ? Source::terminal : Source::pipe;
+    const StreamSource::Kind kind = ends ? StreamSource::terminal : StreamSource::pipe;
     if (!ends) ends = make_pipe();
     set_nonblocking(ends->read);
     streams_[&rank][stream] = &forwarder_.add(std::move(ends->read), kind, std::move(route));
@@ -175,7 +175,7 @@ void JobOutput::write_trace(std::string_view line) {
 }
 
 void JobOutput::write_stderr(const LocalRank& rank, std::string_view text) {
-    const Route route = route_for(rank, settings_.merge_stderr ? out_stream : err_stream);
+    const OutputRoute route = route_for(rank, settings_.merge_stderr ? out_stream : err_stream);
     if (route.targets.empty() || !may_force(*route.targets.back().outlet, text.size())) return;
     std::string scratch;
     route.deliver(LineAssembler().release(text, expand_pattern(route.label, route.values), scratch));

@@ -54,7 +54,7 @@ private:
     OutputSink& sink(Lane lane);
     bool are_one() const;
     bool may_force(const Outlet& outlet, std::size_t bytes);
-    Route route_for(const LocalRank& rank, std::size_t stream);
+    OutputRoute route_for(const LocalRank& rank, std::size_t stream);
     void open_stream(const LocalRank& rank, std::size_t stream, RankStdio& stdio);
     template <typename Action>
     void for_each_sink(Action action) const;

@@ -56,9 +56,9 @@ void TreeLinks::join(const Setup& setup) {
     router_.emplace(setup.subtree.top, parent_.writer(),
                     [this](Envelope envelope) { events_.deliver(std::move(envelope)); });
     for (const Lane lane : output_lanes) {
-        uplinks_[static_cast<std::size_t>(lane)].emplace(
-            setup.output_window,
-            [this, lane](std::string portion) { parent_.writer().send(lane, std::move(portion)); });
+        uplinks_[static_cast<std::size_t>(lane)].emplace(setup.output_window, [this, lane](std::string chunk) {
+            parent_.writer().send(lane, std::move(chunk));
+        });
     }
     heartbeat_.stop();
     if (setup.subtree.top != root_host) await_next_beat();
@@ -130,7 +130,7 @@ void TreeLinks::from_parent(Envelope envelope) {
     if (auto* setup = std::get_if<Setup>(&received); setup != nullptr && setup_ == nullptr) {
         events_.set_up(std::move(*setup));
     } else if (const auto* credit = std::get_if<Credit>(&received)) {
-        uplinks_.at(static_cast<std::size_t>(credit->lane)).value().receive({credit->bytes, credit->ticket});
+        uplinks_.at(static_cast<std::size_t>(credit->lane)).value().receive({credit->bytes, credit->token});
         events_.advance();
     } else if (const auto* adoption = std::get_if<Adopt>(&received); adoption != nullptr && router_) {
         adopt(*adoption);
@@ -156,11 +156,11 @@ CreditInflow& TreeLinks::inflow_of(Branch& branch, Lane lane) {
     if (branch.inflows[index]) return *branch.inflows[index];
     const auto give = [this, &branch, lane](Grant grant) {
         if (branch.closed) return events_.advance();
-        if (grant.credit == 0 && !grant.ticket) return;
-        const Credit credit{lane, grant.credit, grant.ticket};
+        if (grant.credit == 0 && !grant.token) return;
+        const Credit credit{lane, grant.credit, grant.token};
         write_envelope(branch.link.writer(), for_next_hop(LinkMessage(credit), true));
     };
-    return branch.inflows[index].emplace(events_.outlet(lane), branch.window, tickets_[index], give);
+    return branch.inflows[index].emplace(events_.outlet(lane), branch.window, tokens_[index], give);
 }
 
 void TreeLinks::lose(Branch& branch, std::string reason) {

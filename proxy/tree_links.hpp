@@ -79,7 +79,7 @@ private:
     bool growing_ = true;
     std::optional<Router> router_;
     std::array<std::optional<CreditWindow>, lane_count> uplinks_;
-    std::array<Tickets, lane_count> tickets_;
+    std::array<LargeChunkTokens, lane_count> tokens_;
     std::map<HostId, std::unique_ptr<Branch>> branches_;
     std::unique_ptr<ProxyStarter> starter_;
     SelfStallDetector self_stall_;

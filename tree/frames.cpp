@@ -95,7 +95,7 @@ void FrameReader::read_header(std::string_view& bytes) {
         partial_[lane_].size() + payload_left_ > largest_message) {
         fail("it sent a malformed frame");
     }
-    // Growing step by step would copy a portion of output or input twice more.
+    // Growing step by step would copy a chunk of output or input twice more.
     partial_[lane_].reserve(ends_message_ ? payload_left_ : usual_long_message);
     in_frame_ = true;
     header_.clear();

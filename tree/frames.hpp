@@ -14,7 +14,7 @@
 
 namespace iolaus {
 
-/// Envelopes travel in the first two, and portions of output in the others.
+/// Envelopes travel in the first two, and chunks of output in the others.
 enum class Lane : std::uint8_t { urgent, ordered, out, err, files };
 constexpr std::size_t lane_count = 5;
 inline constexpr std::array<Lane, 3> output_lanes = {Lane::out, Lane::err, Lane::files};

@@ -53,8 +53,8 @@ struct Heartbeat {
 struct Credit {
     Lane lane = Lane::out;
     std::uint64_t bytes = 0;
-    bool ticket = false;  ///< for one portion that is too long for the window; see iofwd/credit.hpp
-    IOLAUS_FIELDS(lane, bytes, ticket)
+    bool token = false;  ///< for one chunk that is too long for the window; see iofwd/credit.hpp
+    IOLAUS_FIELDS(lane, bytes, token)
 };
 
 /// These hosts become the root proxy's to start: mpiexec needs them for a spawn, or their parent

@@ -16,14 +16,14 @@ struct NameRequest {
     std::string value;
     bool read_once = false;
     std::chrono::microseconds timeout{};  ///< how long a lookup waits for the name
-    std::uint64_t ticket = 0;
-    IOLAUS_FIELDS(action, name, value, read_once, timeout, ticket)
+    std::uint64_t request_id = 0;
+    IOLAUS_FIELDS(action, name, value, read_once, timeout, request_id)
 };
 
 struct NameReply {
-    std::uint64_t ticket = 0;
+    std::uint64_t request_id = 0;
     std::optional<std::string> value;  ///< nothing on failure; empty where an action other than lookup worked
-    IOLAUS_FIELDS(ticket, value)
+    IOLAUS_FIELDS(request_id, value)
 };
 
 using NameMessage = std::variant<NameRequest, NameReply>;

@@ -79,7 +79,7 @@ private:
     }
 
     void reply(HostId host, const NameRequest& request, const std::optional<std::string>& value) {
-        core_.send(host, NameMessage(NameReply{request.ticket, value}));
+        core_.send(host, NameMessage(NameReply{request.request_id, value}));
     }
 
     LauncherCore& core_;

@@ -19,8 +19,8 @@ void NameClient::unpublish(const std::string& name, std::function<void(bool)> do
 
 void NameClient::ask(NameRequest request, OnReply done) {
     static std::uint64_t last_ticket = 0;  // shared, because every client of a proxy is offered every reply
-    request.ticket = ++last_ticket;
-    waiting_[request.ticket] = std::move(done);
+    request.request_id = ++last_ticket;
+    waiting_[request.request_id] = std::move(done);
     core_.send(the_launcher, NameMessage(std::move(request)));
 }
 
@@ -29,7 +29,7 @@ void NameClient::receive(const Envelope& envelope) {
     const auto message = envelope.open<NameMessage>();
     const auto* reply = std::get_if<NameReply>(&message);
     if (reply == nullptr) return;
-    if (const auto waiter = waiting_.extract(reply->ticket)) waiter.mapped()(reply->value);
+    if (const auto waiter = waiting_.extract(reply->request_id)) waiter.mapped()(reply->value);
 }
 
 }  // namespace iolaus

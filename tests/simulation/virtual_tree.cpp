@@ -30,7 +30,7 @@ void VirtualTree::join(const Setup& setup) {
     router_.emplace(setup.subtree.top, parent_.writer(),
                     [this](Envelope envelope) { events_.deliver(std::move(envelope)); });
     uplink_.emplace(setup.output_window,
-                    [this](std::string portion) { parent_.writer().send(Lane::out, std::move(portion)); });
+                    [this](std::string chunk) { parent_.writer().send(Lane::out, std::move(chunk)); });
     await_next_beat();
     tell_launcher(report::Joined{setup.was_adopted});
     start_children(setup.subtree.children(setup.settings.fanout));
@@ -85,7 +85,7 @@ void VirtualTree::from_parent(const std::string& message) {
         cluster_.result.setup_bytes = std::max(cluster_.result.setup_bytes, message.size());
         events_.set_up(std::move(*setup));
     } else if (const auto* credit = std::get_if<Credit>(&received)) {
-        uplink_->receive({credit->bytes, credit->ticket});
+        uplink_->receive({credit->bytes, credit->token});
         events_.advance();
     } else if (const auto* adoption = std::get_if<Adopt>(&received)) {
         adopt(*adoption);
@@ -95,10 +95,10 @@ void VirtualTree::from_parent(const std::string& message) {
 void VirtualTree::from_child(Branch& branch, Lane lane, std::string message) {
     if (lane == Lane::out) {
         if (!branch.inflow) {
-            branch.inflow.emplace(events_.outlet(lane), branch.window, tickets_, [this, &branch](Grant grant) {
+            branch.inflow.emplace(events_.outlet(lane), branch.window, tokens_, [this, &branch](Grant grant) {
                 if (branch.closed) return events_.advance();
-                if (grant.credit == 0 && !grant.ticket) return;
-                const Credit credit{Lane::out, grant.credit, grant.ticket};
+                if (grant.credit == 0 && !grant.token) return;
+                const Credit credit{Lane::out, grant.credit, grant.token};
                 write_envelope(branch.link.writer(), for_next_hop(LinkMessage(credit), true));
             });
         }

@@ -56,7 +56,7 @@ private:
     bool growing_ = true;
     std::optional<Router> router_;
     std::optional<CreditWindow> uplink_;
-    Tickets tickets_;
+    LargeChunkTokens tokens_;
     std::list<Branch> branches_;
     SelfStallDetector self_stall_;
     VirtualTimer heartbeat_;

@@ -67,17 +67,17 @@ TEST(LineAssembler, HoldsALineOfTheLongestLengthAndNoMore) {
 /// An outlet whose reader the test stalls and resumes.
 struct StallingOutlet final : Outlet {
     std::size_t room = 0;
-    std::vector<std::string> portions;
-    Tickets tickets;
+    std::vector<std::string> chunks;
+    LargeChunkTokens tokens;
 
     bool has_room() const override { return room > 0; }
     void write(std::string_view /*file*/, std::string_view bytes) override {
         ASSERT_TRUE(has_room());
         --room;
-        portions.emplace_back(bytes);
+        chunks.emplace_back(bytes);
     }
-    void resume(std::size_t portions_wanted) {
-        room += portions_wanted;
+    void resume(std::size_t chunks_wanted) {
+        room += chunks_wanted;
         offer_room();
     }
 };
@@ -85,18 +85,18 @@ struct StallingOutlet final : Outlet {
 /// A host that writes as fast as its credit allows, over a wire that delays both ways.
 struct RemoteWriter final : Feeder {
     static constexpr std::size_t window = 4000;
-    static constexpr std::size_t short_portion = 900;
-    static constexpr std::size_t long_portion = 3 * window;
+    static constexpr std::size_t short_chunk = 900;
+    static constexpr std::size_t long_chunk = 3 * window;
 
     RemoteWriter(StallingOutlet& outlet, std::string all)
         : text(std::move(all)),
-          inflow(outlet, window, outlet.tickets, [this](Grant grant) { grants.push_back(grant); }) {}
+          inflow(outlet, window, outlet.tokens, [this](Grant grant) { grants.push_back(grant); }) {}
 
     void take_turn() override {
         while (written < text.size() && sender.has_room()) {
-            const std::string_view portion = std::string_view(text).substr(written, next_size());
-            written += portion.size();
-            sender.write("", portion);
+            const std::string_view chunk = std::string_view(text).substr(written, next_size());
+            written += chunk.size();
+            sender.write("", chunk);
         }
         if (written < text.size()) sender.await_room(*this);
     }
@@ -109,7 +109,7 @@ struct RemoteWriter final : Feeder {
     }
 
     std::string text;
-    std::function<std::size_t()> next_size = [] { return short_portion; };
+    std::function<std::size_t()> next_size = [] { return short_chunk; };
     std::size_t written = 0;
     std::size_t sent = 0;
     std::deque<std::string> wire;
@@ -126,9 +126,7 @@ TEST_P(Seeded, CreditBoundsWhatIsInFlightAndLosesNothing) {
     std::list<RemoteWriter> hosts;
     for (const char letter : std::string_view("abcdefgh")) {
         RemoteWriter& host = hosts.emplace_back(outlet, std::string(50'000 + random() % 999, letter));
-        host.next_size = [this] {
-            return random() % 5 == 0 ? RemoteWriter::long_portion : 1 + random() % 1900;
-        };
+        host.next_size = [this] { return random() % 5 == 0 ? RemoteWriter::long_chunk : 1 + random() % 1900; };
         host.take_turn();
     }
 
@@ -144,21 +142,21 @@ TEST_P(Seeded, CreditBoundsWhatIsInFlightAndLosesNothing) {
         } else if (!host.wire.empty()) {
             host.deliver_message();
         }
-        for (const std::string& portion : std::exchange(outlet.portions, {}))
-            arrived[portion[0]] += portion.size();
+        for (const std::string& chunk : std::exchange(outlet.chunks, {})) arrived[chunk[0]] += chunk.size();
         std::size_t in_flight = 0;
         for (const RemoteWriter& each : hosts) in_flight += each.sent - arrived[each.text[0]];
-        ASSERT_LE(in_flight, hosts.size() * RemoteWriter::window + Tickets().free * RemoteWriter::long_portion);
+        ASSERT_LE(in_flight,
+                  hosts.size() * RemoteWriter::window + LargeChunkTokens().free * RemoteWriter::long_chunk);
     }
     for (const RemoteWriter& host : hosts) EXPECT_EQ(arrived[host.text[0]], host.text.size());
 }
 
 TEST(CreditInflow, PassesALostHostsTicketOn) {
     StallingOutlet outlet;
-    outlet.tickets.free = 1;
+    outlet.tokens.free = 1;
     std::list<RemoteWriter> hosts;
     for (const char letter : {'a', 'b'}) {
-        RemoteWriter& host = hosts.emplace_back(outlet, std::string(RemoteWriter::long_portion, letter));
+        RemoteWriter& host = hosts.emplace_back(outlet, std::string(RemoteWriter::long_chunk, letter));
         host.sender.write("", host.text);
         host.deliver_message();
     }
@@ -175,11 +173,11 @@ TEST(Outlet, ServesWaitingFeedersInTurn) {
     for (const char letter : {'a', 'b', 'c'}) {
         RemoteWriter& host = hosts.emplace_back(outlet, std::string(3000, letter));
         host.take_turn();
-        for (std::string& portion : host.wire) host.inflow.receive(std::move(portion));
+        for (std::string& chunk : host.wire) host.inflow.receive(std::move(chunk));
     }
     outlet.resume(7);
     std::string order;
-    for (const std::string& portion : outlet.portions) order += portion[0];
+    for (const std::string& chunk : outlet.chunks) order += chunk[0];
     EXPECT_EQ(order, "abcabca");
 }
 
@@ -192,11 +190,11 @@ TEST(CreditWindow, NeverStallsOnceSevered) {
     EXPECT_EQ(host.written, host.text.size());
 }
 
-TEST(Source, KnowsThatAFullTerminalHasCutAWrite) {
+TEST(StreamSource, KnowsThatAFullTerminalHasCutAWrite) {
     Pipe ends = make_pseudo_terminal({}, "").value();
     set_nonblocking(ends.read);
-    ReadingRoom room;
-    Source source(room, std::move(ends.read), Source::terminal);
+    ReadBuffer room;
+    StreamSource source(room, std::move(ends.read), StreamSource::terminal);
     const auto await_bytes = [&] {
         pollfd readable{.fd = source.fd(), .events = POLLIN};
         ASSERT_EQ(poll(&readable, 1, -1), 1);
