@@ -89,9 +89,9 @@ void pmix_greeting(std::string_view input) {
 
 void handshake(std::string_view input) {
     const start::Credentials credentials{start::make_secret()};
-    require(!start::CallerHandshake(credentials).answer(input, "caller"), "a caller trusts no stranger");
+    require(!start::ClientHandshake(credentials).answer(input, "caller"), "a caller trusts no stranger");
     const std::vector<std::string_view> lines = split(input, '\n');
-    start::ListenerHandshake listener(credentials);
+    start::ServerHandshake listener(credentials);
     if (lines.size() < 2 || !listener.challenge(lines[0])) fail("this is not how a proxy opens");
     require(!listener.verify(lines[1]), "a listener admits no stranger");
 }

@@ -48,21 +48,21 @@ std::pair<std::string_view, std::string_view> split_first_word(std::string_view 
     return {line.substr(0, space), line.substr(space + 1)};
 }
 
-CallerHandshake::CallerHandshake(Credentials credentials)
+ClientHandshake::ClientHandshake(Credentials credentials)
     : credentials_(std::move(credentials)), nonce_(random_token(nonce_bytes)) {}
 
-std::string CallerHandshake::opening() const {
+std::string ClientHandshake::opening() const {
     return fmt::format("{} {}", opening_word, nonce_);
 }
 
-std::optional<std::string> CallerHandshake::answer(std::string_view challenge,
+std::optional<std::string> ClientHandshake::answer(std::string_view challenge,
                                                    std::string_view identity) const {
     const auto [their_nonce, proof] = split_first_word(challenge);
     if (!is_same_proof(proof, make_proof(credentials_, "listener", nonce_, their_nonce))) return std::nullopt;
     return fmt::format("{} {}", make_proof(credentials_, "caller", nonce_, their_nonce), identity);
 }
 
-std::optional<std::string> ListenerHandshake::challenge(std::string_view opening) {
+std::optional<std::string> ServerHandshake::challenge(std::string_view opening) {
     const auto [word, their_nonce] = split_first_word(opening);
     if (word != opening_word || their_nonce.size() != 2 * nonce_bytes) return std::nullopt;
     const std::string nonce = random_token(nonce_bytes);
@@ -70,7 +70,7 @@ std::optional<std::string> ListenerHandshake::challenge(std::string_view opening
     return fmt::format("{} {}", nonce, make_proof(credentials_, "listener", their_nonce, nonce));
 }
 
-std::optional<std::string> ListenerHandshake::verify(std::string_view answer) const {
+std::optional<std::string> ServerHandshake::verify(std::string_view answer) const {
     const auto [proof, identity] = split_first_word(answer);
     if (!has_challenged() || !is_same_proof(proof, expected_proof_)) return std::nullopt;
     return std::string(identity);

@@ -29,9 +29,9 @@ struct Credentials {
 
 std::string make_secret();
 
-class CallerHandshake {
+class ClientHandshake {
 public:
-    explicit CallerHandshake(Credentials credentials);
+    explicit ClientHandshake(Credentials credentials);
 
     std::string opening() const;
     /// Our proof and identity, or nothing where the listener has failed its own proof.
@@ -42,9 +42,9 @@ private:
     std::string nonce_;
 };
 
-class ListenerHandshake {
+class ServerHandshake {
 public:
-    explicit ListenerHandshake(Credentials credentials) : credentials_(std::move(credentials)) {}
+    explicit ServerHandshake(Credentials credentials) : credentials_(std::move(credentials)) {}
 
     bool has_challenged() const { return !expected_proof_.empty(); }
     /// Nothing where this is not how a proxy opens.

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "tree/start/call_back.hpp"
+#include "tree/start/connect_back.hpp"
 #include "tree/start/marker.hpp"
 #include "tree/start/starter.hpp"
 
@@ -58,7 +58,7 @@ ParentConnection arrive(const std::vector<std::string>& arguments) {
     if (arguments.size() == 1 && arguments[0] == "--stdio") return {.parent = stdio_channel()};
     if (arguments.size() == 2 && arguments[0] == "--channel")
         return {.parent = inherited_channel(arguments[1])};
-    if (!arguments.empty() && arguments[0] == "--call") return call_back(arguments);
+    if (!arguments.empty() && arguments[0] == "--call") return connect_back(arguments);
     fail("this program is started by mpiexec; see iolaus-proxy(1)");
 }
 

@@ -25,29 +25,29 @@ Duration spread_out(Duration delay) {
 
 }  // namespace
 
-Helper& fork_proxy(Site& site, HostId id) {
+Helper& fork_proxy(StarterState& state, HostId id) {
     auto [ours, theirs] = make_socket_pair();
     set_nonblocking(ours);
     Fd output = duplicate(ours.get());
-    const std::string& named = site.settings.proxy_program;
+    const std::string& named = state.settings.proxy_program;
     const std::string program = named.starts_with('/') ? named : installed_program("iolaus-proxy");
-    Helper& helper = site.helpers.start(
+    Helper& helper = state.helpers.start(
         {.process = {.role = ChildRole::proxy,
                      .program = program,
-                     .arguments = {program, "--channel", std::to_string(site.children.channel_number())},
-                     .environment = site.environment,
+                     .arguments = {program, "--channel", std::to_string(state.children.channel_number())},
+                     .environment = state.environment,
                      .channel = theirs.get()},
          .grace = forked_proxy_grace});
-    site.reports.connected(id, {.input = std::move(ours), .output = std::move(output)});
+    state.reports.connected(id, {.input = std::move(ours), .output = std::move(output)});
     return helper;
 }
 
-Login::Login(Site& site, HostId id, Host host)
-    : site_(site),
+Login::Login(StarterState& state, HostId id, Host host)
+    : state_(state),
       id_(id),
       host_(std::move(host)),
-      retry_(site.loop, [this] { attempt(); }),
-      verdict_(site.loop, [this] { attempt_failed(); }) {
+      retry_(state.loop, [this] { attempt(); }),
+      verdict_(state.loop, [this] { attempt_failed(); }) {
     attempt();
 }
 
@@ -71,20 +71,20 @@ void Login::run_helper() {
     if (const int error = write_all(down.write.get(), blank_answers)) {
         fail("cannot write to a pipe: {}", error_text(error));
     }
-    SpawnSpec process{.arguments = login_command(site_.settings, host_, site_.host_timeout, site_.is_root(),
-                                                 site_.environment),
-                      .environment = site_.environment,
+    SpawnSpec process{.arguments = login_command(state_.settings, host_, state_.host_timeout, state_.is_root(),
+                                                 state_.environment),
+                      .environment = state_.environment,
                       .stdio = {down.read.get(), up.write.get(), -1},
                       .waits_until_running = false};
     process.environment.set_default("SSH_ASKPASS_REQUIRE", "never");  // BatchMode does not reach a jump host
-    const bool is_qrsh = site_.settings.kind == StarterKind::sge;
-    helper_ =
-        &site_.helpers.start({.process = std::move(process), .grace = is_qrsh ? scheduler_grace : short_grace});
+    const bool is_qrsh = state_.settings.kind == StarterKind::sge;
+    helper_ = &state_.helpers.start(
+        {.process = std::move(process), .grace = is_qrsh ? scheduler_grace : short_grace});
     helper_->on_exit = [this] { helper_exited(); };
     channel_ = {.input = std::move(up.read), .output = std::move(down.write)};
     unmatched_.clear();
     chatter_ = {};
-    readable_.emplace(site_.loop, channel_.input.get(), Until::readable, [this] { read_output(); });
+    readable_.emplace(state_.loop, channel_.input.get(), Until::readable, [this] { read_output(); });
     readable_->start();
 }
 
@@ -119,7 +119,7 @@ void Login::connect(std::string already_read) {
     helper_->on_exit = nullptr;
     helper_->forget_words();
     channel_.already_read = std::move(already_read);
-    site_.reports.connected(id_, std::exchange(channel_, {}));
+    state_.reports.connected(id_, std::exchange(channel_, {}));
 }
 
 void Login::attempt_failed() {
@@ -132,7 +132,7 @@ void Login::attempt_failed() {
     }
     helper_->dismiss();
     // The waits so far add up to less than the next one, so the last attempt comes before the deadline.
-    const bool has_time = backoff_ < std::min(longest_backoff, site_.host_timeout / 4);
+    const bool has_time = backoff_ < std::min(longest_backoff, state_.host_timeout / 4);
     if (helper_->exit_code() == ssh_own_failure && was_turned_away(reason) && has_time) {
         trace("{} turned the login away; trying again", host_.name);
         retry_.start(spread_out(backoff_));
@@ -143,10 +143,10 @@ void Login::attempt_failed() {
 }
 
 void Login::give_up(std::string reason) {
-    if (site_.is_root()) {
-        site_.reports.failed(id_, std::move(reason));
+    if (state_.is_root()) {
+        state_.reports.failed(id_, std::move(reason));
     } else {
-        site_.reports.refer_to_root(id_, std::move(reason));
+        state_.reports.refer_to_root(id_, std::move(reason));
     }
 }
 

@@ -1,17 +1,17 @@
 // Starting one proxy whose channel is its helper's own stdio.
 #pragma once
 
-#include "tree/start/site.hpp"
+#include "tree/start/starter_state.hpp"
 
 namespace iolaus::start {
 
 /// Runs a proxy on this host, joined to us by a socket pair. Throws Error.
-Helper& fork_proxy(Site& site, HostId id);
+Helper& fork_proxy(StarterState& state, HostId id);
 
 /// Logs in to a host, again if its sshd is too busy, and waits for the proxy's marker.
 class Login {
 public:
-    Login(Site& site, HostId id, Host host);
+    Login(StarterState& state, HostId id, Host host);
     ~Login();
 
     /// The latest; null where none could be run.
@@ -26,7 +26,7 @@ private:
     void attempt_failed();
     void give_up(std::string reason);
 
-    Site& site_;
+    StarterState& state_;
     HostId id_;
     Host host_;
     Helper* helper_ = nullptr;

@@ -5,7 +5,7 @@
 #include "base/files.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "tree/start/couriers.hpp"
+#include "tree/start/batch_starters.hpp"
 #include "tree/start/pbs_site.hpp"
 
 namespace iolaus::start {
@@ -13,26 +13,26 @@ namespace {
 
 constexpr int tmrsh_own_failure = 255;
 
-std::string tmrsh_program(const Site& site) {
-    if (!site.settings.program.empty()) return site.settings.program;
-    const std::string path = pbs_setting(site.environment, "PBS_EXEC").value_or("/opt/pbs") + "/bin/pbs_tmrsh";
+std::string tmrsh_program(const StarterState& state) {
+    if (!state.settings.program.empty()) return state.settings.program;
+    const std::string path = pbs_setting(state.environment, "PBS_EXEC").value_or("/opt/pbs") + "/bin/pbs_tmrsh";
     return access(path.c_str(), X_OK) == 0 ? path : "pbs_tmrsh";
 }
 
 /// The attempts to start one roll call's hosts. The helpers' callbacks share it.
 class PbsStart : public std::enable_shared_from_this<PbsStart> {
 public:
-    PbsStart(Site& site, RollCall& roll, Callback fall_back)
-        : site_(site), roll_(roll), fall_back_(std::move(fall_back)) {}
+    PbsStart(StarterState& state, ConnectBackServer& server, Callback fall_back)
+        : state_(state), server_(server), fall_back_(std::move(fall_back)) {}
 
     void begin() {
-        for (const auto& [id, host] : roll_.hosts()) {
+        for (const auto& [id, host] : server_.hosts()) {
             const auto line = nodes_.find(host.name);
             if (!line) return give_way(host.name + " is not a node of the job");
             lines_[id] = *line;
         }
         try {
-            if (site_.settings.program.empty()) return use_tm();
+            if (state_.settings.program.empty()) return use_tm();
         } catch (const Error& error) {
             trace("cannot use TM: {}", error.what());
         }
@@ -44,26 +44,26 @@ private:
         Words words = {installed_private_file("iolaus-tm"), std::to_string(nodes_.size())};
         for (const auto& [id, line] : lines_) words.push_back(fmt::format("{}:{}", id, line));
         words.emplace_back("--");
-        append(words, roll_.proxy_command());
-        Helper& tm = site_.helpers.start(
-            {.process = {.arguments = words, .environment = roll_.environment()}, .spares_group = true});
-        tm.on_line = [self = shared_from_this()](std::string_view line) { self->hear_tm(line); };
+        append(words, server_.proxy_command());
+        Helper& tm = state_.helpers.start(
+            {.process = {.arguments = words, .environment = server_.environment()}, .spares_group = true});
+        tm.on_line = [self = shared_from_this()](std::string_view line) { self->on_tm_line(line); };
         tm.on_exit = [self = shared_from_this(), &tm] { self->tm_exited(tm); };
     }
 
-    void hear_tm(std::string_view line) {
+    void on_tm_line(std::string_view line) {
         const auto [id, reason] = split_first_word(line);
-        if (const auto host = parse_number<HostId>(id)) roll_.fail_host(*host, std::string(reason));
+        if (const auto host = parse_number<HostId>(id)) server_.fail_host(*host, std::string(reason));
     }
 
     void tm_exited(Helper& tm) {
         if (tm.exit_code() == tm_unavailable) return use_tmrsh();
-        roll_.fail_all(tm.explain_end());
+        server_.fail_all(tm.explain_end());
     }
 
     void use_tmrsh() {
         try {
-            const std::string program = tmrsh_program(site_);
+            const std::string program = tmrsh_program(state_);
             for (const auto& [id, line] : lines_) run_tmrsh(program, id, nodes_.name(line));
         } catch (const Error& error) {
             give_way(error.what());
@@ -73,38 +73,38 @@ private:
     /// pbs_tmrsh takes only the node file's own spelling of a name, and uses no shell.
     void run_tmrsh(const std::string& program, HostId id, const std::string& node) {
         Words words = {program, node};
-        append(words, self_contained_command(roll_, id));
+        append(words, self_contained_command(server_, id));
         Helper& tmrsh =
-            site_.helpers.start({.process = {.arguments = words, .environment = site_.environment}});
+            state_.helpers.start({.process = {.arguments = words, .environment = state_.environment}});
         tmrsh.on_exit = [self = shared_from_this(), id, &tmrsh] { self->tmrsh_exited(id, tmrsh); };
-        roll_.entrust(id, tmrsh);
+        server_.set_helper(id, tmrsh);
     }
 
     void tmrsh_exited(HostId id, Helper& tmrsh) {
         // Either it cannot reach PBS, or the proxy cannot read the secret for want of a shared directory.
         const bool is_useless =
             tmrsh.exit_code() == tmrsh_own_failure || tmrsh.exit_code() == exit_status::refused;
-        if (is_useless && !roll_.anyone_called()) return give_way(tmrsh.explain_end());
-        roll_.fail_host(id, tmrsh.explain_end());
+        if (is_useless && !server_.any_connected()) return give_way(tmrsh.explain_end());
+        server_.fail_host(id, tmrsh.explain_end());
     }
 
     void give_way(const std::string& reason) {
         trace("falling back to ssh: {}", reason);
-        roll_.cancel();
+        server_.cancel();
         fall_back_();
     }
 
-    Site& site_;
-    RollCall& roll_;
+    StarterState& state_;
+    ConnectBackServer& server_;
     Callback fall_back_;
-    PbsNodes nodes_ = PbsNodes::of_this_job(site_.environment);
+    PbsNodes nodes_ = PbsNodes::of_this_job(state_.environment);
     std::map<HostId, std::size_t> lines_;
 };
 
 }  // namespace
 
-void send_by_pbs(Site& site, RollCall& roll, const Callback& fall_back) {
-    std::make_shared<PbsStart>(site, roll, fall_back)->begin();
+void start_by_pbs(StarterState& state, ConnectBackServer& server, const Callback& fall_back) {
+    std::make_shared<PbsStart>(state, server, fall_back)->begin();
 }
 
 }  // namespace iolaus::start

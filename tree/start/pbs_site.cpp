@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "tree/start/roll_call.hpp"
+#include "tree/start/connect_back_server.hpp"
 
 namespace iolaus::start {
 namespace {

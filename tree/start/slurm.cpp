@@ -1,7 +1,7 @@
 // Starting all proxies as one step of a Slurm job.
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "tree/start/couriers.hpp"
+#include "tree/start/batch_starters.hpp"
 
 namespace iolaus::start {
 namespace {
@@ -44,11 +44,11 @@ std::string describe_failed_step(const std::vector<std::string>& hosts, Helper& 
 }
 
 /// srun goes on when one task fails, but says so: "srun: error: node2: task 1: Exited with exit code 2".
-void notice_failed_task(RollCall& roll, Helper& srun, std::string_view line) {
+void notice_failed_task(ConnectBackServer& server, Helper& srun, std::string_view line) {
     const auto words = split_words(line);
     if (words.size() < 4 || words[1] != "error:" || !words[2].ends_with(':') || words[3] != "task") return;
-    if (const auto host = roll.find(words[2].substr(0, words[2].size() - 1))) {
-        roll.fail_host(*host, srun.words_so_far());
+    if (const auto host = server.find(words[2].substr(0, words[2].size() - 1))) {
+        server.fail_host(*host, srun.words_so_far());
     }
 }
 
@@ -86,20 +86,20 @@ Environment srun_environment(const Environment& ours) {
     return kept;
 }
 
-void send_by_srun(Site& site, RollCall& roll) {
+void start_by_srun(StarterState& state, ConnectBackServer& server) {
     std::vector<std::string> names;
-    for (const auto& [id, host] : roll.hosts()) names.push_back(host.name);
-    Words proxy = roll.proxy_command();
+    for (const auto& [id, host] : server.hosts()) names.push_back(host.name);
+    Words proxy = server.proxy_command();
     // Where the launch host is a node of the job, its ranks keep its number, which the step will use again.
-    if (const auto taken = site.environment.get("SLURM_NODEID")) append(proxy, {"--skip-node-id", *taken});
-    Helper& srun = site.helpers.start(
-        {.process = {.arguments = srun_command(site.settings, names, proxy, site.environment),
-                     .environment = srun_environment(roll.environment())},
+    if (const auto taken = state.environment.get("SLURM_NODEID")) append(proxy, {"--skip-node-id", *taken});
+    Helper& srun = state.helpers.start(
+        {.process = {.arguments = srun_command(state.settings, names, proxy, state.environment),
+                     .environment = srun_environment(server.environment())},
          .grace = scheduler_grace,
          .spares_group = true});
-    srun.on_line = [&roll, &srun](std::string_view line) { notice_failed_task(roll, srun, line); };
-    srun.on_exit = [&roll, &srun, names] { roll.fail_all(describe_failed_step(names, srun)); };
-    for (const auto& [id, host] : roll.hosts()) roll.entrust(id, srun);
+    srun.on_line = [&server, &srun](std::string_view line) { notice_failed_task(server, srun, line); };
+    srun.on_exit = [&server, &srun, names] { server.fail_all(describe_failed_step(names, srun)); };
+    for (const auto& [id, host] : server.hosts()) server.set_helper(id, srun);
 }
 
 }  // namespace iolaus::start

@@ -2,7 +2,7 @@
 #include "tree/start/starter.hpp"
 
 #include "base/error.hpp"
-#include "tree/start/couriers.hpp"
+#include "tree/start/batch_starters.hpp"
 #include "tree/start/login.hpp"
 
 namespace iolaus {
@@ -23,18 +23,18 @@ bool logs_in(StarterKind kind) {
 class TreeStarter final : public ProxyStarter {
 public:
     explicit TreeStarter(const StarterContext& context)
-        : site_(context),
-          kind_(effective_kind(site_.settings, site_.is_root())),
+        : state_(context),
+          kind_(effective_kind(state_.settings, state_.is_root())),
           listen_info_(context.listen_info) {}
 
     void start(const std::vector<Subtree>& children) override {
         std::vector<Subtree> remote;
         for (const Subtree& child : children) {
             const bool is_local = child.hosts.front().is_local;
-            if (kind_ == StarterKind::fork || (is_local && site_.is_root())) {
+            if (kind_ == StarterKind::fork || (is_local && state_.is_root())) {
                 fork(child.top);
             } else if (is_local) {
-                site_.reports.refer_to_root(child.top, "it is the launch host");
+                state_.reports.refer_to_root(child.top, "it is the launch host");
             } else {
                 remote.push_back(child);
             }
@@ -45,33 +45,33 @@ public:
     void abandon(HostId child) override {
         if (Helper* helper = own_helper_of(child)) helper->dismiss();
         logins_.erase(child);
-        for (RollCall& roll : roll_calls_) roll.abandon(child);
-        if (reception_) reception_->stop_awaiting(child);
-        site_.reports.withdraw(child);
+        for (ConnectBackServer& server : servers_) server.abandon(child);
+        if (child_acceptor_) child_acceptor_->stop_awaiting(child);
+        state_.reports.withdraw(child);
     }
 
     std::string stderr_tail(HostId child) override {
         Helper* helper = own_helper_of(child);
-        for (auto roll = roll_calls_.rbegin(); helper == nullptr && roll != roll_calls_.rend(); ++roll) {
-            helper = roll->helper_of(child);
+        for (auto server = servers_.rbegin(); helper == nullptr && server != servers_.rend(); ++server) {
+            helper = server->helper_of(child);
         }
         return helper != nullptr ? helper->stderr_tail() : "";
     }
 
     void finish(Callback done) override {
         logins_.clear();
-        for (RollCall& roll : roll_calls_) roll.cancel();
-        reception_.reset();
-        site_.reports.withdraw_all();
-        site_.helpers.finish(std::move(done));
+        for (ConnectBackServer& server : servers_) server.cancel();
+        child_acceptor_.reset();
+        state_.reports.withdraw_all();
+        state_.helpers.finish(std::move(done));
     }
 
 private:
     void fork(HostId child) {
         try {
-            forked_[child] = &fork_proxy(site_, child);
+            forked_[child] = &fork_proxy(state_, child);
         } catch (const Error& error) {
-            site_.reports.failed(child, error.what());
+            state_.reports.failed(child, error.what());
         }
     }
 
@@ -79,37 +79,37 @@ private:
         if (listen_info_ && listen_info_->listener) {
             RangeSet tops;
             for (const Subtree& child : children) tops.add(child.top);
-            reception_.emplace(site_, *listen_info_, tops);
+            child_acceptor_.emplace(state_, *listen_info_, tops);
         } else if (logs_in(kind_)) {
             log_in(children);
-        } else if (site_.is_root()) {
-            send_for(children);
+        } else if (state_.is_root()) {
+            start_batch(children);
         } else {
             for (const Subtree& child : children)
-                site_.reports.refer_to_root(child.top, "only the root starts it");
+                state_.reports.refer_to_root(child.top, "only the root starts it");
         }
     }
 
     void log_in(const std::vector<Subtree>& children) {
         for (const Subtree& child : children) {
             logins_.erase(child.top);
-            logins_.try_emplace(child.top, site_, child.top, child.hosts.front());
+            logins_.try_emplace(child.top, state_, child.top, child.hosts.front());
         }
     }
 
-    void send_for(const std::vector<Subtree>& children) {
-        RollCall* roll = nullptr;
+    void start_batch(const std::vector<Subtree>& children) {
+        ConnectBackServer* server = nullptr;
         try {
-            roll = &roll_calls_.emplace_back(site_, children);
+            server = &servers_.emplace_back(state_, children);
             switch (kind_) {
-            case StarterKind::slurm: return send_by_srun(site_, *roll);
-            case StarterKind::pbs: return send_by_pbs(site_, *roll, [this, children] { log_in(children); });
-            case StarterKind::lsf: return send_by_blaunch(site_, *roll);
-            default: return send_by_hand(site_, *roll);
+            case StarterKind::slurm: return start_by_srun(state_, *server);
+            case StarterKind::pbs: return start_by_pbs(state_, *server, [this, children] { log_in(children); });
+            case StarterKind::lsf: return start_by_blaunch(state_, *server);
+            default: return start_by_hand(state_, *server);
             }
         } catch (const Error& error) {
-            if (roll != nullptr) roll->cancel();
-            for (const Subtree& child : children) site_.reports.failed(child.top, error.what());
+            if (server != nullptr) server->cancel();
+            for (const Subtree& child : children) state_.reports.failed(child.top, error.what());
         }
     }
 
@@ -120,13 +120,13 @@ private:
         return forked != forked_.end() ? forked->second : nullptr;
     }
 
-    Site site_;
+    StarterState state_;
     StarterKind kind_;
     std::shared_ptr<ListenInfo> listen_info_;
     std::map<HostId, Helper*> forked_;
     std::map<HostId, Login> logins_;
-    std::list<RollCall> roll_calls_;
-    std::optional<Reception> reception_;
+    std::list<ConnectBackServer> servers_;
+    std::optional<ChildAcceptor> child_acceptor_;
 };
 
 }  // namespace

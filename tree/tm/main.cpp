@@ -31,7 +31,7 @@ struct Task {
     bool is_spawned = false;
 };
 
-struct Request {
+struct TaskRequest {
     std::size_t nodes = 0;
     std::deque<Task> tasks;  ///< TM keeps pointers into them
     std::vector<std::string> command;
@@ -41,12 +41,12 @@ void say(const std::string& line) {
     write_all(STDERR_FILENO, line + '\n');
 }
 
-Request parse_request(const std::vector<std::string>& arguments) {
+TaskRequest parse_request(const std::vector<std::string>& arguments) {
     const auto separator = std::find(arguments.begin(), arguments.end(), "--");
     if (separator == arguments.begin() || arguments.end() - separator < 2)
         fail("only mpiexec starts this program");
-    Request request{.nodes = parse_number<std::size_t>(arguments.front()).value_or(0),
-                    .command = {separator + 1, arguments.end()}};
+    TaskRequest request{.nodes = parse_number<std::size_t>(arguments.front()).value_or(0),
+                        .command = {separator + 1, arguments.end()}};
     for (auto word = arguments.begin() + 1; word != separator; ++word) {
         const auto halves = split(*word, ':');
         const auto line = parse_number<std::size_t>(halves.back());
@@ -136,7 +136,7 @@ int run(const std::vector<std::string>& arguments) {
     try {
         if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0) fail_errno("cannot follow the parent");
         const Environment environment = Environment::of_this_process();
-        Request request = parse_request(arguments);
+        TaskRequest request = parse_request(arguments);
         const Library library = connect(environment);
         if (library.nodes.size() != request.nodes) fail("the node file is not the one that PBS wrote");
         status_of_failure = exit_status::refused;

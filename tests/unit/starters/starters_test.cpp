@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "tree/start/couriers.hpp"
+#include "tree/start/batch_starters.hpp"
 #include "tree/start/pbs_site.hpp"
 
 namespace iolaus::start {
@@ -15,8 +15,8 @@ using testing::HasSubstr;
 using testing::Not;
 
 std::optional<std::string> shake_hands(const Credentials& callers, const Credentials& listeners) {
-    const CallerHandshake caller(callers);
-    ListenerHandshake listener(listeners);
+    const ClientHandshake caller(callers);
+    ServerHandshake listener(listeners);
     const auto answer = caller.answer(listener.challenge(caller.opening()).value(), "id 7");
     return answer ? listener.verify(*answer) : std::nullopt;
 }
@@ -29,9 +29,9 @@ TEST(Handshake, NeedsTheSameSecretAndTheListenerThatWasMeant) {
 
 TEST(Handshake, NeverSendsTheSecretAndAcceptsNoProofTwice) {
     const Credentials credentials{make_secret(), 0};
-    const CallerHandshake caller(credentials);
-    ListenerHandshake first(credentials);
-    ListenerHandshake second(credentials);
+    const ClientHandshake caller(credentials);
+    ServerHandshake first(credentials);
+    ServerHandshake second(credentials);
     const std::string challenge = first.challenge(caller.opening()).value();
     const std::string answer = caller.answer(challenge, "id 1").value();
     EXPECT_THAT(caller.opening() + challenge + answer, Not(HasSubstr(credentials.secret)));
@@ -42,7 +42,7 @@ TEST(Handshake, NeverSendsTheSecretAndAcceptsNoProofTwice) {
 }
 
 TEST(Handshake, StaysAsOtherVersionsKnowIt) {
-    ListenerHandshake listener({"key", 5});
+    ServerHandshake listener({"key", 5});
     EXPECT_EQ(listener.challenge("GET / HTTP/1.0"), std::nullopt);
     EXPECT_THAT(listener.challenge("iolaus-proxy " + std::string(32, 'a')).value(),
                 testing::MatchesRegex("[0-9a-f]{32} [0-9a-f]{64}"));

@@ -1,39 +1,39 @@
-#include "tree/start/reports.hpp"
+#include "tree/start/event_queue.hpp"
 
 namespace iolaus::start {
 
-Reports::Reports(EventLoop& loop, StarterEvents& events)
+StarterEventQueue::StarterEventQueue(EventLoop& loop, StarterEvents& events)
     : events_(events), next_turn_(loop, [this] { deliver_next(); }) {}
 
-void Reports::connected(HostId child, Channel channel) {
+void StarterEventQueue::connected(HostId child, Channel channel) {
     post({child, [this, child, kept = std::make_shared<Channel>(std::move(channel))] {
               events_.connected(child, std::move(*kept));
           }});
 }
 
-void Reports::failed(HostId host, std::string reason) {
+void StarterEventQueue::failed(HostId host, std::string reason) {
     post({host, [this, host, text = std::move(reason)] { events_.start_failed(host, text, false); }});
 }
 
-void Reports::refer_to_root(HostId host, std::string reason) {
+void StarterEventQueue::refer_to_root(HostId host, std::string reason) {
     post({host, [this, host, text = std::move(reason)] { events_.start_failed(host, text, true); }});
 }
 
-void Reports::announce(std::string text) {
+void StarterEventQueue::announce(std::string text) {
     post({std::nullopt, [this, kept = std::move(text)] { events_.announce(kept); }});
 }
 
-void Reports::withdraw(HostId host) {
+void StarterEventQueue::withdraw(HostId host) {
     std::erase_if(queue_, [&](const Report& report) { return report.subject == host; });
 }
 
-void Reports::post(Report report) {
+void StarterEventQueue::post(Report report) {
     queue_.push_back(std::move(report));
     next_turn_.start({});
 }
 
 /// One in each turn, since the proxy may answer by destroying the starter.
-void Reports::deliver_next() {
+void StarterEventQueue::deliver_next() {
     if (queue_.empty()) return;
     const Report report = std::move(queue_.front());
     queue_.pop_front();

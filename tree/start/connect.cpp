@@ -1,4 +1,4 @@
-#include "tree/start/dial.hpp"
+#include "tree/start/connect.hpp"
 
 #include <netdb.h>
 #include <poll.h>
@@ -23,9 +23,9 @@ int milliseconds_until(Clock::time_point time) {
 }
 
 /// The attempts to reach the listener at one address.
-class Route {
+class AddressAttempt {
 public:
-    Route(const Dial& request, std::string address, Clock::time_point first_attempt)
+    AddressAttempt(const ConnectRequest& request, std::string address, Clock::time_point first_attempt)
         : request_(request), address_(std::move(address)), next_attempt_(first_attempt) {}
 
     bool is_hopeless() const { return !socket_ && failures_ >= request_.attempts; }
@@ -97,19 +97,20 @@ private:
         next_attempt_ = Clock::now() + std::min<Duration>(retry_step * ++failures_, longest_retry_delay);
     }
 
-    const Dial& request_;
+    const ConnectRequest& request_;
     std::string address_;
     Clock::time_point next_attempt_;
     std::uint32_t failures_ = 0;
     std::string trouble_ = "no answer";
     std::optional<LineSocket> socket_;
-    std::optional<CallerHandshake> handshake_;
+    std::optional<ClientHandshake> handshake_;
 };
 
 /// The result has an entry for each route, and then one for the lifeline.
-std::vector<pollfd> await_progress(const std::vector<Route>& routes, int lifeline, Clock::time_point deadline) {
+std::vector<pollfd> await_progress(const std::vector<AddressAttempt>& routes, int lifeline,
+                                   Clock::time_point deadline) {
     std::vector<pollfd> awaited;
-    for (const Route& route : routes) {
+    for (const AddressAttempt& route : routes) {
         awaited.push_back(route.awaited());
         deadline = std::min(deadline, route.due());
     }
@@ -122,14 +123,14 @@ std::vector<pollfd> await_progress(const std::vector<Route>& routes, int lifelin
 
 }  // namespace
 
-LineSocket dial(const Dial& request) {
+LineSocket connect_to_listener(const ConnectRequest& request) {
     const Clock::time_point deadline = Clock::now() + request.timeout;
-    std::vector<Route> routes;
+    std::vector<AddressAttempt> routes;
     for (const std::string& address : request.endpoint.addresses) {
         routes.emplace_back(request, address, Clock::now() + head_start * static_cast<int>(routes.size()));
     }
     while (Clock::now() < deadline &&
-           !std::all_of(routes.begin(), routes.end(), std::mem_fn(&Route::is_hopeless))) {
+           !std::all_of(routes.begin(), routes.end(), std::mem_fn(&AddressAttempt::is_hopeless))) {
         const std::vector<pollfd> ready = await_progress(routes, request.lifeline, deadline);
         if (ready.back().revents != 0) fail("the job ended before this proxy joined it");
         for (std::size_t i = 0; i < routes.size(); ++i) {
@@ -137,7 +138,8 @@ LineSocket dial(const Dial& request) {
         }
     }
     std::vector<std::string> accounts;
-    std::transform(routes.begin(), routes.end(), std::back_inserter(accounts), std::mem_fn(&Route::account));
+    std::transform(routes.begin(), routes.end(), std::back_inserter(accounts),
+                   std::mem_fn(&AddressAttempt::account));
     fail("cannot connect to port {} ({}); see -iface and MPIEXEC_PORT_RANGE", request.endpoint.port,
          join(accounts, ", "));
 }

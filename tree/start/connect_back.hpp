@@ -5,7 +5,7 @@
 
 namespace iolaus::start {
 
-/// Given the arguments from `--call` on. Throws Error.
-ParentConnection call_back(const std::vector<std::string>& arguments);
+/// Given the arguments from `--connection` on. Throws Error.
+ParentConnection connect_back(const std::vector<std::string>& arguments);
 
 }  // namespace iolaus::start

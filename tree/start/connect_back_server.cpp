@@ -1,4 +1,4 @@
-#include "tree/start/roll_call.hpp"
+#include "tree/start/connect_back_server.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -23,10 +23,11 @@ std::string short_host_name(std::string_view name) {
     return lower_case(is_an_address ? name : name.substr(0, name.find('.')));
 }
 
-RollCall::RollCall(Site& site, const std::vector<Subtree>& children) : site_(site) {
-    for (const Subtree& child : children) enrol(child, root_host);
-    site.children.raise_descriptor_limit();
-    const StarterSettings& settings = site.settings;
+ConnectBackServer::ConnectBackServer(StarterState& state, const std::vector<Subtree>& children)
+    : state_(state) {
+    for (const Subtree& child : children) add_member(child, root_host);
+    state.children.raise_descriptor_limit();
+    const StarterSettings& settings = state.settings;
     Listener listener = listen_for_proxies(settings.lowest_port, settings.highest_port, settings.interface);
     if (settings.interface.empty() && !settings.launch_host_address.empty()) {
         auto& addresses = listener.endpoint.addresses;
@@ -35,43 +36,45 @@ RollCall::RollCall(Site& site, const std::vector<Subtree>& children) : site_(sit
     }
     endpoints_[root_host] = listener.endpoint.text();
     trace("listening at {} for {}", endpoints_[root_host], counted(hosts_.size(), "host"));
-    gate_.emplace(site.loop, std::move(listener.socket), Credentials{secret_, root_host}, hosts_.size(),
-                  [this](auto call, const std::string& identity) { greet(std::move(call), identity); });
+    auth_listener_.emplace(
+        state.loop, std::move(listener.socket), Credentials{secret_, root_host}, hosts_.size(),
+        [this](auto connection, const std::string& identity) { greet(std::move(connection), identity); });
 }
 
-void RollCall::enrol(const Subtree& subtree, HostId parent) {
+void ConnectBackServer::add_member(const Subtree& subtree, HostId parent) {
     hosts_[subtree.top] = subtree.hosts.front();
     by_short_name_.emplace(short_host_name(subtree.hosts.front().name), subtree.top);
     Member& member = awaited_[subtree.top];
     member.parent = parent;
-    for (const Subtree& child : subtree.children(site_.fanout)) {
+    for (const Subtree& child : subtree.children(state_.fanout)) {
         if (child.hosts.front().is_local) continue;  // its parent will refer it to the root
         member.children.push_back(child.top);
-        enrol(child, subtree.top);
+        add_member(child, subtree.top);
     }
 }
 
-Words RollCall::proxy_command() const {
-    return {site_.settings.proxy_program,
+Words ConnectBackServer::proxy_command() const {
+    return {state_.settings.proxy_program,
             "--call",
             endpoints_.at(root_host),
             "--timeout",
-            std::to_string(std::chrono::ceil<std::chrono::seconds>(site_.host_timeout).count()),
+            std::to_string(std::chrono::ceil<std::chrono::seconds>(state_.host_timeout).count()),
             "--attempts",
-            std::to_string(site_.settings.connect_attempts)};
+            std::to_string(state_.settings.connect_attempts)};
 }
 
-Environment RollCall::environment() const {
-    Environment environment = site_.environment;
+Environment ConnectBackServer::environment() const {
+    Environment environment = state_.environment;
     environment.set(secret_variable, secret_);
     return environment;
 }
 
-const std::string& RollCall::secret_file() {
+const std::string& ConnectBackServer::secret_file() {
     if (!secret_file_.empty()) return secret_file_;
     // The likelier a directory is to be shared between hosts, the earlier it comes.
     for (const char* variable : {"HOME", "PWD", "TMPDIR", ""}) {
-        const std::string directory = site_.environment.get(variable).value_or(*variable == '\0' ? "/tmp" : "");
+        const std::string directory =
+            state_.environment.get(variable).value_or(*variable == '\0' ? "/tmp" : "");
         if (!directory.starts_with('/')) continue;
         const std::string path = fmt::format("{}/.iolaus-secret-{}", directory, random_token(6));
         const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
@@ -83,11 +86,11 @@ const std::string& RollCall::secret_file() {
     fail("cannot write the job's secret to the home, working or temporary folder");
 }
 
-void RollCall::remove_secret_file() {
+void ConnectBackServer::remove_secret_file() {
     if (!secret_file_.empty()) unlink(std::exchange(secret_file_, {}).c_str());
 }
 
-std::optional<HostId> RollCall::find(std::string_view name) const {
+std::optional<HostId> ConnectBackServer::find(std::string_view name) const {
     const auto [first, last] = by_short_name_.equal_range(short_host_name(name));
     for (auto entry = first; entry != last; ++entry) {
         const bool is_the_only_one = std::next(first) == last;
@@ -97,12 +100,12 @@ std::optional<HostId> RollCall::find(std::string_view name) const {
     return std::nullopt;
 }
 
-Helper* RollCall::helper_of(HostId host) const {
+Helper* ConnectBackServer::helper_of(HostId host) const {
     const auto entry = helpers_.find(host);
     return entry != helpers_.end() ? entry->second : nullptr;
 }
 
-std::optional<HostId> RollCall::identify(std::string_view identity) const {
+std::optional<HostId> ConnectBackServer::identify(std::string_view identity) const {
     const auto [kind, names] = split_first_word(identity);
     if (kind != "node") return stated_id(identity);
     for (const std::string_view name : split_words(names)) {
@@ -111,31 +114,31 @@ std::optional<HostId> RollCall::identify(std::string_view identity) const {
     return std::nullopt;
 }
 
-void RollCall::greet(std::unique_ptr<Call> call, const std::string& identity) {
-    anyone_called_ = true;
+void ConnectBackServer::greet(std::unique_ptr<LineConnection> connection, const std::string& identity) {
+    any_connected_ = true;
     const auto host = identify(identity);
     const auto entry = host ? awaited_.find(*host) : awaited_.end();
-    if (entry == awaited_.end() || entry->second.call) {
-        call->send(fmt::format("leave the job expects no proxy with {}", identity));
+    if (entry == awaited_.end() || entry->second.connection) {
+        connection->send(fmt::format("leave the job expects no proxy with {}", identity));
         return;
     }
     Member& member = entry->second;
-    member.call = std::move(call);
-    member.call->listen([this, id = *host](const auto& line) { hear(id, line); });
+    member.connection = std::move(connection);
+    member.connection->listen([this, id = *host](const auto& line) { on_line(id, line); });
     if (member.children.empty()) {
         member.awaits_directions = true;
         direct(*host);
     } else {
-        const StarterSettings& settings = site_.settings;
-        member.call->send(
+        const StarterSettings& settings = state_.settings;
+        member.connection->send(
             fmt::format("listen {} {} {}", settings.lowest_port, settings.highest_port, settings.interface));
     }
 }
 
-void RollCall::hear(HostId host, const std::optional<std::string>& line) {
+void ConnectBackServer::on_line(HostId host, const std::optional<std::string>& line) {
     if (!line) return fail_host(host, "its proxy hung up before it had joined the tree");
     const auto [answer, detail] = split_first_word(*line);
-    if (answer == "joined") return strike_off(host);
+    if (answer == "joined") return remove_member(host);
     if (answer != "at") return fail_host(host, std::string(detail));
     endpoints_[host] = detail;
     Member& member = awaited_.at(host);
@@ -144,69 +147,70 @@ void RollCall::hear(HostId host, const std::optional<std::string>& line) {
     direct(host);
 }
 
-void RollCall::direct(HostId host) {
+void ConnectBackServer::direct(HostId host) {
     const auto entry = awaited_.find(host);
     if (entry == awaited_.end()) return;
     Member& member = entry->second;
     if (!member.awaits_directions || !endpoints_.contains(member.parent)) return;
     member.awaits_directions = false;
     if (member.parent != root_host) {
-        member.call->send(fmt::format("go {} {} {}", host, member.parent, endpoints_.at(member.parent)));
+        member.connection->send(fmt::format("go {} {} {}", host, member.parent, endpoints_.at(member.parent)));
         return;
     }
-    member.call->send("stay");
-    site_.reports.connected(host, member.call->into_channel());
-    strike_off(host);
+    member.connection->send("stay");
+    state_.reports.connected(host, member.connection->into_channel());
+    remove_member(host);
 }
 
-void RollCall::strike_off(HostId host) {
+void ConnectBackServer::remove_member(HostId host) {
     if (awaited_.erase(host) == 0 || !awaited_.empty()) return;
-    gate_.reset();
+    auth_listener_.reset();
     remove_secret_file();
 }
 
-void RollCall::fail_host(HostId host, const std::string& reason) {
+void ConnectBackServer::fail_host(HostId host, const std::string& reason) {
     if (!awaited_.contains(host)) return;
-    site_.reports.failed(host, reason);
-    anyone_missing_ = true;
-    strike_off(host);
+    state_.reports.failed(host, reason);
+    any_missing_ = true;
+    remove_member(host);
 }
 
-void RollCall::fail_all(const std::string& reason) {
+void ConnectBackServer::fail_all(const std::string& reason) {
     while (!awaited_.empty()) fail_host(awaited_.begin()->first, reason);
 }
 
-void RollCall::abandon(HostId host) {
-    anyone_missing_ |= hosts_.contains(host);
+void ConnectBackServer::abandon(HostId host) {
+    any_missing_ |= hosts_.contains(host);
     const auto entry = awaited_.find(host);
     if (entry == awaited_.end()) return;
     for (const HostId child : entry->second.children) abandon(child);
-    strike_off(host);
+    remove_member(host);
 }
 
-void RollCall::cancel() {
+void ConnectBackServer::cancel() {
     while (!awaited_.empty()) abandon(awaited_.begin()->first);
-    if (!anyone_missing_) return;
+    if (!any_missing_) return;
     for (const auto& [host, helper] : helpers_) helper->dismiss();
 }
 
-Reception::Reception(Site& site, ListenInfo& listen_info, RangeSet children)
-    : site_(site), awaited_(std::move(children)) {
-    gate_.emplace(site.loop, std::move(listen_info.listener), Credentials{listen_info.secret, site.self},
-                  awaited_.size(),
-                  [this](auto call, const std::string& identity) { greet(std::move(call), identity); });
+ChildAcceptor::ChildAcceptor(StarterState& state, ListenInfo& listen_info, RangeSet children)
+    : state_(state), awaited_(std::move(children)) {
+    auth_listener_.emplace(
+        state.loop, std::move(listen_info.listener), Credentials{listen_info.secret, state.self},
+        awaited_.size(),
+        [this](auto connection, const std::string& identity) { greet(std::move(connection), identity); });
 }
 
-void Reception::greet(std::unique_ptr<Call> call, const std::string& identity) {
+void ChildAcceptor::greet(std::unique_ptr<LineConnection> connection, const std::string& identity) {
     const auto child = stated_id(identity);
     if (!child || !awaited_.contains(*child)) return;
-    site_.reports.connected(*child, call->into_channel());
+    state_.reports.connected(*child, connection->into_channel());
     stop_awaiting(*child);
 }
 
-void Reception::stop_awaiting(HostId child) {
+void ChildAcceptor::stop_awaiting(HostId child) {
     awaited_.remove({child});
-    if (awaited_.empty()) gate_.reset();
+    if (awaited_.empty()) auth_listener_.reset();
 }
 
 }  // namespace iolaus::start

@@ -8,9 +8,9 @@
 namespace iolaus::start {
 
 /// Hands events on in a later turn of the loop, so that the proxy may answer with any call to the starter.
-class Reports {
+class StarterEventQueue {
 public:
-    Reports(EventLoop& loop, StarterEvents& events);
+    StarterEventQueue(EventLoop& loop, StarterEvents& events);
 
     void connected(HostId child, Channel channel);
     void failed(HostId host, std::string reason);

@@ -12,9 +12,9 @@
 
 #include <map>
 
+#include "tree/start/auth_listener.hpp"
 #include "tree/start/commands.hpp"
-#include "tree/start/gate.hpp"
-#include "tree/start/site.hpp"
+#include "tree/start/starter_state.hpp"
 
 namespace iolaus::start {
 
@@ -22,11 +22,11 @@ namespace iolaus::start {
 std::string short_host_name(std::string_view name);
 
 /// The hosts of one call to start(), from when they are sent for until each has its parent.
-class RollCall {
+class ConnectBackServer {
 public:
     /// Throws Error where it cannot listen.
-    RollCall(Site& site, const std::vector<Subtree>& children);
-    ~RollCall() { remove_secret_file(); }
+    ConnectBackServer(StarterState& state, const std::vector<Subtree>& children);
+    ~ConnectBackServer() { remove_secret_file(); }
 
     const std::map<HostId, Host>& hosts() const { return hosts_; }
     /// The proxy's command line, to which `--id` may be added.
@@ -37,10 +37,10 @@ public:
     const std::string& secret_file();
     /// The host that goes by this name.
     std::optional<HostId> find(std::string_view name) const;
-    bool anyone_called() const { return anyone_called_; }
+    bool any_connected() const { return any_connected_; }
 
     /// Notes which helper speaks for a host.
-    void entrust(HostId host, Helper& helper) { helpers_[host] = &helper; }
+    void set_helper(HostId host, Helper& helper) { helpers_[host] = &helper; }
     Helper* helper_of(HostId host) const;
     /// Reports the failure, unless the host has its parent already.
     void fail_host(HostId host, const std::string& reason);
@@ -55,19 +55,19 @@ private:
     struct Member {
         HostId parent = 0;
         std::vector<HostId> children;
-        std::unique_ptr<Call> call;
+        std::unique_ptr<LineConnection> connection;
         bool awaits_directions = false;
     };
 
-    void enrol(const Subtree& subtree, HostId parent);
+    void add_member(const Subtree& subtree, HostId parent);
     std::optional<HostId> identify(std::string_view identity) const;
-    void greet(std::unique_ptr<Call> call, const std::string& identity);
-    void hear(HostId host, const std::optional<std::string>& line);
+    void greet(std::unique_ptr<LineConnection> connection, const std::string& identity);
+    void on_line(HostId host, const std::optional<std::string>& line);
     void direct(HostId host);
-    void strike_off(HostId host);
+    void remove_member(HostId host);
     void remove_secret_file();
 
-    Site& site_;
+    StarterState& state_;
     std::string secret_ = make_secret();
     std::string secret_file_;
     std::map<HostId, Host> hosts_;
@@ -75,24 +75,24 @@ private:
     std::map<HostId, Member> awaited_;
     std::map<HostId, std::string> endpoints_;  ///< of the root, and of the parents that listen by now
     std::map<HostId, Helper*> helpers_;
-    bool anyone_called_ = false;
-    bool anyone_missing_ = false;
-    std::optional<Gate> gate_;
+    bool any_connected_ = false;
+    bool any_missing_ = false;
+    std::optional<AuthListener> auth_listener_;
 };
 
 /// The same for a proxy below the root, which only has to let its own children in.
-class Reception {
+class ChildAcceptor {
 public:
-    Reception(Site& site, ListenInfo& listen_info, RangeSet children);
+    ChildAcceptor(StarterState& state, ListenInfo& listen_info, RangeSet children);
 
     void stop_awaiting(HostId child);
 
 private:
-    void greet(std::unique_ptr<Call> call, const std::string& identity);
+    void greet(std::unique_ptr<LineConnection> connection, const std::string& identity);
 
-    Site& site_;
+    StarterState& state_;
     RangeSet awaited_;
-    std::optional<Gate> gate_;
+    std::optional<AuthListener> auth_listener_;
 };
 
 }  // namespace iolaus::start

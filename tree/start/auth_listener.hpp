@@ -10,12 +10,12 @@
 namespace iolaus::start {
 
 /// An accepted connection. Its callback may destroy it.
-class Call {
+class LineConnection {
 public:
     /// Gets each line, and nothing at the end.
     using OnLine = std::function<void(const std::optional<std::string>&)>;
 
-    Call(EventLoop& loop, Fd socket);
+    LineConnection(EventLoop& loop, Fd socket);
 
     void listen(OnLine on_line) { on_line_ = std::move(on_line); }
     void send(std::string_view line) const { socket_.send(line); }
@@ -29,31 +29,31 @@ private:
     Watch readable_;
 };
 
-class Gate {
+class AuthListener {
 public:
     /// It may destroy the gate.
-    using OnProxy = std::function<void(std::unique_ptr<Call>, const std::string& identity)>;
+    using OnProxy = std::function<void(std::unique_ptr<LineConnection>, const std::string& identity)>;
 
     /// `expected` proxies can call at once without crowding each other out.
-    Gate(EventLoop& loop, Fd listener, Credentials credentials, std::size_t expected, OnProxy on_proxy);
+    AuthListener(EventLoop& loop, Fd listener, Credentials credentials, std::size_t expected, OnProxy on_proxy);
 
 private:
-    struct Stranger {
-        std::unique_ptr<Call> call;
-        ListenerHandshake handshake;
+    struct UnauthenticatedPeer {
+        std::unique_ptr<LineConnection> connection;
+        ServerHandshake handshake;
         Clock::time_point deadline;
     };
-    using Strangers = std::list<Stranger>;
+    using UnauthenticatedPeers = std::list<UnauthenticatedPeer>;
 
     void admit(Fd socket);
-    void hear(Strangers::iterator stranger, const std::optional<std::string>& line);
+    void on_line(UnauthenticatedPeers::iterator peer, const std::optional<std::string>& line);
     void drop_overdue();
 
     EventLoop& loop_;
     Credentials credentials_;
-    std::size_t most_strangers_;
+    std::size_t most_unauthenticated_;
     OnProxy on_proxy_;
-    Strangers strangers_;  ///< the oldest first
+    UnauthenticatedPeers unauthenticated_;  ///< the oldest first
     Timer overdue_;
     TcpListener listener_;
 };

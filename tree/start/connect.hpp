@@ -6,7 +6,7 @@
 
 namespace iolaus::start {
 
-struct Dial {
+struct ConnectRequest {
     Endpoint endpoint;
     Credentials credentials;
     std::string identity;
@@ -16,7 +16,7 @@ struct Dial {
 };
 
 /// Tries the addresses side by side, and keeps the first at which the listener proves itself. Throws Error.
-LineSocket dial(const Dial& request);
+LineSocket connect_to_listener(const ConnectRequest& request);
 
 /// Nothing where the connection ends or the time runs out.
 std::optional<std::string> await_line(LineSocket& socket, Duration timeout);

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "tree/envelope.hpp"
+#include "tree/start/event_queue.hpp"
 #include "tree/start/helpers.hpp"
-#include "tree/start/reports.hpp"
 
 namespace iolaus::start {
 
 /// The proxy that starts others.
-struct Site {
-    explicit Site(const StarterContext& context)
+struct StarterState {
+    explicit StarterState(const StarterContext& context)
         : loop(context.loop),
           children(context.children),
           settings(context.settings.starter),
@@ -29,7 +29,7 @@ struct Site {
     HostId self;
     Environment environment = Environment::of_this_process();
     Helpers helpers;
-    Reports reports;
+    StarterEventQueue reports;
 };
 
 }  // namespace iolaus::start

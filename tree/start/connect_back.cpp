@@ -1,5 +1,5 @@
-// The orders are described in roll_call.hpp.
-#include "tree/start/call_back.hpp"
+// The orders are described in server.hpp.
+#include "tree/start/connect_back.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "tree/start/dial.hpp"
+#include "tree/start/connect.hpp"
 
 namespace iolaus::start {
 namespace {
@@ -61,7 +61,7 @@ void renumber_slurm_node(const std::string& taken_id) {
     }
 }
 
-Dial call_to_root(const CallOptions& options) {
+ConnectRequest connect_to_root(const CallOptions& options) {
     const Environment environment = Environment::of_this_process();
     const auto id = options.get("--id");
     // Twice the root's own limit, so that it is the root that names a slow host.
@@ -85,16 +85,16 @@ std::string handle_listen(const std::vector<std::string_view>& order, ListenInfo
     return listener.endpoint.text();
 }
 
-Channel handle_go(const std::vector<std::string_view>& order, Dial request, const LineSocket& root) {
+Channel handle_go(const std::vector<std::string_view>& order, ConnectRequest request, const LineSocket& root) {
     request.identity = fmt::format("id {}", order[1]);
     request.credentials.listener = required_number<HostId>(order[2]);
     request.endpoint = Endpoint::parse(order[3]);
     request.lifeline = root.fd();
     request.timeout /= 4;  // in time to tell the root what went wrong
-    return dial(request).into_channel();
+    return connect_to_listener(request).into_channel();
 }
 
-Channel handle_commands(LineSocket& root, const Dial& request, ListenInfo& listen_info) {
+Channel handle_commands(LineSocket& root, const ConnectRequest& request, ListenInfo& listen_info) {
     while (const auto line = await_line(root, request.timeout)) {
         const auto order = split_words(*line);
         if (*line == "stay") return root.into_channel();
@@ -113,11 +113,11 @@ Channel handle_commands(LineSocket& root, const Dial& request, ListenInfo& liste
 
 }  // namespace
 
-ParentConnection call_back(const std::vector<std::string>& arguments) {
+ParentConnection connect_back(const std::vector<std::string>& arguments) {
     const CallOptions options(arguments);
     if (const auto taken = options.get("--skip-node-id")) renumber_slurm_node(*taken);
-    const Dial request = call_to_root(options);
-    LineSocket root = dial(request);
+    const ConnectRequest request = connect_to_root(options);
+    LineSocket root = connect_to_listener(request);
     auto listen_info = std::make_shared<ListenInfo>();
     listen_info->secret = request.credentials.secret;
     try {
