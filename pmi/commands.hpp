@@ -6,7 +6,7 @@
 
 namespace iolaus::pmi {
 
-struct Call {
+struct PmiCall {
     PmiWorld& world;
     RankId rank;
     const Message& request;
@@ -15,14 +15,14 @@ struct Call {
     std::string text(std::string_view name) const { return request.find(name).value_or(""); }
 };
 
-struct Command {
+struct PmiCommand {
     std::string_view name;
     std::string_view reply_name;
-    void (*serve)(const Call&);
+    void (*serve)(const PmiCall&);
     std::string_view required = {};  ///< fields that must be there, separated by spaces
 };
 
 /// Null where the dialect has no such command.
-const Command* find_command(const Message& request);
+const PmiCommand* find_command(const Message& request);
 
 }  // namespace iolaus::pmi

@@ -14,14 +14,14 @@ bool begins_a_line(char first) {
 
 }  // namespace
 
-std::optional<Request> RequestReader::take(std::string_view& input) {
+std::optional<PmiRequest> RequestReader::take(std::string_view& input) {
     while (!input.empty()) {
         if (auto request = step(input)) return request;
     }
     return std::nullopt;
 }
 
-std::optional<Request> RequestReader::step(std::string_view& input) {
+std::optional<PmiRequest> RequestReader::step(std::string_view& input) {
     switch (state_) {
     case State::between_requests:
         state_ = pmi2_expected_ && !spawn_ && !begins_a_line(input.front()) ? State::pmi2_header : State::line;
@@ -34,7 +34,7 @@ std::optional<Request> RequestReader::step(std::string_view& input) {
     return std::nullopt;
 }
 
-std::optional<Request> RequestReader::read_line(std::string_view& input) {
+std::optional<PmiRequest> RequestReader::read_line(std::string_view& input) {
     const std::string_view piece = input.substr(0, input.find('\n'));
     const bool complete = piece.size() < input.size();
     input.remove_prefix(piece.size() + (complete ? 1 : 0));
@@ -50,23 +50,23 @@ std::optional<Request> RequestReader::read_line(std::string_view& input) {
     const std::string line = std::exchange(held_, {});
     if (spawn_ && line.starts_with("cmd=")) spawn_.reset();  // its client gave up on it
     if (spawn_ || trim(line) == "mcmd=spawn") return add_to_spawn(line);
-    if (too_long) return Request{parse_pmi1(line.substr(0, line.find(' '))), request_too_long};
+    if (too_long) return PmiRequest{parse_pmi1(line.substr(0, line.find(' '))), request_too_long};
     if (trim(line).empty()) return std::nullopt;
-    return Request{parse_pmi1(line)};
+    return PmiRequest{parse_pmi1(line)};
 }
 
-std::optional<Request> RequestReader::read_pmi2_header(std::string_view& input) {
+std::optional<PmiRequest> RequestReader::read_pmi2_header(std::string_view& input) {
     if (!fill(input, pmi2_header_length)) return std::nullopt;
     body_length_ = parse_number<std::size_t>(trim(std::exchange(held_, {}))).value_or(0);
     state_ = body_length_ > 0 ? State::pmi2_body : State::between_requests;
     if (body_length_ > 0) return std::nullopt;
-    return Request{{.dialect = Dialect::pmi2}, "bad length"};
+    return PmiRequest{{.dialect = Dialect::pmi2}, "bad length"};
 }
 
-std::optional<Request> RequestReader::read_pmi2_body(std::string_view& input) {
+std::optional<PmiRequest> RequestReader::read_pmi2_body(std::string_view& input) {
     if (!fill(input, body_length_)) return std::nullopt;
     state_ = State::between_requests;
-    return Request{parse_pmi2(std::exchange(held_, {}))};
+    return PmiRequest{parse_pmi2(std::exchange(held_, {}))};
 }
 
 bool RequestReader::fill(std::string_view& input, std::size_t length) {
@@ -76,7 +76,7 @@ bool RequestReader::fill(std::string_view& input, std::size_t length) {
     return held_.size() == length;
 }
 
-std::optional<Request> RequestReader::add_to_spawn(std::string_view line) {
+std::optional<PmiRequest> RequestReader::add_to_spawn(std::string_view line) {
     if (!spawn_) spawn_ = PartialSpawn{.request = {{.command = "spawn"}}};
     if (trim(line) == "endcmd") {
         if (++spawn_->blocks_seen < spawn_->blocks_due) return std::nullopt;

@@ -8,7 +8,7 @@ namespace iolaus::pmi {
 /// The most that one request may hold. Only a spawn of very many commands comes near it.
 constexpr std::size_t longest_request = 1 << 20;
 
-struct Request : Message {
+struct PmiRequest : Message {
     std::string_view defect;  ///< why it cannot be served; the command is still named, where it is known
 };
 
@@ -17,7 +17,7 @@ struct Request : Message {
 class RequestReader {
 public:
     /// Consumes `input` up to the end of the next request, or all of it.
-    std::optional<Request> take(std::string_view& input);
+    std::optional<PmiRequest> take(std::string_view& input);
     /// From now on, what begins like a length is PMI-2. Lines are still read, as each program opens with one.
     void expect_pmi2() { pmi2_expected_ = true; }
 
@@ -25,19 +25,19 @@ private:
     enum class State : std::uint8_t { between_requests, line, rest_of_long_line, pmi2_header, pmi2_body };
 
     struct PartialSpawn {
-        Request request;
+        PmiRequest request;
         std::size_t bytes = 0;
         std::size_t blocks_due = 0;
         std::size_t blocks_seen = 0;
     };
 
-    std::optional<Request> step(std::string_view& input);
-    std::optional<Request> read_line(std::string_view& input);
-    std::optional<Request> read_pmi2_header(std::string_view& input);
-    std::optional<Request> read_pmi2_body(std::string_view& input);
+    std::optional<PmiRequest> step(std::string_view& input);
+    std::optional<PmiRequest> read_line(std::string_view& input);
+    std::optional<PmiRequest> read_pmi2_header(std::string_view& input);
+    std::optional<PmiRequest> read_pmi2_body(std::string_view& input);
     /// Returns whether that many bytes are now held.
     bool fill(std::string_view& input, std::size_t length);
-    std::optional<Request> add_to_spawn(std::string_view line);
+    std::optional<PmiRequest> add_to_spawn(std::string_view line);
 
     State state_ = State::between_requests;
     bool pmi2_expected_ = false;

@@ -6,7 +6,7 @@
 namespace iolaus::pmi {
 namespace {
 
-Message opening_of_reply(const Message& request, const Command* command) {
+Message opening_of_reply(const Message& request, const PmiCommand* command) {
     constexpr std::size_t longest_echo = 64;
     Message opening{.dialect = request.dialect, .command = "error"};
     if (command != nullptr) {
@@ -20,7 +20,7 @@ Message opening_of_reply(const Message& request, const Command* command) {
 }
 
 /// Why the request cannot be served, or the empty text.
-std::string find_fault(const Request& request, const Command* command) {
+std::string find_fault(const PmiRequest& request, const PmiCommand* command) {
     if (!request.defect.empty()) return std::string(request.defect);
     if (command == nullptr) return "unknown command";
     for (const std::string_view name : split_words(command->required)) {
@@ -55,8 +55,8 @@ std::size_t PmiSession::receive(std::string_view bytes) {
     return requests;
 }
 
-void PmiSession::handle(const Request& request) {
-    const Command* command = find_command(request);
+void PmiSession::handle(const PmiRequest& request) {
+    const PmiCommand* command = find_command(request);
     const bool overloaded = writer_.use_count() > most_open_requests && request.command != "abort";
     const Reply reply(writer_, opening_of_reply(request, command));
     if (const std::string fault = find_fault(request, command); !fault.empty()) return reply.fail(fault);
@@ -68,7 +68,7 @@ void PmiSession::handle(const Request& request) {
     command->serve({world_, *rank_, request, reply});
 }
 
-bool PmiSession::introduce(const Request& request) {
+bool PmiSession::introduce(const PmiRequest& request) {
     if (request.command == "singinit") {
         write("singinit_info", {{"versionok", "yes"}, {"stdio", "no"}, {"kvsname", world_.facts().name}});
         return true;

@@ -28,9 +28,9 @@ public:
     bool in_use() const { return in_use_; }
 
 private:
-    void handle(const Request& request);
+    void handle(const PmiRequest& request);
     /// Returns whether the request was part of an introduction, and is dealt with.
-    bool introduce(const Request& request);
+    bool introduce(const PmiRequest& request);
     bool claim(std::optional<RankId> rank);
     void write(const std::string& command, const Fields& fields);
 

@@ -70,8 +70,8 @@ public:
         return found;
     }
 
-    SpawnOrder::Command command(const SpawnWords& words) {
-        SpawnOrder::Command found{{text(words.program)}, count(words.ranks), pairs(words.info)};
+    SpawnOrder::App command(const SpawnWords& words) {
+        SpawnOrder::App found{{text(words.program)}, count(words.ranks), pairs(words.info)};
         for (std::size_t index = 0, end = count(words.argument_count); index < end && sound_; ++index) {
             found.arguments.push_back(text(words.argument + std::to_string(words.first_argument + index)));
         }

@@ -10,12 +10,12 @@ namespace iolaus::pmi {
 using Pairs = std::map<std::string, std::string>;
 
 struct SpawnOrder {
-    struct Command {
+    struct App {
         std::vector<std::string> arguments;  ///< from the program on
         std::uint32_t ranks = 0;
         Pairs info;
     };
-    std::vector<Command> commands;
+    std::vector<App> commands;
     Pairs initial_keys;
 };
 

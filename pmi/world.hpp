@@ -29,7 +29,7 @@ struct SpawnOutcome {
 /// What a world needs of its proxy.
 class WorldHost {
 public:
-    using Verdict = std::function<void(bool succeeded)>;
+    using OnResult = std::function<void(bool succeeded)>;
     using Finding = std::function<void(std::optional<std::string>)>;
 
     virtual std::uint32_t app_of(RankId rank) = 0;
@@ -46,8 +46,8 @@ public:
                        std::function<void(std::string_view)> done) = 0;
     virtual void spawn(RankId parent, const SpawnOrder& order,
                        std::function<void(const SpawnOutcome&)> done) = 0;
-    virtual void publish(const std::string& name, const std::string& port, Verdict done) = 0;
-    virtual void unpublish(const std::string& name, Verdict done) = 0;
+    virtual void publish(const std::string& name, const std::string& port, OnResult done) = 0;
+    virtual void unpublish(const std::string& name, OnResult done) = 0;
     virtual void lookup(const std::string& name, Finding done) = 0;
 
 protected:

@@ -108,7 +108,7 @@ struct JobPlan {
 
 /// MPI_Comm_spawn, through whichever protocol it came.
 struct SpawnRequest {
-    struct Command {
+    struct App {
         std::vector<std::string> arguments;
         std::uint32_t ranks = 0;
         Environment variables;
@@ -116,7 +116,7 @@ struct SpawnRequest {
         IOLAUS_FIELDS(arguments, ranks, variables, info)
     };
     ParentRank parent;
-    std::vector<Command> commands;
+    std::vector<App> commands;
     KeyValues initial_keys;
     IOLAUS_FIELDS(parent, commands, initial_keys)
 };

@@ -22,7 +22,7 @@ struct JobDirectory {
 };
 
 /// From one server to another. Only they look inside.
-struct ServerMail {
+struct ServerToServer {
     std::string message;
     IOLAUS_FIELDS(message)
 };
@@ -34,7 +34,7 @@ struct HelpText {
     IOLAUS_FIELDS(subject, text)
 };
 
-using PmixMessage = std::variant<AskForJobs, JobDirectory, ServerMail, HelpText>;
+using PmixMessage = std::variant<AskForJobs, JobDirectory, ServerToServer, HelpText>;
 template <>
 inline constexpr std::optional<Topic> topic_of<PmixMessage> = Topic::pmix;
 

@@ -69,7 +69,7 @@ JobPlan Planner::plan_spawned_job(const SpawnRequest& request) {
     // New hosts must be entered before the order takes its copy of the loads.
     std::vector<SpawnedBlock> blocks;
     std::vector<std::optional<Slots>> own_slots;
-    for (const SpawnRequest::Command& command : request.commands) {
+    for (const SpawnRequest::App& command : request.commands) {
         const auto& listed = blocks.emplace_back(read_spawn_command(command, parent, options_)).hosts;
         own_slots.push_back(listed ? std::optional(enter_spawn_hosts(*listed)) : std::nullopt);
     }

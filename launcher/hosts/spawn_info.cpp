@@ -35,7 +35,7 @@ std::optional<HostList> hosts_in_info(const KeyValues& info, const std::string& 
 
 }  // namespace
 
-SpawnedBlock read_spawn_command(const SpawnRequest::Command& command, const AppPlan& parent,
+SpawnedBlock read_spawn_command(const SpawnRequest::App& command, const AppPlan& parent,
                                 const Options& options) {
     if (command.arguments.empty()) fail("a spawn needs a program");
     if (command.ranks == 0) fail("a spawn needs at least 1 rank of {}", command.arguments.front());

@@ -13,7 +13,7 @@ struct SpawnedBlock {
 };
 
 /// Relative paths start from the directory of `parent`, the spawning rank's block. Throws Error.
-SpawnedBlock read_spawn_command(const SpawnRequest::Command& command, const AppPlan& parent,
+SpawnedBlock read_spawn_command(const SpawnRequest::App& command, const AppPlan& parent,
                                 const Options& options);
 
 }  // namespace iolaus::planning

@@ -71,8 +71,8 @@ pmix_status_t on_direct_modex(const pmix_proc_t* proc, const pmix_info_t* info, 
             [refusal = Reply{request, Outcome::failed, ""}]() mutable { Server::instance().receive(refusal); });
         return PMIX_SUCCESS;
     }
-    server.mail(host_of(*owner), Fetch{server.start.host, request, *owner});
-    if (const auto limit = time_limit_of({info, info_count})) server.send(Request{request, Alarm{*limit}});
+    server.send_to_peer(host_of(*owner), Fetch{server.start.host, request, *owner});
+    if (const auto limit = time_limit_of({info, info_count})) server.send(ProxyRequest{request, Alarm{*limit}});
     return PMIX_SUCCESS;
 }
 
@@ -111,7 +111,7 @@ void stop_waiting_for(Process dead) {
     dead_ranks[dead.job].add(dead.rank);
     for (auto& [id, request] : open_gathers) {
         const RangeSet hosts = hosts_of_living(request.members);
-        if (std::exchange(request.hosts, hosts) != hosts) Server::instance().send(Request{id, request});
+        if (std::exchange(request.hosts, hosts) != hosts) Server::instance().send(ProxyRequest{id, request});
     }
 }
 
@@ -121,8 +121,8 @@ void serve_fetch(const Fetch& fetch) {
                                                 void* context) {
         const std::unique_ptr<Fetch> served(static_cast<Fetch*>(context));
         const Outcome outcome = status == PMIX_SUCCESS ? Outcome::done : Outcome::failed;
-        Server::instance().mail(served->asker,
-                                Reply{served->request, outcome, size == 0 ? "" : std::string(data, size)});
+        Server::instance().send_to_peer(
+            served->asker, Reply{served->request, outcome, size == 0 ? "" : std::string(data, size)});
     };
     const pmix_proc_t owner = Server::instance().proc_of(fetch.owner);
     auto* context = new Fetch(fetch);

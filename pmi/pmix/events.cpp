@@ -10,7 +10,7 @@ namespace {
 constexpr const char* already_forwarded = "iolaus.forwarded";
 
 /// The rank goes on only once the proxy knows, so that its exit cannot overtake the news.
-pmix_status_t tell_proxy_first(Request::Body news, pmix_op_cbfunc_t callback, void* context) {
+pmix_status_t tell_proxy_first(ProxyRequest::Body news, pmix_op_cbfunc_t callback, void* context) {
     Server::instance().ask(std::move(news), [=](const Reply& /*reply*/) { callback(PMIX_SUCCESS, context); });
     return PMIX_SUCCESS;
 }
@@ -79,7 +79,7 @@ pmix_status_t on_event(pmix_status_t code, const pmix_proc_t* source, pmix_data_
     const bool stays_here =
         range == PMIX_RANGE_RM || range == PMIX_RANGE_LOCAL || range == PMIX_RANGE_PROC_LOCAL;
     if (rank && !stays_here && !is_set(details, already_forwarded)) {
-        Server::instance().mail(std::nullopt, Event{code, *rank, range, pack(details)});
+        Server::instance().send_to_peer(std::nullopt, Event{code, *rank, range, pack(details)});
     }
     return PMIX_OPERATION_SUCCEEDED;
 }

@@ -36,7 +36,7 @@ void add_stored_text(InfoList& list, const std::string& name, const std::string&
 }
 
 /// Makes all the requests, of which there is at least one, and calls back with their replies in order.
-void ask_all(std::vector<Request::Body> requests, std::function<void(const std::vector<Reply>&)> done) {
+void ask_all(std::vector<ProxyRequest::Body> requests, std::function<void(const std::vector<Reply>&)> done) {
     struct Batch {
         std::vector<Reply> replies;
         std::size_t missing;
@@ -81,7 +81,7 @@ pmix_status_t on_publish(const pmix_proc_t* proc, const pmix_info_t* info, std::
     const InfoView entries(info, info_count);
     const bool read_once = number_of(find(entries, PMIX_PERSISTENCE)) == PMIX_PERSIST_FIRST_READ;
     std::vector<std::string> names;
-    std::vector<Request::Body> requests;
+    std::vector<ProxyRequest::Body> requests;
     for (const pmix_info_t& entry : entries) {
         if (std::string_view(entry.key).starts_with("pmix.")) continue;  // a directive
         names.emplace_back(entry.key);
@@ -101,7 +101,7 @@ pmix_status_t on_lookup(const pmix_proc_t* proc, char** keys, const pmix_info_t*
                         pmix_lookup_cbfunc_t callback, void* context) {
     const std::vector<std::string> names = strings_of(keys);
     if (names.empty()) return PMIX_ERR_BAD_PARAM;
-    std::vector<Request::Body> requests;
+    std::vector<ProxyRequest::Body> requests;
     requests.reserve(names.size());
     for (const std::string& name : names) requests.emplace_back(Lookup{name, timeout_of({info, info_count})});
     ask_all(std::move(requests), [=, asker = *proc](const std::vector<Reply>& replies) {
@@ -127,7 +127,7 @@ pmix_status_t on_unpublish(const pmix_proc_t* proc, char** keys, const pmix_info
     std::vector<std::string> names = strings_of(keys);
     if (names.empty()) names.assign(published.begin(), published.end());
     if (names.empty()) return PMIX_OPERATION_SUCCEEDED;
-    std::vector<Request::Body> requests;
+    std::vector<ProxyRequest::Body> requests;
     for (const std::string& name : names) {
         published.erase(name);
         requests.emplace_back(Unpublish{name});

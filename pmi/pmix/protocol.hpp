@@ -147,7 +147,7 @@ struct Unpublish {
 
 /// The reply holds the new namespace.
 struct Spawn {
-    struct Command {
+    struct App {
         std::vector<std::string> arguments;
         std::uint32_t ranks = 0;
         Environment variables;
@@ -155,7 +155,7 @@ struct Spawn {
         IOLAUS_FIELDS(arguments, ranks, variables, info)
     };
     Process parent;
-    std::vector<Command> commands;
+    std::vector<App> commands;
     IOLAUS_FIELDS(parent, commands)
 };
 
@@ -165,7 +165,7 @@ struct CheckGroup {
     IOLAUS_FIELDS(members)
 };
 
-struct Request {
+struct ProxyRequest {
     using Body = std::variant<Finalize, Abort, Gather, Alarm, Publish, Lookup, Unpublish, Spawn, CheckGroup>;
     RequestId id = 0;
     Body body;
@@ -187,7 +187,7 @@ struct Registered {
 };
 
 /// An encoded ToServer for the server of another host, or of every other.
-struct Mail {
+struct PeerMessage {
     std::optional<HostId> to;
     std::string message;
     IOLAUS_FIELDS(to, message)
@@ -200,7 +200,7 @@ struct Log {
     IOLAUS_FIELDS(rank, text, subject)
 };
 
-using FromServer = std::variant<Listening, Registered, Request, Mail, Log>;
+using FromServer = std::variant<Listening, Registered, ProxyRequest, PeerMessage, Log>;
 
 /// Both ends are on one host, so the length in front is in its byte order.
 inline std::string frame(std::string_view message) {

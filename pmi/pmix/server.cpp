@@ -18,8 +18,8 @@ void Server::send(const FromServer& message) const {
     if (write_all(channel, frame(wire::encode(message))) != 0) _exit(0);
 }
 
-void Server::mail(std::optional<HostId> to, const ToServer& message) const {
-    send(Mail{to, wire::encode(message)});
+void Server::send_to_peer(std::optional<HostId> to, const ToServer& message) const {
+    send(PeerMessage{to, wire::encode(message)});
 }
 
 RequestId Server::expect_reply(OnReply on_reply) {
@@ -27,9 +27,9 @@ RequestId Server::expect_reply(OnReply on_reply) {
     return last_request_;
 }
 
-RequestId Server::ask(Request::Body request, OnReply on_reply) {
+RequestId Server::ask(ProxyRequest::Body request, OnReply on_reply) {
     const RequestId id = expect_reply(std::move(on_reply));
-    send(Request{id, std::move(request)});
+    send(ProxyRequest{id, std::move(request)});
     return id;
 }
 

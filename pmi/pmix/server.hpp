@@ -22,9 +22,9 @@ public:
 
     /// Waits while the proxy does not read, and ends the process where it is gone.
     void send(const FromServer& message) const;
-    void mail(std::optional<HostId> to, const ToServer& message) const;
+    void send_to_peer(std::optional<HostId> to, const ToServer& message) const;
     RequestId expect_reply(OnReply on_reply);
-    RequestId ask(Request::Body request, OnReply on_reply);
+    RequestId ask(ProxyRequest::Body request, OnReply on_reply);
     void receive(Reply& reply);
 
     const Job* find_job(std::string_view name) const;

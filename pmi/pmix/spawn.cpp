@@ -15,7 +15,7 @@ constexpr std::array<std::pair<std::string_view, const char*>, 6> mpi_info_keys 
     {PMIX_ADD_HOSTFILE, "hostfile"},
 }};
 
-void apply_directives(InfoView directives, Spawn::Command& command) {
+void apply_directives(InfoView directives, Spawn::App& command) {
     for (const pmix_info_t& directive : directives) {
         for (const auto& [pmix_key, mpi_key] : mpi_info_keys) {
             if (has_key(directive, pmix_key)) command.info[mpi_key] = text_of(&directive).value_or("");
@@ -29,9 +29,8 @@ void apply_directives(InfoView directives, Spawn::Command& command) {
     }
 }
 
-Spawn::Command command_of(const pmix_app_t& app, InfoView job_directives) {
-    Spawn::Command command{.arguments = strings_of(app.argv),
-                           .ranks = static_cast<std::uint32_t>(app.maxprocs)};
+Spawn::App command_of(const pmix_app_t& app, InfoView job_directives) {
+    Spawn::App command{.arguments = strings_of(app.argv), .ranks = static_cast<std::uint32_t>(app.maxprocs)};
     if (command.arguments.empty()) command.arguments.emplace_back();
     if (app.cmd != nullptr) command.arguments.front() = app.cmd;
     if (app.cwd != nullptr) command.info["wdir"] = app.cwd;

@@ -93,11 +93,11 @@ void PmiJobHost::spawn(RankId parent, const pmi::SpawnOrder& order,
     });
 }
 
-void PmiJobHost::publish(const std::string& name, const std::string& port, Verdict done) {
+void PmiJobHost::publish(const std::string& name, const std::string& port, OnResult done) {
     names_.publish(name, port, /*read_once=*/false, std::move(done));
 }
 
-void PmiJobHost::unpublish(const std::string& name, Verdict done) {
+void PmiJobHost::unpublish(const std::string& name, OnResult done) {
     names_.unpublish(name, std::move(done));
 }
 

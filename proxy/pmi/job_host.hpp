@@ -27,8 +27,8 @@ public:
                std::function<void(std::string_view)> done) override;
     void spawn(RankId parent, const pmi::SpawnOrder& order,
                std::function<void(const pmi::SpawnOutcome&)> done) override;
-    void publish(const std::string& name, const std::string& port, Verdict done) override;
-    void unpublish(const std::string& name, Verdict done) override;
+    void publish(const std::string& name, const std::string& port, OnResult done) override;
+    void unpublish(const std::string& name, OnResult done) override;
     void lookup(const std::string& name, Finding done) override;
 
 private:

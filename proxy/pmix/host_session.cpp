@@ -8,9 +8,9 @@
 
 namespace iolaus::pmix {
 
-HostSession::HostSession(ProxyCore& core, Doorway& doorway, const std::optional<std::string>& library)
+HostSession::HostSession(ProxyCore& core, PmixListener& listener, const std::optional<std::string>& library)
     : core_(core),
-      doorway_(doorway),
+      listener_(listener),
       node_names_(core.host_id(), this_host_name()),
       requests_(
           core, [this](Reply reply) { server_.send(std::move(reply)); },
@@ -61,7 +61,7 @@ void HostSession::server_ended(const std::string& cause) {
     const auto is_in_mpi = [](const LocalRank& rank) {
         return rank.running() && rank.phase == MpiPhase::initialised;
     };
-    bool is_needed = doorway_.in_use();
+    bool is_needed = listener_.in_use();
     for (const auto& [id, job] : core_.jobs())
         is_needed |= std::any_of(job.ranks.begin(), job.ranks.end(), is_in_mpi);
     if (is_needed) check_alive();
@@ -73,10 +73,11 @@ void HostSession::handle(FromServer message) {
             trace("PMIx {} is serving", library.version);
             library_ = library;
         },
-        [&](const Registered& registered) { doorway_.open(registered.job, library_.port); },
-        [&](Request& request) { requests_.handle(std::move(request)); },
-        [&](Mail& mail) {
-            core_.send(mail.to.value_or(all_hosts), PmixMessage(ServerMail{std::move(mail.message)}));
+        [&](const Registered& registered) { listener_.open(registered.job, library_.port); },
+        [&](ProxyRequest& request) { requests_.handle(std::move(request)); },
+        [&](PeerMessage& peer_message) {
+            core_.send(peer_message.to.value_or(all_hosts),
+                       PmixMessage(ServerToServer{std::move(peer_message.message)}));
         },
         [&](const Log& log) { show(log); },
     };
@@ -90,7 +91,7 @@ void HostSession::show(const Log& log) {
 
 bool HostSession::can_form_group(const Members& members) {
     const int ours = group_dialect(library_.version);
-    for (const std::string& client : doorway_.client_versions(members)) {
+    for (const std::string& client : listener_.client_versions(members)) {
         if (group_dialect(client) == ours) continue;
         core_.say(
             fmt::format("the PMIx {} server is too {} for groups (MPI Sessions) of PMIx {} clients; set "

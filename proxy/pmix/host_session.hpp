@@ -1,8 +1,8 @@
 // PMIx on this host from the moment that it is needed: the server, and all that passes to and from it.
 #pragma once
 
-#include "proxy/pmix/doorway.hpp"
 #include "proxy/pmix/job_description.hpp"
+#include "proxy/pmix/listener.hpp"
 #include "proxy/pmix/requests.hpp"
 #include "proxy/pmix/server_process.hpp"
 #include "tree/pmix_messages.hpp"
@@ -12,7 +12,7 @@ namespace iolaus::pmix {
 class HostSession {
 public:
     /// Starts the server. Throws Error where that fails.
-    HostSession(ProxyCore& core, Doorway& doorway, const std::optional<std::string>& library);
+    HostSession(ProxyCore& core, PmixListener& listener, const std::optional<std::string>& library);
 
     /// The server must learn of every job, also of one with no rank here, or connecting to it hangs.
     void ask_for_jobs();
@@ -31,7 +31,7 @@ private:
     bool can_form_group(const Members& members);
 
     ProxyCore& core_;
-    Doorway& doorway_;
+    PmixListener& listener_;
     NodeNames node_names_;
     RangeSet known_jobs_;
     std::vector<std::string> early_mail_;

@@ -11,7 +11,7 @@ namespace {
 class PmixService : public ProxyService {
 public:
     explicit PmixService(ProxyCore& core)
-        : core_(core), awaiting_start_(core.loop(), [this] { open_doorway(); }) {}
+        : core_(core), awaiting_start_(core.loop(), [this] { open_listener(); }) {}
 
     /// The port is opened on the loop's next turn, while the proxy would only wait for the order to start.
     void prepare(LocalJob& job) override {
@@ -20,7 +20,7 @@ public:
     }
 
     void setup_rank(LocalRank& rank, RankLaunch& launch) override {
-        open_doorway();
+        open_listener();
         add_rank_variables(rank, *facts_, launch.spec.environment);
     }
 
@@ -37,16 +37,17 @@ public:
     void finish() override {
         awaiting_start_.stop();
         session_.reset();
-        doorway_.reset();
+        listener_.reset();
     }
 
     void receive(const Envelope& envelope) override {
         if (session_) session_->receive(envelope);
-        if (envelope.topic != Topic::pmix || !doorway_) return;
+        if (envelope.topic != Topic::pmix || !listener_) return;
         auto message = envelope.open<PmixMessage>();
-        if (auto* mail = std::get_if<ServerMail>(&message); mail != nullptr && !is_own_broadcast(envelope)) {
+        if (auto* peer_message = std::get_if<ServerToServer>(&message);
+            peer_message != nullptr && !is_own_broadcast(envelope)) {
             require_session();
-            if (session_) session_->deliver(std::move(mail->message));
+            if (session_) session_->deliver(std::move(peer_message->message));
         }
         const auto* directory = std::get_if<JobDirectory>(&message);
         if (directory != nullptr && session_) session_->learn(*directory);
@@ -58,14 +59,14 @@ private:
     }
 
     /// Without a loopback interface, Open MPI fails and other jobs run.
-    void open_doorway() {
+    void open_listener() {
         if (facts_) return;
         try {
-            doorway_.emplace(core_, [this] { require_session(); });
+            listener_.emplace(core_, [this] { require_session(); });
         } catch (const Error& error) {
             trace("no PMIx: {}", error.what());
         }
-        facts_ = {doorway_ ? doorway_->port() : std::uint16_t{0}, short_host_name(this_host_name()),
+        facts_ = {listener_ ? listener_->port() : std::uint16_t{0}, short_host_name(this_host_name()),
                   core_.scratch().location(), core_.settings().wait};
     }
 
@@ -81,7 +82,7 @@ private:
         if (session_) return session_->check_alive();
         if (std::exchange(has_tried_, true)) return;
         try {
-            session_.emplace(core_, *doorway_, chosen_library());
+            session_.emplace(core_, *listener_, chosen_library());
             for (std::string& news : earlier_deaths_) session_->deliver(std::move(news));
         } catch (const Error& error) {
             core_.fail(
@@ -92,7 +93,7 @@ private:
     ProxyCore& core_;
     Timer awaiting_start_;
     std::optional<HostFacts> facts_;
-    std::optional<Doorway> doorway_;
+    std::optional<PmixListener> listener_;
     std::optional<HostSession> session_;
     bool has_tried_ = false;
     std::vector<std::string> earlier_deaths_;

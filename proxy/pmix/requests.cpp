@@ -10,7 +10,7 @@ LocalRank* find_local_rank(ProxyCore& core, Process process) {
     return job == core.jobs().end() ? nullptr : job->second.find(process.rank);
 }
 
-void RequestHandler::handle(Request request) {
+void RequestHandler::handle(ProxyRequest request) {
     std::visit([&](auto& body) { serve(request.id, body); }, request.body);
 }
 
@@ -63,7 +63,7 @@ void RequestHandler::serve(RequestId id, const Spawn& spawn) {
     const LocalRank* parent = find_local_rank(core_, spawn.parent);
     if (parent == nullptr) return reply(id, false);
     SpawnRequest request{.parent = {spawn.parent.job, spawn.parent.rank}};
-    for (const Spawn::Command& command : spawn.commands) {
+    for (const Spawn::App& command : spawn.commands) {
         request.commands.push_back({command.arguments, command.ranks,
                                     without_launcher_settings(command.variables, *parent), command.info});
     }

@@ -21,7 +21,7 @@ public:
           can_form_group_(std::move(can_form_group)),
           names_(core) {}
 
-    void handle(Request request);
+    void handle(ProxyRequest request);
     void receive(const Envelope& envelope) { names_.receive(envelope); }
 
 private:

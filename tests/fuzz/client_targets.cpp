@@ -25,10 +25,10 @@ public:
         for (const auto& command : order.commands) require(!command.arguments.empty(), "a spawn has a program");
         owed_.emplace_back([done] { done({.job_name = "child"}); });
     }
-    void publish(const std::string& /*name*/, const std::string& /*port*/, Verdict done) override {
+    void publish(const std::string& /*name*/, const std::string& /*port*/, OnResult done) override {
         done(true);
     }
-    void unpublish(const std::string& /*name*/, Verdict done) override { done(false); }
+    void unpublish(const std::string& /*name*/, OnResult done) override { done(false); }
     void lookup(const std::string& name, Finding done) override { done(name); }
 
     void answer() {

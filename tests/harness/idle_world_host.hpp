@@ -18,8 +18,8 @@ public:
     void set_in_barrier(RankId /*rank*/, bool /*in_barrier*/) override {}
     void spawn(RankId /*parent*/, const pmi::SpawnOrder& /*order*/,
                std::function<void(const pmi::SpawnOutcome&)> /*done*/) override {}
-    void publish(const std::string& /*name*/, const std::string& /*port*/, Verdict /*done*/) override {}
-    void unpublish(const std::string& /*name*/, Verdict /*done*/) override {}
+    void publish(const std::string& /*name*/, const std::string& /*port*/, OnResult /*done*/) override {}
+    void unpublish(const std::string& /*name*/, OnResult /*done*/) override {}
     void lookup(const std::string& /*name*/, Finding /*done*/) override {}
 
 protected:

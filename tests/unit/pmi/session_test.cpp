@@ -37,10 +37,10 @@ protected:
         void set_in_barrier(RankId rank, bool in) override {
             in ? job.waiting.add(rank) : job.waiting.remove({rank});
         }
-        void publish(const std::string& name, const std::string&, Verdict done) override {
+        void publish(const std::string& name, const std::string&, OnResult done) override {
             done(name == "a b");
         }
-        void unpublish(const std::string&, Verdict done) override { done(false); }
+        void unpublish(const std::string&, OnResult done) override { done(false); }
         void lookup(const std::string&, Finding done) override { done("port"); }
 
         void spawn(RankId, const SpawnOrder& order, std::function<void(const SpawnOutcome&)> done) override {

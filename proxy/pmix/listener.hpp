@@ -12,23 +12,23 @@
 
 namespace iolaus::pmix {
 
-class Doorway {
+class PmixListener {
 public:
-    /// `on_caller` is called for each rank that asks for the server. Throws Error where it cannot listen.
-    Doorway(ProxyCore& core, Callback on_caller);
+    /// `on_client` is called for each rank that asks for the server. Throws Error where it cannot listen.
+    PmixListener(ProxyCore& core, Callback on_client);
 
     std::uint16_t port() const { return listener_.port(); }
     /// The library, on that port, is ready for the job's ranks.
     void open(JobId job, std::uint16_t library_port);
     /// Whether any rank is connected or waiting.
-    bool in_use() const { return !callers_.empty(); }
+    bool in_use() const { return !clients_.empty(); }
     /// The versions of the libraries of those members that are connected here.
     std::set<std::string> client_versions(const Members& members) const;
 
 private:
-    using Ticket = std::uint64_t;  ///< numbers the connections, oldest first
+    using ConnectionId = std::uint64_t;  ///< numbers the connections, oldest first
 
-    struct Caller {
+    struct PmixClient {
         std::unique_ptr<Relay> relay;
         LocalRank* rank = nullptr;
         std::string version;
@@ -37,20 +37,20 @@ private:
     };
 
     void accept(Fd socket);
-    void identify(Ticket ticket, const Greeting& greeting);
-    void begin(Ticket ticket);
-    void remove(Ticket ticket, Relay::Side ended_by);
-    bool follows_connected_program(const Caller& next) const;
+    void identify(ConnectionId connection_id, const Greeting& greeting);
+    void begin(ConnectionId connection_id);
+    void remove(ConnectionId connection_id, Relay::Side ended_by);
+    bool follows_connected_program(const PmixClient& next) const;
     /// Connects those whose job is open. Unless `overdue`, one that follows a connected program is held.
     void admit_waiting(bool overdue = false);
 
     ProxyCore& core_;
-    Callback on_caller_;
+    Callback on_client_;
     std::map<JobId, std::uint16_t> open_jobs_;
-    Ticket last_ticket_ = 0;
-    std::map<Ticket, std::unique_ptr<Relay>> strangers_;  ///< they have not greeted yet
-    std::map<Ticket, Caller> callers_;
-    std::set<Ticket> waiting_;  ///< callers that are not yet connected to the library
+    ConnectionId last_connection_id_ = 0;
+    std::map<ConnectionId, std::unique_ptr<Relay>> unidentified_;  ///< they have not greeted yet
+    std::map<ConnectionId, PmixClient> clients_;
+    std::set<ConnectionId> waiting_;  ///< callers that are not yet connected to the library
     Timer timeout_;
     TcpListener listener_;
 };

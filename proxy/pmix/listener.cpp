@@ -1,4 +1,4 @@
-#include "proxy/pmix/doorway.hpp"
+#include "proxy/pmix/listener.hpp"
 
 #include <net/if.h>
 #include <sys/ioctl.h>
@@ -40,61 +40,63 @@ bool has_loopback(int any_socket) {
 
 }  // namespace
 
-Doorway::Doorway(ProxyCore& core, Callback on_caller)
+PmixListener::PmixListener(ProxyCore& core, Callback on_client)
     : core_(core),
-      on_caller_(std::move(on_caller)),
+      on_client_(std::move(on_client)),
       timeout_(core.loop(), [this] { admit_waiting(/*overdue=*/true); }),
       listener_(core.loop(), ListenOn::loopback, 0, [this](Fd socket) { accept(std::move(socket)); }) {
     // Listening on it may succeed all the same.
     if (!has_loopback(listener_.fd())) fail("the loopback interface is down");
 }
 
-void Doorway::open(JobId job, std::uint16_t library_port) {
+void PmixListener::open(JobId job, std::uint16_t library_port) {
     open_jobs_[job] = library_port;
     admit_waiting();
 }
 
-std::set<std::string> Doorway::client_versions(const Members& members) const {
+std::set<std::string> PmixListener::client_versions(const Members& members) const {
     std::set<std::string> versions;
-    for (const auto& [ticket, caller] : callers_) {
-        const auto ranks = members.find(caller.rank->job.plan.id);
-        if (ranks != members.end() && ranks->second.contains(caller.rank->id)) versions.insert(caller.version);
+    for (const auto& [connection_id, client] : clients_) {
+        const auto ranks = members.find(client.rank->job.plan.id);
+        if (ranks != members.end() && ranks->second.contains(client.rank->id)) versions.insert(client.version);
     }
     return versions;
 }
 
-void Doorway::accept(Fd socket) {
-    if (strangers_.size() >= count_local_ranks(core_) + spare_strangers) strangers_.erase(strangers_.begin());
-    const Ticket ticket = ++last_ticket_;
-    Relay::Events events{.greeted = [this, ticket](const Greeting& greeting) { identify(ticket, greeting); },
-                         .began = [this, ticket] { begin(ticket); },
-                         .ended = [this, ticket](Relay::Side side) { remove(ticket, side); }};
-    strangers_[ticket] = std::make_unique<Relay>(core_.loop(), std::move(socket), std::move(events));
+void PmixListener::accept(Fd socket) {
+    if (unidentified_.size() >= count_local_ranks(core_) + spare_strangers)
+        unidentified_.erase(unidentified_.begin());
+    const ConnectionId connection_id = ++last_connection_id_;
+    Relay::Events events{
+        .greeted = [this, connection_id](const Greeting& greeting) { identify(connection_id, greeting); },
+        .began = [this, connection_id] { begin(connection_id); },
+        .ended = [this, connection_id](Relay::Side side) { remove(connection_id, side); }};
+    unidentified_[connection_id] = std::make_unique<Relay>(core_.loop(), std::move(socket), std::move(events));
 }
 
-void Doorway::identify(Ticket ticket, const Greeting& greeting) {
-    auto relay = std::move(strangers_.extract(ticket).mapped());
+void PmixListener::identify(ConnectionId connection_id, const Greeting& greeting) {
+    auto relay = std::move(unidentified_.extract(connection_id).mapped());
     LocalRank* rank = find_greeter(core_, greeting);
     if (rank == nullptr) return core_.loop().dispose(std::move(relay));
     trace("rank {} calls with PMIx {}", rank->id, greeting.version);
-    callers_[ticket] = {std::move(relay), rank, greeting.version, rank->mpi_programs};
-    waiting_.insert(ticket);
-    on_caller_();
+    clients_[connection_id] = {std::move(relay), rank, greeting.version, rank->mpi_programs};
+    waiting_.insert(connection_id);
+    on_client_();
     admit_waiting();
 }
 
-void Doorway::begin(Ticket ticket) {
-    Caller& caller = callers_.at(ticket);
-    caller.began = true;
-    if (caller.rank->running()) core_.rank_initialised(*caller.rank);
+void PmixListener::begin(ConnectionId connection_id) {
+    PmixClient& client = clients_.at(connection_id);
+    client.began = true;
+    if (client.rank->running()) core_.rank_initialised(*client.rank);
 }
 
-void Doorway::remove(Ticket ticket, Relay::Side ended_by) {
-    if (auto stranger = strangers_.extract(ticket)) {
-        return core_.loop().dispose(std::move(stranger.mapped()));
+void PmixListener::remove(ConnectionId connection_id, Relay::Side ended_by) {
+    if (auto unidentified = unidentified_.extract(connection_id)) {
+        return core_.loop().dispose(std::move(unidentified.mapped()));
     }
-    Caller gone = std::move(callers_.extract(ticket).mapped());
-    waiting_.erase(ticket);
+    PmixClient gone = std::move(clients_.extract(connection_id).mapped());
+    waiting_.erase(connection_id);
     core_.loop().dispose(std::move(gone.relay));
     const bool has_successor = gone.rank->mpi_programs > gone.earlier_programs + 1;
     // Where the library hung up, it has most likely died, and the rank is not to blame.
@@ -102,27 +104,27 @@ void Doorway::remove(Ticket ticket, Relay::Side ended_by) {
     admit_waiting();
 }
 
-bool Doorway::follows_connected_program(const Caller& next) const {
+bool PmixListener::follows_connected_program(const PmixClient& next) const {
     if (next.earlier_programs == 0) return false;
-    return std::any_of(callers_.begin(), callers_.end(), [&](const auto& entry) {
-        const Caller& other = entry.second;
+    return std::any_of(clients_.begin(), clients_.end(), [&](const auto& entry) {
+        const PmixClient& other = entry.second;
         return other.began && &other.rank->job == &next.rank->job &&
                other.earlier_programs < next.earlier_programs;
     });
 }
 
-void Doorway::admit_waiting(bool overdue) {
+void PmixListener::admit_waiting(bool overdue) {
     bool holds_any = false;
-    std::erase_if(waiting_, [&](Ticket ticket) {
-        const Caller& caller = callers_.at(ticket);
-        const auto job = open_jobs_.find(caller.rank->job.plan.id);
+    std::erase_if(waiting_, [&](ConnectionId connection_id) {
+        const PmixClient& client = clients_.at(connection_id);
+        const auto job = open_jobs_.find(client.rank->job.plan.id);
         if (job == open_jobs_.end()) return false;
-        if (!overdue && follows_connected_program(caller)) {
+        if (!overdue && follows_connected_program(client)) {
             holds_any = true;
             return false;
         }
         try {
-            caller.relay->connect_to_library(job->second);
+            client.relay->connect_to_library(job->second);
         } catch (const Error& error) {
             core_.fail(Error(fmt::format("{}: {}", core_.host().name, error.what())));
         }
