@@ -13,7 +13,7 @@ namespace iolaus {
 enum class RankState : std::uint8_t { unknown, not_initialised, running, in_fence, finalized, exited };
 
 /// Seconds, bytes or a count. Empty where the kernel does not offer it, or the host did not tell.
-using Figure = std::optional<double>;
+using Metric = std::optional<double>;
 
 /// A rank together with its descendants.
 struct RankUsage {
@@ -27,20 +27,20 @@ struct RankUsage {
     bool out_of_memory = false;
     RangeSet cpus;  ///< where it was allowed to do its work, whoever bound it
 
-    Figure wall;
-    Figure cpu;
-    Figure cpu_wait;  ///< runnable but not running, summed over threads
-    Figure max_threads;
-    Figure rss;
-    Figure max_rss;
-    Figure read;
-    Figure written;
-    Figure storage_read;
-    Figure storage_written;
-    Figure disk_wait;  ///< by the kernel's delay accounting, which is usually off
-    Figure blocked;  ///< in uninterruptible sleep, as far as samples show
-    Figure output;
-    Figure paused;
+    Metric wall;
+    Metric cpu;
+    Metric cpu_wait;  ///< runnable but not running, summed over threads
+    Metric max_threads;
+    Metric rss;
+    Metric max_rss;
+    Metric read;
+    Metric written;
+    Metric storage_read;
+    Metric storage_written;
+    Metric disk_wait;  ///< by the kernel's delay accounting, which is usually off
+    Metric blocked;  ///< in uninterruptible sleep, as far as samples show
+    Metric output;
+    Metric paused;
 
     IOLAUS_FIELDS(job, rank, host, pid, state, wait_status, uses_mpi, out_of_memory, cpus, wall, cpu, cpu_wait,
                   max_threads, rss, max_rss, read, written, storage_read, storage_written, disk_wait, blocked,
@@ -49,8 +49,8 @@ struct RankUsage {
 
 /// What a process of Iolaus itself has used.
 struct OwnUsage {
-    Figure cpu;
-    Figure max_rss;
+    Metric cpu;
+    Metric max_rss;
 
     static OwnUsage of_this_process();
     IOLAUS_FIELDS(cpu, max_rss)
@@ -79,7 +79,7 @@ struct HostUsage {
     RangeSet cpus;  ///< all that the job may use here
     OwnUsage proxy;
     std::optional<Throttling> throttling;
-    Figure memory_limit;
+    Metric memory_limit;
     std::uint64_t other_memory_kills = 0;  ///< in the job's cgroup, of processes that were not ranks
     IOLAUS_FIELDS(request, ranks, cpus, proxy, throttling, memory_limit, other_memory_kills)
 };

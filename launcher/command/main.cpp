@@ -21,11 +21,11 @@ void complain(std::string_view text) {
 
 /// A job that does not answer is named, and hides none of the others.
 int list_jobs(std::optional<int> pid, bool as_json) {
-    std::vector<Question> questions;
+    std::vector<ControlRequest> questions;
     for (const ControlAddress& job : find_jobs(pid)) questions.emplace_back(job, "usage", usage_timeout);
     int status = 0;
     std::vector<JobUsage> jobs;
-    for (Question& question : questions) {
+    for (ControlRequest& question : questions) {
         try {
             if (auto usage = question.usage()) jobs.push_back(std::move(*usage));
         } catch (const Error& error) {
@@ -43,7 +43,7 @@ int list_jobs(std::optional<int> pid, bool as_json) {
 
 int print_answer(std::optional<int> pid, const std::string& request, Duration timeout) {
     const ControlAddress job = find_one_job(pid);
-    const auto text = Question(job, request, timeout).text();
+    const auto text = ControlRequest(job, request, timeout).text();
     if (!text) fail("job {} ended before it answered", job.pid);
     print(*text);
     return 0;

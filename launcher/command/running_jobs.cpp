@@ -46,7 +46,7 @@ ControlAddress find_one_job(std::optional<int> pid) {
     fail("you have {} jobs here; name one of {} (iolaus ps describes them)", jobs.size(), join(pids, ", "));
 }
 
-Question::Question(const ControlAddress& job, std::string_view request, Duration timeout)
+ControlRequest::ControlRequest(const ControlAddress& job, std::string_view request, Duration timeout)
     : pid_(job.pid), deadline_(Clock::now() + timeout + time_to_reply), socket_(job.connect()) {
     const std::string line = fmt::format("{} {}\n", IOLAUS_VERSION, request);
     if (socket_ && !peer_is_same_user(socket_)) {
@@ -56,7 +56,7 @@ Question::Question(const ControlAddress& job, std::string_view request, Duration
     }
 }
 
-std::string Question::read_to_end() {
+std::string ControlRequest::read_to_end() {
     std::string bytes;
     std::array<char, 65536> block;
     while (error_ == 0) {
@@ -76,7 +76,7 @@ std::string Question::read_to_end() {
 }
 
 template <typename Expected>
-std::optional<Expected> Question::reply() {
+std::optional<Expected> ControlRequest::reply() {
     const std::string bytes = read_to_end();
     if (bytes.empty()) return std::nullopt;
     ControlReply reply;
@@ -90,11 +90,11 @@ std::optional<Expected> Question::reply() {
     fail("job {}: {}", pid_, refusal != nullptr ? refusal->reason : "it gave the wrong kind of answer");
 }
 
-std::optional<std::string> Question::text() {
+std::optional<std::string> ControlRequest::text() {
     return reply<std::string>();
 }
 
-std::optional<JobUsage> Question::usage() {
+std::optional<JobUsage> ControlRequest::usage() {
     return reply<JobUsage>();
 }
 

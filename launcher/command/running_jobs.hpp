@@ -12,10 +12,10 @@ std::vector<ControlAddress> find_jobs(std::optional<int> pid);
 ControlAddress find_one_job(std::optional<int> pid);
 
 /// A request on its way. Several may be sent before any reply is read.
-class Question {
+class ControlRequest {
 public:
     /// `timeout` is how long the job may itself wait for its hosts.
-    Question(const ControlAddress& job, std::string_view request, Duration timeout);
+    ControlRequest(const ControlAddress& job, std::string_view request, Duration timeout);
 
     // Nothing where the job has ended. These throw Error where it refuses or stays silent.
     std::optional<std::string> text();

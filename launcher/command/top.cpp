@@ -82,7 +82,7 @@ public:
 
 private:
     void refresh() {
-        auto usage = Question(job_, "usage", usage_timeout).usage();
+        auto usage = ControlRequest(job_, "usage", usage_timeout).usage();
         has_ended_ = !usage;
         if (has_ended_) return loop_.stop();
         before_ = std::exchange(now_, std::move(*usage));

@@ -35,15 +35,15 @@ struct RankInterval {
     const RankUsage* now = nullptr;
     const RankUsage* before = nullptr;
 
-    Figure rate(Figure RankUsage::*figure) const {
-        const auto growth = [this](Figure RankUsage::*of) {
+    Metric rate(Metric RankUsage::*metric) const {
+        const auto growth = [this](Metric RankUsage::*of) {
             return std::max(0.0, *(now->*of) - (before != nullptr ? (before->*of).value_or(0) : 0));
         };
-        if (!(now->*figure) || !now->wall || growth(&RankUsage::wall) <= 0) return std::nullopt;
-        return growth(figure) / growth(&RankUsage::wall);
+        if (!(now->*metric) || !now->wall || growth(&RankUsage::wall) <= 0) return std::nullopt;
+        return growth(metric) / growth(&RankUsage::wall);
     }
 
-    Figure weight(TopOrder order) const {
+    Metric weight(TopOrder order) const {
         if (order == TopOrder::rank || now->state == RankState::exited) return std::nullopt;
         if (order == TopOrder::memory) return now->rss;
         return rate(order == TopOrder::cpu ? &RankUsage::cpu : &RankUsage::cpu_wait);
@@ -55,7 +55,7 @@ Table::Row top_row(const JobUsage& job, const RankInterval& interval, Bars bars)
     const RankUsage& rank = *interval.now;
     Table::Row row = {rank_label(rank), job.host_of(rank), show_state(rank)};
     if (rank.state == RankState::exited || rank.pid == 0) return row;
-    const Figure cpu = interval.rate(&RankUsage::cpu);
+    const Metric cpu = interval.rate(&RankUsage::cpu);
     row.insert(row.end(),
                {show_cpus(rank.cpus), show_percent(cpu), show_percent(interval.rate(&RankUsage::cpu_wait)),
                 show_bytes(rank.rss), show_bytes(interval.rate(&RankUsage::read)),

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "launcher/insight/crowding.hpp"
+#include "launcher/insight/cpu_contention.hpp"
 #include "launcher/insight/table.hpp"
 
 namespace iolaus::insight {
@@ -95,9 +95,9 @@ Ranks those(const Ranks& ranks, Condition holds) {
 }
 
 /// Applies the rules to the ranks of one MPI world.
-class Examination {
+class Diagnoser {
 public:
-    Examination(const JobUsage& usage, Ranks ranks, std::vector<Finding>& findings)
+    Diagnoser(const JobUsage& usage, Ranks ranks, std::vector<Finding>& findings)
         : usage_(usage), ranks_(std::move(ranks)), findings_(findings) {
         for (const RankUsage* rank : ranks_) by_host_[rank->host].push_back(rank);
     }
@@ -121,7 +121,7 @@ private:
     std::vector<Finding>& findings_;
 };
 
-void Examination::report(std::string_view kind, const Ranks& ranks, const std::string& predicate) {
+void Diagnoser::report(std::string_view kind, const Ranks& ranks, const std::string& predicate) {
     Finding finding{.kind = kind, .job = ranks.front()->job};
     RangeSet hosts;
     for (const RankUsage* rank : ranks) {
@@ -133,10 +133,10 @@ void Examination::report(std::string_view kind, const Ranks& ranks, const std::s
     findings_.push_back(std::move(finding));
 }
 
-void Examination::find_memory_kills() {
+void Diagnoser::find_memory_kills() {
     const auto peak_of = [](const RankUsage& rank) { return rank.max_rss.value_or(0); };
     const auto evidence = [&](const Ranks& ranks) {
-        const Figure limit = host(ranks.front()->host).memory_limit;
+        const Metric limit = host(ranks.front()->host).memory_limit;
         return fmt::format("{} at the peak, {}; ask for more memory, or run fewer ranks on each host with -ppn",
                            show_bytes(mean(ranks, peak_of)),
                            limit ? "under a limit of " + show_bytes(limit) + " for the host's ranks"
@@ -161,7 +161,7 @@ void Examination::find_memory_kills() {
                evidence(largest));
 }
 
-bool Examination::is_throttled(const RankUsage& rank) const {
+bool Diagnoser::is_throttled(const RankUsage& rank) const {
     const auto& throttling = host(rank.host).throttling;
     if (!throttling || cpu_of(rank) < least_work) return false;
     const bool is_frequent =
@@ -169,7 +169,7 @@ bool Examination::is_throttled(const RankUsage& rank) const {
     return is_frequent && notable_throttling.is_met_by(throttling->seconds, wall_of(rank));
 }
 
-void Examination::find_throttling() {
+void Diagnoser::find_throttling() {
     const Ranks held = those(ranks_, [this](const RankUsage& rank) { return is_throttled(rank); });
     if (held.empty()) return;
     const auto share_of = [this](const RankUsage& rank) {
@@ -185,7 +185,7 @@ void Examination::find_throttling() {
                        show_percent(mean(held, share_of))));
 }
 
-bool Examination::is_contended(const RankUsage& rank) const {
+bool Diagnoser::is_contended(const RankUsage& rank) const {
     // The kernel counts time under a spent quota as waiting too.
     const double queued = queued_of(rank) - (is_throttled(rank) ? host(rank.host).throttling->seconds : 0);
     return cpu_of(rank) >= least_work && wall_of(rank) >= least_contended_life &&
@@ -193,20 +193,20 @@ bool Examination::is_contended(const RankUsage& rank) const {
            notable_rivalry.is_met_by(queued, runnable_of(rank));
 }
 
-void Examination::find_contention() {
+void Diagnoser::find_contention() {
     std::map<std::string, Ranks> by_explanation;  // hosts that are set up alike give one finding
     for (const auto& [id, ranks] : by_host_) {
         const Ranks contended = those(ranks, [this](const RankUsage& rank) { return is_contended(rank); });
         if (contended.empty()) continue;
-        const Crowding crowding(ranks, host(id).cpus);
-        std::map<Crowding::Cause, Ranks> by_cause;
+        const CpuContention contention(ranks, host(id).cpus);
+        std::map<CpuContention::Cause, Ranks> by_cause;
         for (const RankUsage* rank : contended) {
-            const Crowding::Cause cause = crowding.cause_for(*rank);
+            const CpuContention::Cause cause = contention.cause_for(*rank);
             const bool is_lasting = lasting_rivalry.is_met_by(queued_of(*rank), runnable_of(*rank));
-            if (is_lasting || cause != Crowding::Cause::other_programs) by_cause[cause].push_back(rank);
+            if (is_lasting || cause != CpuContention::Cause::other_programs) by_cause[cause].push_back(rank);
         }
         for (const auto& [cause, victims] : by_cause) {
-            Ranks& alike = by_explanation[crowding.explain(cause, victims)];
+            Ranks& alike = by_explanation[contention.explain(cause, victims)];
             alike.insert(alike.end(), victims.begin(), victims.end());
         }
     }
@@ -217,7 +217,7 @@ void Examination::find_contention() {
     }
 }
 
-void Examination::find_disk_wait() {
+void Diagnoser::find_disk_wait() {
     const Ranks blocked = those(ranks_, [](const RankUsage& rank) {
         return notable_blocking.is_met_by(blocked_of(rank), wall_of(rank));
     });
@@ -231,7 +231,7 @@ void Examination::find_disk_wait() {
                show_bytes(total(blocked, [](const RankUsage& rank) { return rank.written.value_or(0); }))));
 }
 
-void Examination::find_output_stall() {
+void Diagnoser::find_output_stall() {
     const Ranks paused = those(ranks_, [](const RankUsage& rank) {
         return notable_pausing.is_met_by(paused_of(rank), wall_of(rank));
     });
@@ -243,7 +243,7 @@ void Examination::find_output_stall() {
                show_bytes(total(paused, [](const RankUsage& rank) { return rank.output.value_or(0); }))));
 }
 
-void Examination::find_imbalance() {
+void Diagnoser::find_imbalance() {
     double longest = 0;
     for (const RankUsage* rank : ranks_) longest = std::max(longest, wall_of(*rank));
     // A rank that failed early says nothing about its share of the work.
@@ -290,13 +290,13 @@ std::vector<Finding> find_problems(const JobUsage& usage) {
     }
     std::vector<Finding> findings;
     for (auto& [job, ranks] : measured) {
-        Examination examination(usage, std::move(ranks), findings);
-        examination.find_memory_kills();
-        examination.find_throttling();
-        examination.find_contention();
-        examination.find_disk_wait();
-        examination.find_output_stall();
-        examination.find_imbalance();
+        Diagnoser diagnoser(usage, std::move(ranks), findings);
+        diagnoser.find_memory_kills();
+        diagnoser.find_throttling();
+        diagnoser.find_contention();
+        diagnoser.find_disk_wait();
+        diagnoser.find_output_stall();
+        diagnoser.find_imbalance();
     }
     return findings;
 }

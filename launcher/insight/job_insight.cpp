@@ -4,8 +4,8 @@
 
 #include "base/text.hpp"
 #include "launcher/insight/control_server.hpp"
-#include "launcher/insight/inquiries.hpp"
 #include "launcher/insight/json.hpp"
+#include "launcher/insight/pending_queries.hpp"
 #include "launcher/insight/report.hpp"
 #include "launcher/insight/report_file.hpp"
 #include "launcher/insight/stacks_text.hpp"
@@ -19,7 +19,7 @@ namespace {
 
 /// A batch system's own limit may follow soon after ours.
 constexpr std::chrono::seconds timeout_at_time_limit(10);
-constexpr std::size_t most_inquiries = 64;
+constexpr std::size_t most_queries = 64;
 constexpr std::uint32_t most_unapproved_ranks = 100'000;
 
 std::string command_of(const Options& options) {
@@ -35,7 +35,7 @@ class JobInsight final : public LauncherService {
 public:
     explicit JobInsight(LauncherCore& core)
         : core_(core),
-          inquiries_(core.loop()),
+          queries_(core.loop()),
           control_(core.loop(),
                    [this](std::string_view request, const auto& respond) { serve(request, respond); }) {
         if (!core.options().report_json.empty()) check_report_file(core.options().report_json);
@@ -55,7 +55,7 @@ public:
         });
     }
 
-    void host_lost(HostId host) override { inquiries_.host_lost(host); }
+    void host_lost(HostId host) override { queries_.host_lost(host); }
 
     void conclude(int status) override {
         const Options& options = core_.options();
@@ -71,7 +71,7 @@ public:
         if (envelope.topic == Topic::wait) {
             const auto message = envelope.open<WaitMessage>();
             if (const auto* set = std::get_if<WaitModeSet>(&message))
-                inquiries_.answered(set->request, envelope.from);
+                queries_.answered(set->request, envelope.from);
         } else if (envelope.topic == Topic::insight) {
             auto message = envelope.open<InsightMessage>();
             if (auto* usage = std::get_if<HostUsage>(&message)) take_usage(envelope.from, *usage);
@@ -84,7 +84,7 @@ private:
 
     void serve(std::string_view request, const Respond& respond) {
         constexpr std::string_view wait = "wait ";
-        if (inquiries_.size() >= most_inquiries) fail("it has too many questions to answer; try again");
+        if (queries_.size() >= most_queries) fail("it has too many questions to answer; try again");
         if (request == "usage") return gather_usage(respond);
         if (request == "stacks") return gather_stacks(stacks_timeout, respond);
         if (request.starts_with(wait))
@@ -99,15 +99,15 @@ private:
 
     void gather_usage(const Respond& respond) {
         const auto done = [this, respond](Answers& answers) { respond(usage_from(std::move(answers.usage))); };
-        ask_hosts(InsightMessage(AskUsage{inquiries_.open(core_.live_hosts(), usage_timeout, done)}));
+        ask_hosts(InsightMessage(AskUsage{queries_.open(core_.live_hosts(), usage_timeout, done)}));
     }
 
     void take_usage(HostId host, HostUsage& usage) {
         if (usage.request == final_usage) {
             final_usage_[host] = std::move(usage);
         } else {
-            inquiries_.answered(usage.request, host,
-                                [&](Answers& answers) { answers.usage[host] = std::move(usage); });
+            queries_.answered(usage.request, host,
+                              [&](Answers& answers) { answers.usage[host] = std::move(usage); });
         }
     }
 
@@ -136,11 +136,11 @@ private:
         const auto done = [this, deliver](Answers& answers) {
             deliver(stacks_text(std::move(answers.stacks), shown_plans(), core_.hosts()));
         };
-        ask_hosts(InsightMessage(AskStacks{inquiries_.open(core_.live_hosts(), timeout, done)}));
+        ask_hosts(InsightMessage(AskStacks{queries_.open(core_.live_hosts(), timeout, done)}));
     }
 
     void take_stacks(HostId host, const HostStacks& stacks) {
-        inquiries_.answered(stacks.request, host, [&](Answers& answers) {
+        queries_.answered(stacks.request, host, [&](Answers& answers) {
             for (const auto& [stack, ranks] : stacks.groups) answers.stacks[stack].add(ranks);
         });
     }
@@ -155,7 +155,7 @@ private:
             if (answers.awaited.empty()) return respond(std::string());
             respond(Refusal{name_hosts(answers.awaited, core_.hosts()) + " did not confirm the new mode"});
         };
-        const std::uint32_t request = inquiries_.open(core_.live_hosts(), wait_mode_timeout, done);
+        const std::uint32_t request = queries_.open(core_.live_hosts(), wait_mode_timeout, done);
         ask_hosts(WaitMessage(SetWaitMode{.mode = mode, .request = request}));
     }
 
@@ -164,7 +164,7 @@ private:
     RangeSet approved_;  ///< jobs that have passed their checks
     std::map<HostId, HostUsage> final_usage_;
     std::optional<WaitMode> changed_wait_mode_;
-    Inquiries inquiries_;
+    PendingQueries queries_;
     ControlServer control_;
 };
 

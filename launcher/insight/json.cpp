@@ -11,11 +11,11 @@ using Json = nlohmann::ordered_json;
 
 constexpr int json_schema = 1;
 
-Json json_seconds(Figure seconds) {
+Json json_seconds(Metric seconds) {
     return seconds ? Json(static_cast<double>(nearest_whole(*seconds * 1e6)) / 1e6) : Json();
 }
 
-Json json_whole(Figure count) {
+Json json_whole(Metric count) {
     return count ? Json(nearest_whole(*count)) : Json();
 }
 

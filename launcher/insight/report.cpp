@@ -19,8 +19,8 @@ constexpr std::size_t report_bar_width = 10;
 
 struct ReportColumn {
     const char* heading;
-    Figure RankUsage::*figure;
-    std::string (*show)(Figure);
+    Metric RankUsage::*metric;
+    std::string (*show)(Metric);
     double noise;  ///< a smaller difference makes no outlier
 };
 
@@ -42,10 +42,10 @@ using RankList = std::vector<const RankUsage*>;
 
 std::string show_cell(const RankUsage& rank, const ReportColumn& column) {
     // Where the kernel does not count waits for a disk, samples give an estimate.
-    if (column.figure == &RankUsage::disk_wait && !rank.disk_wait && rank.blocked > 0.0) {
+    if (column.metric == &RankUsage::disk_wait && !rank.disk_wait && rank.blocked > 0.0) {
         return "~" + show_seconds(rank.blocked);
     }
-    return column.show(rank.*column.figure);
+    return column.show(rank.*column.metric);
 }
 
 std::string rank_table(const JobUsage& usage, const RankList& ranks, Bars bars) {
@@ -66,11 +66,11 @@ std::string rank_table(const JobUsage& usage, const RankList& ranks, Bars bars) 
 }
 
 /// The ranks for which one figure is known, from its least to its greatest.
-class Spread {
+class Distribution {
 public:
-    Spread(const JobUsage& usage, const ReportColumn& column) : column_(column) {
+    Distribution(const JobUsage& usage, const ReportColumn& column) : column_(column) {
         for (const RankUsage& rank : usage.ranks) {
-            if (rank.*column.figure) ranks_.push_back(&rank);
+            if (rank.*column.metric) ranks_.push_back(&rank);
         }
         std::stable_sort(ranks_.begin(), ranks_.end(),
                          [this](const auto* left, const auto* right) { return value(left) < value(right); });
@@ -97,7 +97,7 @@ public:
     }
 
 private:
-    double value(const RankUsage* rank) const { return *(rank->*column_.figure); }
+    double value(const RankUsage* rank) const { return *(rank->*column_.metric); }
     double least() const { return value(ranks_.front()); }
     double middle() const { return value(ranks_[(ranks_.size() - 1) / 2]); }
     double greatest() const { return value(ranks_.back()); }
@@ -121,7 +121,7 @@ std::string spread_and_outliers(const JobUsage& usage, Bars bars) {
     table.add({"", "MIN", "MEDIAN", "MAX", "AT RANK", bars == Bars::none ? "" : "RANKS, FROM 0 TO MAX"});
     std::map<const RankUsage*, double> scores;
     for (const ReportColumn& column : report_columns) {
-        const Spread spread(usage, column);
+        const Distribution spread(usage, column);
         table.add(spread.row(bars));
         spread.score_outliers(scores);
     }
@@ -139,8 +139,8 @@ std::string spread_and_outliers(const JobUsage& usage, Bars bars) {
 }
 
 std::string describe_own_usage(const JobUsage& usage) {
-    Figure cpu;
-    Figure max_rss;
+    Metric cpu;
+    Metric max_rss;
     for (const auto& [id, host] : usage.hosts) {
         if (host.proxy.cpu) cpu = cpu.value_or(0) + *host.proxy.cpu;
         max_rss = std::max(max_rss, host.proxy.max_rss);

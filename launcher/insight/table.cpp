@@ -12,10 +12,10 @@
 
 namespace iolaus::insight {
 
-constexpr const char* unknown_figure = "unknown";
+constexpr const char* unknown_metric = "unknown";
 
-std::string show_seconds(Figure seconds) {
-    if (!seconds) return unknown_figure;
+std::string show_seconds(Metric seconds) {
+    if (!seconds) return unknown_metric;
     if (*seconds < 10) return fmt::format("{:.2f}s", *seconds);
     if (*seconds < 600) return fmt::format("{:.1f}s", *seconds);
     const long whole = nearest_whole(*seconds);
@@ -23,24 +23,24 @@ std::string show_seconds(Figure seconds) {
     return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
 }
 
-std::string show_bytes(Figure bytes) {
-    if (!bytes) return unknown_figure;
+std::string show_bytes(Metric bytes) {
+    if (!bytes) return unknown_metric;
     constexpr std::array units = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
     std::size_t unit = 0;
     for (; *bytes >= 1000 && unit + 1 < units.size(); ++unit) *bytes /= 1024;
     return fmt::format("{:.{}f}{}", *bytes, unit > 0 && *bytes < 10 ? 1 : 0, units[unit]);
 }
 
-std::string show_count(Figure count) {
-    return count ? fmt::format("{:.0f}", *count) : unknown_figure;
+std::string show_count(Metric count) {
+    return count ? fmt::format("{:.0f}", *count) : unknown_metric;
 }
 
-std::string show_percent(Figure share) {
-    return share ? fmt::format("{:.0f}%", *share * 100) : unknown_figure;
+std::string show_percent(Metric share) {
+    return share ? fmt::format("{:.0f}%", *share * 100) : unknown_metric;
 }
 
 std::string show_cpus(const RangeSet& cpus) {
-    return cpus.empty() ? unknown_figure : cpus.text();
+    return cpus.empty() ? unknown_metric : cpus.text();
 }
 
 std::string printable(std::string_view text) {

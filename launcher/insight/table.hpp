@@ -9,10 +9,10 @@
 namespace iolaus::insight {
 
 // Each gives "unknown" for an empty figure.
-std::string show_seconds(Figure seconds);
-std::string show_bytes(Figure bytes);
-std::string show_count(Figure count);
-std::string show_percent(Figure share);
+std::string show_seconds(Metric seconds);
+std::string show_bytes(Metric bytes);
+std::string show_count(Metric count);
+std::string show_percent(Metric share);
 std::string show_cpus(const RangeSet& cpus);
 /// Replaces control characters, so that a name cannot steer the terminal.
 std::string printable(std::string_view text);

@@ -64,7 +64,7 @@ std::uint64_t MemoryKills::unclaimed() const {
     return counts_whole_host_ ? 0 : count() - accounted_;
 }
 
-Figure MemoryKills::limit() const {
+Metric MemoryKills::limit() const {
     constexpr std::uint64_t unlimited = std::uint64_t{1} << 62;  // v1 writes a number above this, v2 "max"
     const char* name = memory_.is_v1 ? "/memory.limit_in_bytes" : "/memory.max";
     std::uint64_t tightest = unlimited;
@@ -72,7 +72,7 @@ Figure MemoryKills::limit() const {
         const auto bytes = parse_number<std::uint64_t>(trim(read_file(directory + name).value_or("")));
         tightest = std::min(tightest, bytes.value_or(unlimited));
     }
-    return tightest == unlimited ? Figure() : static_cast<double>(tightest);
+    return tightest == unlimited ? Metric() : static_cast<double>(tightest);
 }
 
 CpuThrottle::CpuThrottle(const Cgroups& cgroups) {

@@ -20,7 +20,7 @@ public:
     /// Those of other processes; none unless the count is that of a cgroup.
     std::uint64_t unclaimed() const;
     /// The tightest limit, in bytes.
-    Figure limit() const;
+    Metric limit() const;
 
 private:
     /// False where the file holds no count.

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "proxy/preload/board.hpp"
+#include "proxy/preload/wait_shm.hpp"
 
 namespace iolaus::insight {
 namespace {

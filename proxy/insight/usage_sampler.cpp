@@ -68,10 +68,10 @@ void UsageSampler::sample_some() {
 
 void UsageSampler::sample_all() {
     adopt_orphans();
-    for (Subject& subject : subjects_) sample(subject);
+    for (SampledRank& subject : subjects_) sample(subject);
 }
 
-void UsageSampler::sample(Subject& subject) {
+void UsageSampler::sample(SampledRank& subject) {
     if (subject.roots.empty()) return;
     std::vector<ProcessReading> family;
     for (const pid_t root : subject.roots) {
@@ -86,12 +86,12 @@ void UsageSampler::adopt_orphans() {
 }
 
 /// An orphan belongs to the rank among whose processes it was seen, or whose process group it is in.
-UsageSampler::Subject* UsageSampler::owner_of(pid_t child) {
+UsageSampler::SampledRank* UsageSampler::owner_of(pid_t child) {
     if (!by_child_.contains(child)) follow_new_ranks();
     const auto [entry, is_new] = by_child_.try_emplace(child, nullptr);
     if (!is_new) return entry->second;
     const pid_t group = getpgid(child);
-    for (Subject& subject : subjects_) {
+    for (SampledRank& subject : subjects_) {
         if (subject.rank.pid != group && !subject.meter.has_seen(child)) continue;
         subject.roots.push_back(child);
         return entry->second = &subject;
@@ -103,7 +103,7 @@ void UsageSampler::before_reaping(pid_t pid) {
     credit_reaped();
     const auto zombie = read_process(pid);
     if (zombie && zombie->parent != getpid()) return;  // it died while we traced it, and goes to its parent
-    Subject* subject = owner_of(pid);
+    SampledRank* subject = owner_of(pid);
     by_child_.erase(pid);
     if (subject == nullptr) return;
     std::erase(subject->roots, pid);

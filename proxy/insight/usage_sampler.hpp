@@ -20,29 +20,29 @@ public:
     RankUsage usage_of(const LocalRank& rank);
 
 private:
-    struct Subject {
+    struct SampledRank {
         const LocalRank& rank;
         RankMeter meter;
         std::vector<pid_t> roots;  ///< our children that belong to it: itself, and its orphans
-        Figure wall;  ///< set at its exit
+        Metric wall;  ///< set at its exit
     };
 
     void follow_new_ranks();
     void sample_some();
-    static void sample(Subject& subject);
+    static void sample(SampledRank& subject);
     void adopt_orphans();
-    Subject* owner_of(pid_t child);
+    SampledRank* owner_of(pid_t child);
     void credit_reaped();
 
     ProxyCore& core_;
     KernelCounters kept_ = KernelCounters::detect();
-    std::deque<Subject> subjects_;
-    std::unordered_map<const LocalRank*, Subject*> by_rank_;
-    std::unordered_map<pid_t, Subject*> by_child_;  ///< null for a child that is no rank's, such as ssh
+    std::deque<SampledRank> subjects_;
+    std::unordered_map<const LocalRank*, SampledRank*> by_rank_;
+    std::unordered_map<pid_t, SampledRank*> by_child_;  ///< null for a child that is no rank's, such as ssh
     std::size_t next_ = 0;
     Duration shortest_pause_{};
     Timer timer_;
-    Subject* being_reaped_ = nullptr;
+    SampledRank* being_reaped_ = nullptr;
     Totals before_reaping_;
 };
 

@@ -46,7 +46,7 @@ int int_at(Word address) {
 
 struct Communicates {
     static int run(const auto& call, auto... /*arguments*/) {
-        return this_rank.seated() ? this_waiter.communicate(call) : call();
+        return this_rank.is_attached() ? this_waiter.communicate(call) : call();
     }
 };
 
@@ -54,7 +54,7 @@ struct Communicates {
 template <std::size_t FlagIndex>
 struct Tests {
     static int run(const auto& call, auto... arguments) {
-        if (!this_rank.seated()) return call();
+        if (!this_rank.is_attached()) return call();
         const int result = this_waiter.test(call);
         if (result == mpi_success && int_at(std::array{arguments...}[FlagIndex]) == 0) {
             this_waiter.test_failed();
@@ -68,7 +68,7 @@ struct Tests {
 /// A null request passes every test, so success is progress only if it changes the handle.
 struct TestsRequest {
     static int run(const auto& call, Word request, Word flag, auto... /*arguments*/) {
-        if (!this_rank.seated()) return call();
+        if (!this_rank.is_attached()) return call();
         const int handle = int_at(request);
         const int result = this_waiter.test(call);
         if (result != mpi_success || int_at(request) != handle) {
@@ -84,9 +84,9 @@ struct TestsRequest {
 
 struct StartsSession {
     static int run(const auto& call, auto... /*arguments*/) {
-        this_rank.take_seat();
+        this_rank.attach();
         this_rank.set_threaded(true);
-        return this_rank.seated() ? this_waiter.initialise(call) : call();
+        return this_rank.is_attached() ? this_waiter.initialise(call) : call();
     }
 };
 
@@ -107,7 +107,7 @@ struct Initialises {
 };
 
 /// Where one stand-in leads. There are hundreds, so each is only a jump, and they share the code below.
-struct Route {
+struct HookTarget {
     const char* name;
     const char* pmpi_name;
     MpiFunction* watcher;
@@ -116,7 +116,7 @@ struct Route {
 };
 
 /// Passed aside, so that the arguments stay where the caller put them.
-constinit thread_local Route* route_taken = nullptr;
+constinit thread_local HookTarget* route_taken = nullptr;
 
 template <typename Kind>
 [[gnu::flatten, gnu::noinline]] int watch_fully(IOLAUS_PARAMETERS) {
@@ -135,7 +135,7 @@ int watch(IOLAUS_PARAMETERS) {
 }
 
 /// Null for a program that found our name, and has no MPI.
-[[gnu::noinline]] JumpTarget* resolve(Route& route, const void* caller) {
+[[gnu::noinline]] JumpTarget* resolve(HookTarget& route, const void* caller) {
     void* next = find_next(route.name, caller);
     if (next == nullptr) return nullptr;
     route.next = reinterpret_cast<MpiFunction*>(next);
@@ -155,11 +155,11 @@ int first_call(IOLAUS_REGISTER_PARAMETERS) {
 
 }  // namespace
 
-#define IOLAUS_STAND_IN(Kind, symbol, name)                                             \
-    IOLAUS_HOOK int symbol(IOLAUS_REGISTER_PARAMETERS) {                                \
-        static constinit Route route{#symbol, "PMPI_" #name, watch<Kind>, first_call};  \
-        route_taken = &route;                                                           \
-        return route.target.load(std::memory_order_acquire)(IOLAUS_REGISTER_ARGUMENTS); \
+#define IOLAUS_STAND_IN(Kind, symbol, name)                                                 \
+    IOLAUS_HOOK int symbol(IOLAUS_REGISTER_PARAMETERS) {                                    \
+        static constinit HookTarget route{#symbol, "PMPI_" #name, watch<Kind>, first_call}; \
+        route_taken = &route;                                                               \
+        return route.target.load(std::memory_order_acquire)(IOLAUS_REGISTER_ARGUMENTS);     \
     }
 #define IOLAUS_CALL(Kind, name)             \
     IOLAUS_STAND_IN(Kind, MPI_##name, name) \

@@ -27,16 +27,16 @@ Nanos read_clock(clockid_t clock) {
 }
 
 /// Null where the file cannot be mapped, or has no such seat.
-Board* map_board(const char* path, std::size_t seat) {
+WaitShm* map_shm(const char* path, std::size_t slot) {
     const int file = open(path, O_RDWR | O_CLOEXEC);
     if (file < 0) return nullptr;
     struct stat status {};
     const std::size_t size = fstat(file, &status) == 0 ? static_cast<std::size_t>(status.st_size) : 0;
-    void* memory = seat < size && Board::size_for(seat + 1) <= size
+    void* memory = slot < size && WaitShm::size_for(slot + 1) <= size
                        ? mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
                        : MAP_FAILED;
     close(file);
-    return memory == MAP_FAILED ? nullptr : static_cast<Board*>(memory);
+    return memory == MAP_FAILED ? nullptr : static_cast<WaitShm*>(memory);
 }
 
 }  // namespace
@@ -57,27 +57,27 @@ int yield_core() {
     return static_cast<int>(syscall(SYS_sched_yield));
 }
 
-void Rank::take_seat() {
-    const char* path = std::getenv(board_variable);
-    const char* number = std::getenv(seat_variable);
+void Rank::attach() {
+    const char* path = std::getenv(shm_variable);
+    const char* number = std::getenv(slot_variable);
     if (path == nullptr || number == nullptr) return;
-    if (!seated()) {
+    if (!is_attached()) {
         const std::size_t index = std::strtoul(number, nullptr, 10);
-        Board* board = map_board(path, index);
-        if (board == nullptr) return;
-        seat_ = &board->seat(index);
-        tone_ = 1U << (index % 32);
+        WaitShm* shm = map_shm(path, index);
+        if (shm == nullptr) return;
+        slot_ = &shm->slot(index);
+        futex_bit_ = 1U << (index % 32);
         bare_loop_ = dlsym(RTLD_DEFAULT, "Py_IsInitialized") != nullptr ? python_loop : compiled_loop;
         dlerror();
-        board_.store(board, std::memory_order_release);
+        shm_.store(shm, std::memory_order_release);
     }
-    seat_->arrived = true;
+    slot_->arrived = true;
 }
 
 void Rank::enter(bool blocking) {
     ++threads_inside_;
     if (blocking) ++calls_begun_;
-    if (nappers_with_lock_ > 0 || (blocking && nappers_ > 0)) ring(tone_);
+    if (nappers_with_lock_ > 0 || (blocking && nappers_ > 0)) futex_wake(futex_bit_);
 }
 
 bool Rank::nap(Nanos length, unsigned calls_seen, bool may_hold_lock) {
@@ -86,29 +86,29 @@ bool Rank::nap(Nanos length, unsigned calls_seen, bool may_hold_lock) {
     };
     std::atomic<int>& nappers = may_hold_lock ? nappers_with_lock_ : nappers_;
     // In this order, a thread that enters is either noticed here or rings after the bell was read.
-    const std::uint32_t last_heard = board().bell;
+    const std::uint32_t last_seen = shm().futex;
     ++nappers;
-    if (undisturbed()) await_bell(last_heard, length);
+    if (undisturbed()) futex_wait(last_seen, length);
     --nappers;
     return undisturbed();
 }
 
 void Rank::wake_neighbours() {
-    ring(FUTEX_BITSET_MATCH_ANY);
+    futex_wake(FUTEX_BITSET_MATCH_ANY);
 }
 
-void Rank::await_bell(std::uint32_t last_heard, Nanos length) {
+void Rank::futex_wait(std::uint32_t last_seen, Nanos length) {
     const Nanos end = monotonic_time() + length;
     const timespec deadline{end / 1s, (end % 1s).count()};
     const int programs_errno = errno;
     // However this ends, the caller polls again.
-    syscall(SYS_futex, &board().bell, FUTEX_WAIT_BITSET, last_heard, &deadline, nullptr, tone_);
+    syscall(SYS_futex, &shm().futex, FUTEX_WAIT_BITSET, last_seen, &deadline, nullptr, futex_bit_);
     errno = programs_errno;
 }
 
-void Rank::ring(std::uint32_t tones) {
-    ++board().bell;
-    syscall(SYS_futex, &board().bell, FUTEX_WAKE_BITSET, INT_MAX, nullptr, nullptr, tones);
+void Rank::futex_wake(std::uint32_t futex_bits) {
+    ++shm().futex;
+    syscall(SYS_futex, &shm().futex, FUTEX_WAKE_BITSET, INT_MAX, nullptr, nullptr, futex_bits);
 }
 
 }  // namespace iolaus::preload

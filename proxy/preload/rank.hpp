@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proxy/preload/backoff.hpp"
-#include "proxy/preload/board.hpp"
+#include "proxy/preload/wait_shm.hpp"
 
 namespace iolaus::preload {
 
@@ -16,13 +16,13 @@ int yield_core();
 class Rank {
 public:
     /// Takes the seat that the environment names. Until then, or with none, the library changes nothing.
-    void take_seat();
+    void attach();
     void set_threaded(bool threaded) { threaded_.store(threaded, std::memory_order_relaxed); }
 
-    bool seated() const { return board_.load(std::memory_order_acquire) != nullptr; }
-    Mode mode() const { return board().mode.load(std::memory_order_relaxed); }
-    bool oversubscribed() const { return board().oversubscribed; }
-    Seat& seat() const { return *seat_; }
+    bool is_attached() const { return shm_.load(std::memory_order_acquire) != nullptr; }
+    Mode mode() const { return shm().mode.load(std::memory_order_relaxed); }
+    bool oversubscribed() const { return shm().oversubscribed; }
+    RankSlot& slot() const { return *slot_; }
     /// The most that a loop with nothing else to do spends between two MPI calls.
     Nanos bare_loop() const { return bare_loop_; }
 
@@ -40,13 +40,13 @@ public:
     void wake_neighbours();
 
 private:
-    Board& board() const { return *board_.load(std::memory_order_relaxed); }
-    void await_bell(std::uint32_t last_heard, Nanos length);
-    void ring(std::uint32_t tones);
+    WaitShm& shm() const { return *shm_.load(std::memory_order_relaxed); }
+    void futex_wait(std::uint32_t last_seen, Nanos length);
+    void futex_wake(std::uint32_t futex_bits);
 
-    std::atomic<Board*> board_ = nullptr;
-    Seat* seat_ = nullptr;
-    std::uint32_t tone_ = 0;  ///< the bit of the bell that this rank listens to
+    std::atomic<WaitShm*> shm_ = nullptr;
+    RankSlot* slot_ = nullptr;
+    std::uint32_t futex_bit_ = 0;  ///< the bit of the bell that this rank listens to
     Nanos bare_loop_{};
     std::atomic<bool> threaded_ = false;
     std::atomic<unsigned> calls_begun_ = 0;

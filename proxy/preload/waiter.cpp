@@ -26,9 +26,9 @@ void Waiter::test_failed() {
 }
 
 void Waiter::poll_failed(bool may_hold_lock) {
-    if (call_ == Call::test) return;
-    if (!saw_poll_ && call_ == Call::blocking) [[unlikely]] {
-        saw_poll_ = this_rank.seat().saw_poll = true;
+    if (call_ == CallKind::test) return;
+    if (!saw_poll_ && call_ == CallKind::blocking) [[unlikely]] {
+        saw_poll_ = this_rank.slot().saw_poll = true;
     }
     const Mode mode = this_rank.mode();
     if (mode != Mode::sleep) {
@@ -57,7 +57,7 @@ void Waiter::nap(bool may_hold_lock) {
 
 void Waiter::note_unseen_call(Nanos length) {
     constexpr Nanos noticeable = 250ms;
-    if (length > noticeable && thread_cpu_time() > length / 4) this_rank.seat().spun_unseen = true;
+    if (length > noticeable && thread_cpu_time() > length / 4) this_rank.slot().spun_unseen = true;
 }
 
 }  // namespace iolaus::preload

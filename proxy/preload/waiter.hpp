@@ -8,7 +8,7 @@
 
 namespace iolaus::preload {
 
-enum class Call : std::uint8_t {
+enum class CallKind : std::uint8_t {
     none,
     initialisation,  ///< blocking, but its loops say nothing of how the library will wait later
     blocking,  ///< the library loops, so we pause inside its polls
@@ -17,11 +17,11 @@ enum class Call : std::uint8_t {
 
 class Waiter {
 public:
-    bool in_call() const { return call_ != Call::none; }
+    bool in_call() const { return call_ != CallKind::none; }
 
     template <typename Function>
     int initialise(Function function) {
-        const int result = inside(Call::initialisation, function);
+        const int result = inside(CallKind::initialisation, function);
         backoff_ = {};
         return result;
     }
@@ -31,7 +31,7 @@ public:
     int communicate(Function function) {
         progressed();
         const Nanos start = saw_poll_ ? 0ns : coarse_time();
-        const int result = inside(Call::blocking, function);
+        const int result = inside(CallKind::blocking, function);
         if (!saw_poll_) note_unseen_call(coarse_time() - start);
         progressed();
         return result;
@@ -45,9 +45,9 @@ public:
     template <typename Function>
     int communicate_routinely(Function function) {
         backoff_.restart();
-        call_ = Call::blocking;
+        call_ = CallKind::blocking;
         const int result = function();
-        call_ = Call::none;
+        call_ = CallKind::none;
         progressed();
         return result;
     }
@@ -56,7 +56,7 @@ public:
     template <typename Function>
     int test(Function function) {
         if (backoff_.timed()) time_away_ = monotonic_time() - left_test_at_;
-        return inside(Call::test, function);
+        return inside(CallKind::test, function);
     }
     void test_failed();
     void test_told_nothing();
@@ -81,19 +81,19 @@ public:
         ++yields_;
         just_yielded_ = true;
         poll_failed(/*may_hold_lock=*/false);
-        if (this_rank.seat().keeps_yields && !backoff_.drowsy()) give_way();
+        if (this_rank.slot().keeps_yields && !backoff_.drowsy()) give_way();
     }
     unsigned yields() const { return yields_; }
 
 private:
     template <typename Function>
-    int inside(Call call, Function function) {
+    int inside(CallKind call, Function function) {
         const bool announced = !in_call() && this_rank.threaded();
         if (announced) {
-            this_rank.enter(call != Call::test);
-            if (call != Call::test) calls_seen_ = this_rank.calls_begun();
+            this_rank.enter(call != CallKind::test);
+            if (call != CallKind::test) calls_seen_ = this_rank.calls_begun();
         }
-        const Call outer = std::exchange(call_, call);
+        const CallKind outer = std::exchange(call_, call);
         const int result = function();
         call_ = outer;
         if (announced) this_rank.leave();
@@ -109,7 +109,7 @@ private:
     void nap(bool may_hold_lock);
 
     Backoff backoff_;
-    Call call_ = Call::none;
+    CallKind call_ = CallKind::none;
     bool saw_poll_ = false;  ///< inside a blocking call, and so the library is one that we can pause
     bool just_yielded_ = false;
     unsigned yields_ = 0;

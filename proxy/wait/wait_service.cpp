@@ -6,14 +6,14 @@
 
 #include "base/log.hpp"
 #include "proxy/services.hpp"
-#include "proxy/wait/board_file.hpp"
+#include "proxy/wait/wait_shm_file.hpp"
 #include "proxy/wait/yield_settings.hpp"
 #include "tree/wait_messages.hpp"
 
 namespace iolaus {
 namespace {
 
-preload::Mode mode_on_board(WaitMode mode, bool oversubscribed) {
+preload::Mode mode_in_shm(WaitMode mode, bool oversubscribed) {
     switch (mode) {
     case WaitMode::automatic: return oversubscribed ? preload::Mode::yield : preload::Mode::spin;
     case WaitMode::yield: return preload::Mode::yield;
@@ -35,22 +35,22 @@ public:
         environment.merge(yield_settings(user));
         if (!preloads()) return;
 
-        if (rank.local_index == 0) open_board(rank.job);
-        preload::Seat* seat = seat_of(rank);
-        if (seat == nullptr) return;
-        seat->keeps_yields = user_asked_to_yield(user);
+        if (rank.local_index == 0) open_shm(rank.job);
+        preload::RankSlot* slot = slot_of(rank);
+        if (slot == nullptr) return;
+        slot->keeps_yields = user_asked_to_yield(user);
         add_preload(environment, library_);
-        environment.set(preload::board_variable, boards_.at(rank.job.plan.id).path());
-        environment.set(preload::seat_variable, std::to_string(rank.local_index));
+        environment.set(preload::shm_variable, shms_.at(rank.job.plan.id).path());
+        environment.set(preload::slot_variable, std::to_string(rank.local_index));
     }
 
     /// Our library takes its seat before it lets MPI_Init begin, and so before PMI hears of the rank.
     void initialised(LocalRank& rank) override {
         if (!preloads() || rank.job.plan.singleton_port) return;
-        preload::Seat* seat = seat_of(rank);
-        if (seat == nullptr) {
+        preload::RankSlot* slot = slot_of(rank);
+        if (slot == nullptr) {
             report(rank, obstacle_);
-        } else if (!seat->arrived.exchange(false)) {
+        } else if (!slot->arrived.exchange(false)) {
             report(rank,
                    "its MPI calls bypass the preloaded library, as in a static binary; "
                    "link MPI dynamically, and keep LD_PRELOAD in scripts");
@@ -58,14 +58,14 @@ public:
     }
 
     void exited(LocalRank& rank) override {
-        const preload::Seat* seat = seat_of(rank);
-        if (seat != nullptr && seat->spun_unseen && !seat->saw_poll && rank.job.plan.size() > 1) {
+        const preload::RankSlot* slot = slot_of(rank);
+        if (slot != nullptr && slot->spun_unseen && !slot->saw_poll && rank.job.plan.size() > 1) {
             report(rank,
                    "its MPI library does not show when it polls; check that no setting turns its yielding off");
         }
     }
 
-    void job_ended(LocalJob& job) override { boards_.erase(job.plan.id); }
+    void job_ended(LocalJob& job) override { shms_.erase(job.plan.id); }
 
     void receive(const Envelope& envelope) override {
         if (envelope.topic != Topic::wait) return;
@@ -73,7 +73,7 @@ public:
         const auto* change = std::get_if<SetWaitMode>(&message);
         if (change == nullptr) return;
         changed_mode_ = change->mode;
-        for (auto& entry : boards_) show_mode(entry.second.board());
+        for (auto& entry : shms_) show_mode(entry.second.shm());
         core_.send(the_launcher, WaitMessage(WaitModeSet{change->request}));
     }
 
@@ -82,19 +82,18 @@ private:
         return core_.settings().wait == WaitMode::yield || core_.settings().wait == WaitMode::sleep;
     }
 
-    void show_mode(preload::Board& board) const {
-        board.mode = mode_on_board(changed_mode_.value_or(core_.settings().wait), board.oversubscribed);
+    void show_mode(preload::WaitShm& shm) const {
+        shm.mode = mode_in_shm(changed_mode_.value_or(core_.settings().wait), shm.oversubscribed);
     }
 
     /// A job is worth more than its way of waiting, so a failure is only kept, to tell ranks that use MPI.
-    void open_board(const LocalJob& job) {
+    void open_shm(const LocalJob& job) {
         try {
             if (library_.empty()) library_ = preloadable_library();
             const std::string path = fmt::format("{}/wait.{}", core_.scratch().path(), job.plan.id);
-            preload::Board& board =
-                boards_.try_emplace(job.plan.id, path, job.ranks.size()).first->second.board();
-            board.oversubscribed = job.oversubscribed;
-            show_mode(board);
+            preload::WaitShm& shm = shms_.try_emplace(job.plan.id, path, job.ranks.size()).first->second.shm();
+            shm.oversubscribed = job.oversubscribed;
+            show_mode(shm);
         } catch (const Error& error) {
             obstacle_ = error.what();
             trace("--wait preloads nothing: {}", obstacle_);
@@ -111,9 +110,9 @@ private:
         return link;
     }
 
-    preload::Seat* seat_of(const LocalRank& rank) {
-        const auto found = boards_.find(rank.job.plan.id);
-        return found == boards_.end() ? nullptr : &found->second.board().seat(rank.local_index);
+    preload::RankSlot* slot_of(const LocalRank& rank) {
+        const auto found = shms_.find(rank.job.plan.id);
+        return found == shms_.end() ? nullptr : &found->second.shm().slot(rank.local_index);
     }
 
     void report(const LocalRank& rank, const std::string& cause) {
@@ -126,7 +125,7 @@ private:
     std::optional<WaitMode> changed_mode_;  ///< by `iolaus wait`; it holds for jobs spawned later too
     std::string library_;
     std::string obstacle_;  ///< why a job has no board
-    std::map<JobId, BoardFile> boards_;
+    std::map<JobId, WaitShmFile> shms_;
     std::set<std::string> reported_;
 };
 

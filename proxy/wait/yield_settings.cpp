@@ -8,14 +8,14 @@
 namespace iolaus {
 namespace {
 
-struct YieldRecipe {
+struct YieldSetting {
     /// A user who sets one of these has decided how the library waits.
     std::vector<std::string> switches;
     Environment settings;
 };
 
-const std::vector<YieldRecipe>& yield_recipes() {
-    static const std::vector<YieldRecipe> recipes = {
+const std::vector<YieldSetting>& known_yield_settings() {
+    static const std::vector<YieldSetting> recipes = {
         // Open MPI
         {{"OMPI_MCA_mpi_yield_when_idle"}, {{"OMPI_MCA_mpi_yield_when_idle", "1"}}},
         // MPICH 5
@@ -52,7 +52,7 @@ bool switched_on(const std::string& value) {
 Environment yield_settings(const Environment& user) {
     const auto is_set = [&](const std::string& name) { return users_setting(user, name).has_value(); };
     Environment settings;
-    for (const YieldRecipe& recipe : yield_recipes()) {
+    for (const YieldSetting& recipe : known_yield_settings()) {
         if (std::any_of(recipe.switches.begin(), recipe.switches.end(), is_set)) continue;
         for (const auto& [name, value] : recipe.settings) {
             if (!is_set(name)) settings.set(name, value);
@@ -62,7 +62,7 @@ Environment yield_settings(const Environment& user) {
 }
 
 bool user_asked_to_yield(const Environment& user) {
-    for (const YieldRecipe& recipe : yield_recipes()) {
+    for (const YieldSetting& recipe : known_yield_settings()) {
         for (const std::string& name : recipe.switches) {
             if (switched_on(users_setting(user, name).value_or(""))) return true;
         }

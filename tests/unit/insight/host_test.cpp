@@ -77,9 +77,9 @@ TEST(RankMeter, LeavesUnknownWhatTheKernelDoesNotCount) {
     meter.observe_zombie(process_at(leader, 1, 0, 'Z'));
     const RankUsage usage = figures_of(meter, 1, {});
     EXPECT_EQ(usage.cpu, 1);
-    for (const Figure& figure :
+    for (const Metric& metric :
          {usage.cpu_wait, usage.read, usage.written, usage.disk_wait, usage.max_threads}) {
-        EXPECT_FALSE(figure);
+        EXPECT_FALSE(metric);
     }
     EXPECT_EQ(figures_of(meter, 1, {.disk_delay = true}).disk_wait, 0);
 }

@@ -1,4 +1,4 @@
-#include "launcher/insight/crowding.hpp"
+#include "launcher/insight/cpu_contention.hpp"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@ namespace iolaus::insight {
 /// A CPU that is asked for more than this cannot be serving everyone, whatever the error of our figures.
 constexpr double overfull_demand = 1.15;
 
-Crowding::Crowding(const std::vector<const RankUsage*>& ranks, const RangeSet& host_cpus)
+CpuContention::CpuContention(const std::vector<const RankUsage*>& ranks, const RangeSet& host_cpus)
     : host_cpus_(host_cpus.size()) {
     for (const RankUsage* rank : ranks) {
         if (!(rank->wall > 0.0)) continue;
@@ -24,7 +24,7 @@ Crowding::Crowding(const std::vector<const RankUsage*>& ranks, const RangeSet& h
     }
 }
 
-Crowding::Cause Crowding::cause_for(const RankUsage& rank) const {
+CpuContention::Cause CpuContention::cause_for(const RankUsage& rank) const {
     Cpu sum;
     for (const std::uint32_t number : rank.cpus.members()) {
         sum.demand += cpus_.at(number).demand;
@@ -34,7 +34,7 @@ Crowding::Cause Crowding::cause_for(const RankUsage& rank) const {
     return sum.demand <= overfull_demand * sum.largest_part ? Cause::own_threads : Cause::other_ranks;
 }
 
-std::string Crowding::explain(Cause cause, const std::vector<const RankUsage*>& ranks) const {
+std::string CpuContention::explain(Cause cause, const std::vector<const RankUsage*>& ranks) const {
     RangeSet cpus;
     for (const RankUsage* rank : ranks) cpus.add(rank->cpus);
     const std::string place = (cpus.size() == 1 ? "CPU " : "CPUs ") + cpus.text();

@@ -12,11 +12,11 @@ struct Answers {
     StackGroups stacks;
 };
 
-class Inquiries {
+class PendingQueries {
 public:
     using Done = std::function<void(Answers&)>;
 
-    explicit Inquiries(EventLoop& loop) : loop_(loop) {}
+    explicit PendingQueries(EventLoop& loop) : loop_(loop) {}
 
     /// Returns the number of the request, which is never `final_usage`. `done` is called from the loop
     /// once every host has answered or is lost, or after `timeout`.
@@ -27,16 +27,16 @@ public:
     std::size_t size() const { return open_.size(); }
 
 private:
-    struct Inquiry {
+    struct Query {
         Answers answers;
         Done done;
         std::unique_ptr<Timer> end;
     };
 
-    static void stop_awaiting(Inquiry& inquiry, HostId host);
+    static void stop_awaiting(Query& query, HostId host);
 
     EventLoop& loop_;
-    std::map<std::uint32_t, Inquiry> open_;
+    std::map<std::uint32_t, Query> open_;
     std::uint32_t last_request_ = final_usage;
 };
 

@@ -1,8 +1,8 @@
-#include "launcher/insight/inquiries.hpp"
+#include "launcher/insight/pending_queries.hpp"
 
 namespace iolaus::insight {
 
-std::uint32_t Inquiries::open(const RangeSet& hosts, Duration timeout, Done done) {
+std::uint32_t PendingQueries::open(const RangeSet& hosts, Duration timeout, Done done) {
     const std::uint32_t request = ++last_request_;
     auto end = std::make_unique<Timer>(loop_, [this, request] {
         auto entry = open_.extract(request);
@@ -13,20 +13,20 @@ std::uint32_t Inquiries::open(const RangeSet& hosts, Duration timeout, Done done
     return request;
 }
 
-void Inquiries::answered(std::uint32_t request, HostId host, const std::function<void(Answers&)>& add) {
+void PendingQueries::answered(std::uint32_t request, HostId host, const std::function<void(Answers&)>& add) {
     const auto found = open_.find(request);
     if (found == open_.end()) return;
     if (add) add(found->second.answers);
     stop_awaiting(found->second, host);
 }
 
-void Inquiries::host_lost(HostId host) {
-    for (auto& [request, inquiry] : open_) stop_awaiting(inquiry, host);
+void PendingQueries::host_lost(HostId host) {
+    for (auto& [request, query] : open_) stop_awaiting(query, host);
 }
 
-void Inquiries::stop_awaiting(Inquiry& inquiry, HostId host) {
-    inquiry.answers.awaited.remove({host});
-    if (inquiry.answers.awaited.empty()) inquiry.end->start(Duration());
+void PendingQueries::stop_awaiting(Query& query, HostId host) {
+    query.answers.awaited.remove({host});
+    if (query.answers.awaited.empty()) query.end->start(Duration());
 }
 
 }  // namespace iolaus::insight

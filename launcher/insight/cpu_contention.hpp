@@ -8,12 +8,12 @@
 
 namespace iolaus::insight {
 
-class Crowding {
+class CpuContention {
 public:
     enum class Cause { other_ranks, own_threads, other_programs };
 
     /// `host_cpus` are all that these ranks could have been given.
-    Crowding(const std::vector<const RankUsage*>& ranks, const RangeSet& host_cpus);
+    CpuContention(const std::vector<const RankUsage*>& ranks, const RangeSet& host_cpus);
 
     Cause cause_for(const RankUsage& rank) const;
     /// The cause in words, and its remedy.

@@ -1,4 +1,4 @@
-#include "proxy/wait/board_file.hpp"
+#include "proxy/wait/wait_shm_file.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -9,8 +9,8 @@
 
 namespace iolaus {
 
-BoardFile::BoardFile(std::string path, std::size_t seats)
-    : path_(std::move(path)), size_(preload::Board::size_for(seats)) {
+WaitShmFile::WaitShmFile(std::string path, std::size_t slots)
+    : path_(std::move(path)), size_(preload::WaitShm::size_for(slots)) {
     const Fd file(open(path_.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
     if (!file) fail_errno("cannot make its shared memory");
     // Written rather than truncated to size, so that a full disk is an error here and not SIGBUS in a rank.
@@ -19,11 +19,11 @@ BoardFile::BoardFile(std::string path, std::size_t seats)
     }
     void* memory = mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
     if (memory == MAP_FAILED) fail_errno("cannot map its shared memory");
-    board_ = static_cast<preload::Board*>(memory);
+    shm_ = static_cast<preload::WaitShm*>(memory);
 }
 
-BoardFile::~BoardFile() {
-    munmap(board_, size_);
+WaitShmFile::~WaitShmFile() {
+    munmap(shm_, size_);
     unlink(path_.c_str());
 }
 

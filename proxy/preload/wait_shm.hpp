@@ -1,4 +1,5 @@
-// The memory that a proxy shares with the ranks of one job: a file that holds a Board, then a Seat for each.
+// The memory that a proxy shares with the ranks of one job: a file that holds a WaitShm, then a RankSlot for
+// each.
 #pragma once
 
 #include <atomic>
@@ -8,12 +9,12 @@
 namespace iolaus::preload {
 
 constexpr const char* library_name = "libiolaus-wait.so";
-constexpr const char* board_variable = "IOLAUS_WAIT_BOARD";  ///< the file's path
-constexpr const char* seat_variable = "IOLAUS_WAIT_SEAT";  ///< the rank's index in it
+constexpr const char* shm_variable = "IOLAUS_WAIT_BOARD";  ///< the file's path
+constexpr const char* slot_variable = "IOLAUS_WAIT_SEAT";  ///< the rank's index in it
 
 enum class Mode : std::uint8_t { spin, yield, sleep };
 
-struct Seat {
+struct RankSlot {
     // From the proxy.
     bool keeps_yields = false;  ///< the user, not we, asked the MPI library to yield
     // From the rank.
@@ -22,14 +23,16 @@ struct Seat {
     std::atomic<bool> spun_unseen = false;  ///< a call burnt much CPU time before any poll was seen
 };
 
-struct Board {
+struct WaitShm {
     std::atomic<Mode> mode = Mode::spin;
     bool oversubscribed = false;
     /// The futex on which ranks nap. It has its own cache line, as every poll reads the mode.
-    alignas(128) std::atomic<std::uint32_t> bell = 0;
+    alignas(128) std::atomic<std::uint32_t> futex = 0;
 
-    static constexpr std::size_t size_for(std::size_t seats) { return sizeof(Board) + seats * sizeof(Seat); }
-    Seat& seat(std::size_t index) { return reinterpret_cast<Seat*>(this + 1)[index]; }
+    static constexpr std::size_t size_for(std::size_t slots) {
+        return sizeof(WaitShm) + slots * sizeof(RankSlot);
+    }
+    RankSlot& slot(std::size_t index) { return reinterpret_cast<RankSlot*>(this + 1)[index]; }
 };
 
 }  // namespace iolaus::preload

@@ -3,25 +3,25 @@
 
 #include <string>
 
-#include "proxy/preload/board.hpp"
+#include "proxy/preload/wait_shm.hpp"
 
 namespace iolaus {
 
-class BoardFile {
+class WaitShmFile {
 public:
     /// Makes the file, which goes with this object. Throws Error.
-    BoardFile(std::string path, std::size_t seats);
-    BoardFile(const BoardFile&) = delete;
-    BoardFile& operator=(const BoardFile&) = delete;
-    ~BoardFile();
+    WaitShmFile(std::string path, std::size_t slots);
+    WaitShmFile(const WaitShmFile&) = delete;
+    WaitShmFile& operator=(const WaitShmFile&) = delete;
+    ~WaitShmFile();
 
     const std::string& path() const { return path_; }
-    preload::Board& board() { return *board_; }
+    preload::WaitShm& shm() { return *shm_; }
 
 private:
     std::string path_;
     std::size_t size_;
-    preload::Board* board_ = nullptr;
+    preload::WaitShm* shm_ = nullptr;
 };
 
 }  // namespace iolaus
