@@ -76,7 +76,7 @@ std::vector<std::string> HostDirectory::distinct_names(Slots slots) const {
     slots.gather();
     std::vector<std::string> names;
     names.reserve(slots.listed.size());
-    for (const Stretch& entry : slots.listed) names.push_back(named_[entry.host].host.name);
+    for (const SlotRun& entry : slots.listed) names.push_back(named_[entry.host].host.name);
     return names;
 }
 
@@ -109,16 +109,16 @@ HostId HostDirectory::id_of(HostIndex index) {
     return *named.id;
 }
 
-RankLayout HostDirectory::occupy(const std::vector<Stretch>& cycle, std::uint32_t ranks) {
+RankLayout HostDirectory::occupy(const std::vector<SlotRun>& cycle, std::uint32_t ranks) {
     // The launch host's proxy starts with the first job, and keeps the name that it has then.
     if (!std::exchange(has_planned_, true)) used_.front() = named_.front().host;
 
     RankLayout layout;
     layout.set_size(ranks);
-    for (const Stretch& stretch : cycle) {
+    for (const SlotRun& run : cycle) {
         if (ranks == 0) break;
-        const std::uint32_t count = std::min(stretch.count, ranks);
-        layout.append(id_of(stretch.host), count);
+        const std::uint32_t count = std::min(run.count, ranks);
+        layout.append(id_of(run.host), count);
         ranks -= count;
     }
     for_each_host_share(layout,

@@ -23,7 +23,7 @@ public:
     std::vector<std::string> distinct_names(Slots slots) const;
 
     /// Hosts that are new get their ids, and the ranks count as load until they are released.
-    RankLayout occupy(const std::vector<Stretch>& cycle, std::uint32_t ranks);
+    RankLayout occupy(const std::vector<SlotRun>& cycle, std::uint32_t ranks);
     void release(const RankLayout& layout);
 
     const HostLoads& loads() const { return loads_; }

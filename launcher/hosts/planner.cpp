@@ -37,12 +37,12 @@ Planner::Planner(Options options, Environment environment)
       starter_(choose_starter(options_.hosts.launcher, options_.settings.starter.program,
                               scheduler_ != nullptr ? scheduler_->starter : StarterKind::ssh)),
       directory_(make_host_directory(options_, environment_, starter_)),
-      supply_(find_host_supply(options_, environment_, scheduler_, starter_, directory_)),
+      available_(find_available_slots(options_, environment_, scheduler_, starter_, directory_)),
       token_(random_token(8)) {
     StarterSettings& starter = options_.settings.starter;
     starter.kind = starter_;
     starter.proxy_program = options_.hosts.hybrid_hosts ? "iolaus-proxy" : installed_program("iolaus-proxy");
-    starter.slurm_components = std::move(supply_.slurm_components);
+    starter.slurm_components = std::move(available_.slurm_components);
     // Slurm puts this into HYDRA_LAUNCHER_EXTRA_ARGS in every job; it is for srun alone.
     if (starter_ != StarterKind::slurm) std::erase(starter.extra_arguments, "--external-launcher");
     if (std::string& directory = options_.settings.output.directory; !directory.empty())
@@ -77,7 +77,7 @@ JobPlan Planner::plan_spawned_job(const SpawnRequest& request) {
     for (std::size_t i = 0; i < blocks.size(); ++i) {
         AppPlan& app = plan.apps.emplace_back(std::move(blocks[i].app));
         app.ranks =
-            count_ranks(app.ranks, blocks[i].soft, own_slots[i] ? *own_slots[i] : supply_.common, order);
+            count_ranks(app.ranks, blocks[i].soft, own_slots[i] ? *own_slots[i] : available_.common, order);
     }
     plan.layout = directory_.occupy(order.finish(), order.size());
     complete(plan);
@@ -89,7 +89,7 @@ void Planner::release(const JobPlan& plan) {
 }
 
 std::vector<std::string> Planner::take_warnings() {
-    return std::exchange(supply_.warnings, {});
+    return std::exchange(available_.warnings, {});
 }
 
 /// The empty path is the current directory. Hosts that share no paths get every path as it was typed.
@@ -116,26 +116,26 @@ RankLayout Planner::lay_out_first_job(JobPlan& plan) {
     RankOrder order(directory_.loads(), options_.hosts.numbering);
     for (std::size_t i = 0; i < plan.apps.size(); ++i) {
         plan.apps[i].ranks =
-            count_ranks(plan.apps[i].ranks, options_.blocks[i].soft, supply_.for_block(i), order);
+            count_ranks(plan.apps[i].ranks, options_.blocks[i].soft, available_.for_block(i), order);
     }
     return directory_.occupy(order.finish(), order.size());
 }
 
 RankLayout Planner::follow_rank_map(JobPlan& plan) {
-    Slots map{.listed = parse_rank_map(options_.hosts.rank_map, supply_.common.listed.size())};
-    const std::uint32_t ranks = count_all_ranks(plan, supply_.common);
+    Slots map{.listed = parse_rank_map(options_.hosts.rank_map, available_.common.listed.size())};
+    const std::uint32_t ranks = count_all_ranks(plan, available_.common);
     if (map.total() < ranks && map.listed.front().host != 0) {
         fail("-rankmap places {} of {}; lengthen it, or start it with host 0 to repeat it", map.total(),
              counted(ranks, "rank"));
     }
-    for (Stretch& stretch : map.listed) stretch.host = supply_.common.listed[stretch.host].host;
+    for (SlotRun& run : map.listed) run.host = available_.common.listed[run.host].host;
     return directory_.occupy(map.listed, ranks);
 }
 
 RankLayout Planner::follow_rank_file(JobPlan& plan) {
     const std::string& path = options_.hosts.rank_file;
     RankFile file =
-        parse_rank_file(read_typed_file(path, "rank file"), path, directory_.distinct_names(supply_.common));
+        parse_rank_file(read_typed_file(path, "rank file"), path, directory_.distinct_names(available_.common));
     const Slots places = directory_.enter(file.hosts);
     const std::uint32_t ranks = count_all_ranks(plan, places);
     if (places.total() < ranks) fail("{} has no line for rank {}; add one", path, places.total());
@@ -147,13 +147,13 @@ RankLayout Planner::follow_rank_file(JobPlan& plan) {
 /// Settles how many ranks a block has, and adds them to the order.
 std::uint32_t Planner::count_ranks(std::uint32_t asked, const std::string& soft, const Slots& slots,
                                    RankOrder& order) const {
-    const bool is_common = &slots == &supply_.common;
+    const bool is_common = &slots == &available_.common;
     std::uint64_t ranks = asked;
     if (!soft.empty()) {
-        const std::uint64_t room = is_common && supply_.is_default ? idle_cpus(order) : order.unused(slots);
+        const std::uint64_t room = is_common && available_.is_default ? idle_cpus(order) : order.unused(slots);
         ranks = choose_soft_count(soft, asked == 0 ? max_job_ranks : asked, room);
     } else if (asked == 0) {
-        ranks = is_common && supply_.default_ranks ? *supply_.default_ranks : slots.total();
+        ranks = is_common && available_.default_ranks ? *available_.default_ranks : slots.total();
     }
     order.add(slots, ranks);
     return static_cast<std::uint32_t>(ranks);
@@ -188,7 +188,7 @@ AppPlan Planner::app_of(ParentRank parent) const {
 /// A host keeps its max_slots, whichever list names it.
 Slots Planner::enter_spawn_hosts(const HostList& list) {
     Slots slots = directory_.enter(list);
-    slots.limits.insert(supply_.common.limits.begin(), supply_.common.limits.end());
+    slots.limits.insert(available_.common.limits.begin(), available_.common.limits.end());
     return slots;
 }
 
@@ -200,9 +200,10 @@ void Planner::complete(JobPlan& plan) {
     if (options_.hosts.universe == UniverseKind::fixed) plan.universe_size = options_.hosts.universe_size;
     if (options_.hosts.universe == UniverseKind::system) {
         plan.universe_size =
-            static_cast<std::uint32_t>(std::min<std::uint64_t>(supply_.universe, max_job_ranks));
+            static_cast<std::uint32_t>(std::min<std::uint64_t>(available_.universe, max_job_ranks));
     }
-    if (plan.size() <= supply_.allocated_tasks) plan.placement.scheduler_cpus_per_rank = supply_.cpus_per_task;
+    if (plan.size() <= available_.allocated_tasks)
+        plan.placement.scheduler_cpus_per_rank = available_.cpus_per_task;
     const auto sets_threads = [](const AppPlan& app) { return app.variables.has("OMP_NUM_THREADS"); };
     plan.placement.scheduler_set_threads =
         pbs_set_threads(environment_) && std::none_of(plan.apps.begin(), plan.apps.end(), sets_threads);
@@ -212,9 +213,9 @@ void Planner::complete(JobPlan& plan) {
 void Planner::warn_about_capital_n() {
     const std::uint32_t ranks = options_.bare_capital_n;
     if (ranks == 0) return;
-    const std::size_t listed = directory_.distinct_names(supply_.common).size();
+    const std::size_t listed = directory_.distinct_names(available_.common).size();
     if (listed == 1) return;
-    supply_.warnings.push_back(
+    available_.warnings.push_back(
         fmt::format("-N {0} starts {1} in all, as in Hydra; write -n {0} for that, or -ppn {0} for {0} on "
                     "each of the {2} hosts",
                     ranks, counted(ranks, "rank"), listed));
@@ -225,7 +226,7 @@ void Planner::warn_about_local_user() {
     const bool names_another_user = !here.user.empty() && here.user != environment_.get("USER");
     const bool runs_ranks = directory_.loads()[launch_host_index] > 0;
     if (!names_another_user || !runs_ranks || starter_ == StarterKind::fork) return;
-    supply_.warnings.push_back(fmt::format(
+    available_.warnings.push_back(fmt::format(
         "{} is this host, so its ranks run as you, not as {}; HYDRA_LAUNCHER_AUTOFORK=0 logs in instead",
         here.name, here.user));
 }

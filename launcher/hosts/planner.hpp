@@ -1,7 +1,7 @@
 // From options, host lists and the allocation to plans.
 #pragma once
 
-#include "launcher/hosts/host_supply.hpp"
+#include "launcher/hosts/available_slots.hpp"
 #include "launcher/hosts/rank_order.hpp"
 #include "launcher/options/options.hpp"
 
@@ -46,7 +46,7 @@ private:
     const Scheduler* scheduler_;
     StarterKind starter_;
     HostDirectory directory_;
-    HostSupply supply_;
+    AvailableSlots available_;
     std::string token_;  ///< makes the jobs' names unique
     JobId next_job_ = 0;
     std::map<JobId, std::vector<AppPlan>> apps_of_jobs_;  ///< of the jobs that hold slots

@@ -15,12 +15,12 @@ class RankMapParser {
 public:
     RankMapParser(std::string_view text, std::size_t hosts) : rest_(text), hosts_(hosts) {}
 
-    std::vector<Stretch> parse() {
+    std::vector<SlotRun> parse() {
         const bool is_wrapped = take("(vector,");  // as PMI_process_mapping is written
         read_items(0);
         if (is_wrapped) expect(")");
         if (!trim(rest_).empty()) expect(",");
-        return std::move(stretches_);
+        return std::move(runs_);
     }
 
 private:
@@ -77,15 +77,15 @@ private:
     }
 
     void read_repeat(int depth) {
-        const std::size_t start = stretches_.size();
+        const std::size_t start = runs_.size();
         const std::uint64_t ranks_before = ranks_;
         read_items(depth + 1);
         expect("]");
         if (!take("X")) expect("x");
         const std::uint64_t copies = number_from(1) - 1;
-        const std::size_t length = stretches_.size() - start;
+        const std::size_t length = runs_.size() - start;
         make_room(copies * length, copies * (ranks_ - ranks_before));
-        for (std::size_t i = 0; i < copies * length; ++i) stretches_.push_back(stretches_[start + i]);
+        for (std::size_t i = 0; i < copies * length; ++i) runs_.push_back(runs_[start + i]);
     }
 
     void add_block(std::uint32_t first, std::uint64_t hosts, std::uint32_t each) {
@@ -94,13 +94,12 @@ private:
                  counted(hosts_, "host"));
         }
         make_room(hosts, hosts * each);
-        for (std::uint32_t host = first; host < first + hosts; ++host) stretches_.push_back({host, each});
+        for (std::uint32_t host = first; host < first + hosts; ++host) runs_.push_back({host, each});
     }
 
-    void make_room(std::uint64_t stretches, std::uint64_t ranks) {
-        if (stretches_.size() + stretches > max_stretches) {
-            fail("more than the limit of {} items when written out; a short map repeats by itself",
-                 max_stretches);
+    void make_room(std::uint64_t runs, std::uint64_t ranks) {
+        if (runs_.size() + runs > max_runs) {
+            fail("more than the limit of {} items when written out; a short map repeats by itself", max_runs);
         }
         ranks_ += ranks;
         if (ranks_ > max_job_ranks) fail("more than the limit of {} ranks", max_job_ranks);
@@ -109,7 +108,7 @@ private:
     std::string_view rest_;
     std::size_t hosts_;
     std::uint64_t ranks_ = 0;
-    std::vector<Stretch> stretches_;
+    std::vector<SlotRun> runs_;
 };
 
 HostEntry host_of_rank_line(std::string_view text, const std::vector<std::string>& listed) {
@@ -141,7 +140,7 @@ std::string cores_of_rank_line(std::string_view word) {
 
 }  // namespace
 
-std::vector<Stretch> parse_rank_map(std::string_view text, std::size_t hosts) {
+std::vector<SlotRun> parse_rank_map(std::string_view text, std::size_t hosts) {
     try {
         return RankMapParser(text, hosts).parse();
     } catch (const Error& error) {

@@ -10,8 +10,8 @@
 namespace iolaus::planning {
 
 /// `2,0,(1,2,4),[0,1]x8`. The result's hosts are positions in a list of `hosts` entries, and it
-/// has at most `max_stretches` stretches. Throws Error.
-std::vector<Stretch> parse_rank_map(std::string_view text, std::size_t hosts);
+/// has at most `max_runs` stretches. Throws Error.
+std::vector<SlotRun> parse_rank_map(std::string_view text, std::size_t hosts);
 
 struct RankFile {
     HostList hosts;  ///< in rank order, with a slot for each rank

@@ -21,7 +21,7 @@ void RankOrder::add(const Slots& slots, std::uint64_t ranks) {
     size_ += static_cast<std::uint32_t>(ranks);
 }
 
-std::vector<Stretch> RankOrder::finish() {
+std::vector<SlotRun> RankOrder::finish() {
     if (waiting_ > 0 && order_.empty() && numbering_ == RankNumbering::as_mapped) {
         if (const std::uint64_t period = slots_->period(loads_); period != 0)
             waiting_ = std::min(waiting_, period);
@@ -38,14 +38,14 @@ void RankOrder::switch_to(const Slots& slots) {
 void RankOrder::deal_waiting() {
     if (waiting_ == 0) return;
     if (numbering_ == RankNumbering::as_mapped) {
-        slots_->deal(waiting_, loads_, order_);
+        slots_->assign_ranks(waiting_, loads_, order_);
     } else {
         // Deal twice: first to learn each host's share, then to number the ranks within the shares.
         Slots shares{.round_robin = numbering_ == RankNumbering::by_host};
-        slots_->deal(waiting_, loads_, shares.listed);
+        slots_->assign_ranks(waiting_, loads_, shares.listed);
         shares.gather();
         HostLoads idle(loads_.size());
-        shares.deal(waiting_, idle, order_);
+        shares.assign_ranks(waiting_, idle, order_);
     }
     waiting_ = 0;
 }

@@ -18,7 +18,7 @@ public:
 
     std::uint32_t size() const { return size_; }
     /// The order up to where it repeats.
-    std::vector<Stretch> finish();
+    std::vector<SlotRun> finish();
 
 private:
     void switch_to(const Slots& slots);
@@ -26,7 +26,7 @@ private:
 
     HostLoads loads_;
     RankNumbering numbering_;
-    std::vector<Stretch> order_;
+    std::vector<SlotRun> order_;
     const Slots* slots_ = nullptr;
     std::uint64_t waiting_ = 0;  ///< ranks for `slots_` that are not yet in `order_`
     std::uint32_t size_ = 0;

@@ -12,7 +12,7 @@ using HostIndex = std::uint32_t;
 constexpr HostIndex launch_host_index = 0;
 
 /// Consecutive slots, or consecutive ranks, on one host.
-struct Stretch {
+struct SlotRun {
     HostIndex host = 0;
     std::uint32_t count = 0;
 };
@@ -21,7 +21,7 @@ struct Stretch {
 using HostLoads = std::vector<std::uint32_t>;
 
 struct Slots {
-    std::vector<Stretch> listed;
+    std::vector<SlotRun> listed;
     std::unordered_map<HostIndex, std::uint32_t> limits;  ///< max_slots
     bool round_robin = false;  ///< then each host is listed once
 
@@ -34,7 +34,7 @@ struct Slots {
     std::uint64_t period(const HostLoads& loads) const;
     /// First fills every host up to the fullest one's multiple of its slots, then walks the list
     /// again and again. Adds the ranks to `order` and to `loads`. Throws Error.
-    void deal(std::uint64_t ranks, HostLoads& loads, std::vector<Stretch>& order) const;
+    void assign_ranks(std::uint64_t ranks, HostLoads& loads, std::vector<SlotRun>& order) const;
 };
 
 }  // namespace iolaus::planning

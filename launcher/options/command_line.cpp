@@ -22,7 +22,7 @@ bool starts_with_typeset_dash(std::string_view word) {
 
 class BlockSplitter {
 public:
-    BlockSplitter(std::span<const std::string> words, Source source, std::string place)
+    BlockSplitter(std::span<const std::string> words, OptionSource source, std::string place)
         : rest_(words), source_(source), place_(std::move(place)) {}
 
     std::vector<GivenBlock> split() {
@@ -84,7 +84,7 @@ private:
     }
 
     std::span<const std::string> rest_;
-    Source source_;
+    OptionSource source_;
     std::string place_;
 };
 
@@ -93,14 +93,14 @@ std::optional<GivenOption> from_variable(const Option& option, const Environment
         const std::string value(trim(environment.get(name).value_or("")));
         if (value.empty()) continue;
         const bool means_no_limit = name == "MPIEXEC_TIMEOUT" && value == "-1";
-        return GivenOption{&option, std::string(name), {means_no_limit ? "0" : value}, Source::variable};
+        return GivenOption{&option, std::string(name), {means_no_limit ? "0" : value}, OptionSource::variable};
     }
     return std::nullopt;
 }
 
 }  // namespace
 
-std::vector<GivenBlock> split_blocks(const std::vector<std::string>& words, Source source,
+std::vector<GivenBlock> split_blocks(const std::vector<std::string>& words, OptionSource source,
                                      const std::string& place) {
     return BlockSplitter(words, source, place).split();
 }

@@ -7,13 +7,13 @@
 namespace iolaus::options {
 
 /// Weakest first.
-enum class Source : std::uint8_t { variable, file, command_line };
+enum class OptionSource : std::uint8_t { variable, file, command_line };
 
 struct GivenOption {
     const Option* option = nullptr;
     std::string spelling;  ///< as typed; or the variable's name
     std::vector<std::string> values;
-    Source source = Source::command_line;
+    OptionSource source = OptionSource::command_line;
     std::string place;  ///< "FILE:LINE: ", or empty
 };
 
@@ -23,7 +23,7 @@ struct GivenBlock {
 };
 
 /// There is always at least one block. Stops after an option that answers. Throws Error.
-std::vector<GivenBlock> split_blocks(const std::vector<std::string>& words, Source source,
+std::vector<GivenBlock> split_blocks(const std::vector<std::string>& words, OptionSource source,
                                      const std::string& place = {});
 
 /// The options whose variables are set.

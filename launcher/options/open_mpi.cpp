@@ -44,29 +44,29 @@ std::vector<std::string> policy_parts(std::string_view text) {
     return parts;
 }
 
-void apply_map_modifier(Draft& draft, const std::string& modifier) {
+void apply_map_modifier(OptionsBuilder& builder, const std::string& modifier) {
     const std::size_t equals = modifier.find('=');
     const std::string name = lower_case(modifier.substr(0, equals));
     const std::string value = equals == modifier.npos ? "" : modifier.substr(equals + 1);
     if (name == "pe") {
-        draft.cpus_to_bind = positive_count(value);
+        builder.cpus_to_bind = positive_count(value);
     } else if (name == "pe-list" && !value.empty()) {
-        draft.placement.cpu_set = value;
+        builder.placement.cpu_set = value;
     } else if (name == "file" && !value.empty()) {
-        draft.hosts.rank_file = value;
+        builder.hosts.rank_file = value;
     } else if (name == "oversubscribe") {
-        draft.placement.oversubscribe = Oversubscribe::allow;
+        builder.placement.oversubscribe = Oversubscribe::allow;
     } else if (name == "nooversubscribe") {
-        draft.placement.oversubscribe = Oversubscribe::refuse;
+        builder.placement.oversubscribe = Oversubscribe::refuse;
     } else if (name == "hwtcpus" || name == "corecpus") {
-        draft.placement.hwthreads_as_cpus = name == "hwtcpus";
+        builder.placement.hwthreads_as_cpus = name == "hwtcpus";
     } else if (name == "nolocal") {
-        draft.hosts.skip_launch_host = true;
+        builder.hosts.skip_launch_host = true;
     } else if (name == "span") {
-        draft.hosts.round_robin = true;
-        if (draft.rank_by.empty()) draft.rank_by = "slot";
+        builder.hosts.round_robin = true;
+        if (builder.rank_by.empty()) builder.rank_by = "slot";
     } else if (name == "display") {
-        draft.placement.show_map = true;
+        builder.placement.show_map = true;
     } else if (!is_among(name, "inherit ordered")) {
         fail(
             "unknown modifier '{}'; use PE=N, PE-LIST=CPUS, OVERSUBSCRIBE, NOOVERSUBSCRIBE, HWTCPUS or NOLOCAL",
@@ -74,15 +74,15 @@ void apply_map_modifier(Draft& draft, const std::string& modifier) {
     }
 }
 
-void apply_ranks_per_object(Draft& draft, const std::vector<std::string>& parts) {
+void apply_ranks_per_object(OptionsBuilder& builder, const std::vector<std::string>& parts) {
     if (parts.size() < 3) fail("expected ppr:N:OBJECT, such as ppr:2:socket");
     const std::uint32_t ranks = positive_count(parts[1]);
     const std::string name = lower_case(parts[2]);
-    if (name == "node" || name == "board") return apply_ranks_per_node(draft, ranks);
+    if (name == "node" || name == "board") return apply_ranks_per_node(builder, ranks);
     if (!object_named(name))
         fail("ppr counts by node, socket, numa, a cache, core or hwthread, not '{}'", parts[2]);
-    draft.hosts.ppr_object = draft.placement.map_by = name;
-    draft.placement.ranks_per_object = ranks;
+    builder.hosts.ppr_object = builder.placement.map_by = name;
+    builder.placement.ranks_per_object = ranks;
 }
 
 /// An object with Hydra's count keeps it. Returns the index of the first modifier.
@@ -93,79 +93,79 @@ std::size_t take_object(const std::vector<std::string>& parts, const std::string
 }
 
 /// PE=N binds each rank to N cores in a row, or to N hardware threads.
-void bind_to_cpus(Draft& draft) {
-    std::string& bind_to = draft.placement.bind_to;
-    if (!draft.placement.cpus_per_rank) draft.placement.cpus_per_rank = draft.cpus_to_bind;
-    if (bind_to.empty()) bind_to = draft.placement.hwthreads_as_cpus ? "hwthread" : "core";
+void bind_to_cpus(OptionsBuilder& builder) {
+    std::string& bind_to = builder.placement.bind_to;
+    if (!builder.placement.cpus_per_rank) builder.placement.cpus_per_rank = builder.cpus_to_bind;
+    if (bind_to.empty()) bind_to = builder.placement.hwthreads_as_cpus ? "hwthread" : "core";
     if (bind_to != "core" && bind_to != "hwthread") return;
     // Stepping by one CPU at a time would make the ranks overlap.
-    if (is_among(draft.placement.map_by, "core hwthread") && draft.placement.ranks_per_object == 0) {
-        draft.placement.map_by.clear();
+    if (is_among(builder.placement.map_by, "core hwthread") && builder.placement.ranks_per_object == 0) {
+        builder.placement.map_by.clear();
     }
-    bind_to += fmt::format(":{}", draft.cpus_to_bind);
+    bind_to += fmt::format(":{}", builder.cpus_to_bind);
 }
 
-void settle_numbering(Draft& draft) {
-    const std::string& order = draft.rank_by;
+void settle_numbering(OptionsBuilder& builder) {
+    const std::string& order = builder.rank_by;
     if (order.empty()) return;
-    draft.hosts.numbering =
+    builder.hosts.numbering =
         order == "node" || order == "span" ? RankNumbering::by_host : RankNumbering::by_slot;
-    draft.placement.rank_by = order == "fill" ? "core" : object_named(order).value_or("");
+    builder.placement.rank_by = order == "fill" ? "core" : object_named(order).value_or("");
 }
 
-bool has_counts_or_hosts(const Draft& draft) {
-    const HostRequest& hosts = draft.hosts;
-    const auto is_counted = [](const BlockDraft& block) { return block.ranks || !block.hosts.empty(); };
-    return std::any_of(draft.block_drafts.begin(), draft.block_drafts.end(), is_counted) ||
+bool has_counts_or_hosts(const OptionsBuilder& builder) {
+    const HostRequest& hosts = builder.hosts;
+    const auto is_counted = [](const BlockBuilder& block) { return block.ranks || !block.hosts.empty(); };
+    return std::any_of(builder.block_builders.begin(), builder.block_builders.end(), is_counted) ||
            hosts.ranks_per_host || !(hosts.file + hosts.list + hosts.rank_file + hosts.ppr_object).empty();
 }
 
 }  // namespace
 
-void apply_ranks_per_node(Draft& draft, std::uint32_t ranks) {
-    draft.hosts.ranks_per_host = ranks;
-    draft.hosts.counts_hosts_once = true;
+void apply_ranks_per_node(OptionsBuilder& builder, std::uint32_t ranks) {
+    builder.hosts.ranks_per_host = ranks;
+    builder.hosts.counts_hosts_once = true;
 }
 
-void apply_map_by(Draft& draft, std::string_view text) {
+void apply_map_by(OptionsBuilder& builder, std::string_view text) {
     const std::vector<std::string> parts = policy_parts(text);
     const std::string policy = policy_name(parts.front());
     std::size_t first_modifier = 1;
     if (const auto object = object_named(policy)) {
-        first_modifier = take_object(parts, *object, draft.placement.map_by);
+        first_modifier = take_object(parts, *object, builder.placement.map_by);
     } else if (policy == "ppr") {
-        apply_ranks_per_object(draft, parts);
+        apply_ranks_per_object(builder, parts);
         first_modifier = 3;
     } else if (policy == "node") {
-        draft.hosts.round_robin = true;
+        builder.hosts.round_robin = true;
     } else if (policy.find('=') != policy.npos) {  // a modifier with no policy, as in PE-LIST=0,2
         first_modifier = 0;
     } else if (!policy.empty() && !is_among(policy, "slot seq rankfile")) {
-        draft.placement.map_by = text;
+        builder.placement.map_by = text;
         return;
     }
-    for (std::size_t at = first_modifier; at < parts.size(); ++at) apply_map_modifier(draft, parts[at]);
-    if (policy == "rankfile" && draft.hosts.rank_file.empty()) fail("expected rankfile:FILE=PATH");
+    for (std::size_t at = first_modifier; at < parts.size(); ++at) apply_map_modifier(builder, parts[at]);
+    if (policy == "rankfile" && builder.hosts.rank_file.empty()) fail("expected rankfile:FILE=PATH");
 }
 
-void apply_bind_to(Draft& draft, std::string_view text) {
+void apply_bind_to(OptionsBuilder& builder, std::string_view text) {
     const std::vector<std::string> parts = policy_parts(text);
     const std::string policy = policy_name(parts.front());
     std::optional<std::string> object = object_named(policy);
     if (policy == "none") object = policy;
     if (is_among(policy, "cpu-list cpulist")) object = "core";
     if (!object) {
-        draft.placement.bind_to = text;
+        builder.placement.bind_to = text;
         return;
     }
-    for (std::size_t at = take_object(parts, *object, draft.placement.bind_to); at < parts.size(); ++at) {
+    for (std::size_t at = take_object(parts, *object, builder.placement.bind_to); at < parts.size(); ++at) {
         const std::string modifier = lower_case(parts[at]);
         if (modifier == "overload-allowed" || modifier == "overload") {
-            draft.placement.oversubscribe = Oversubscribe::allow;
+            builder.placement.oversubscribe = Oversubscribe::allow;
         } else if (modifier == "no-overload") {
-            draft.placement.oversubscribe = Oversubscribe::refuse;
+            builder.placement.oversubscribe = Oversubscribe::refuse;
         } else if (modifier == "report") {
-            draft.placement.report_bindings = true;
+            builder.placement.report_bindings = true;
         } else if (!is_among(modifier, "if-supported ordered")) {
             fail("expected a count, overload-allowed, no-overload or report after '{}:', not '{}'",
                  parts.front(), parts[at]);
@@ -173,25 +173,25 @@ void apply_bind_to(Draft& draft, std::string_view text) {
     }
 }
 
-void apply_rank_by(Draft& draft, std::string_view text) {
+void apply_rank_by(OptionsBuilder& builder, std::string_view text) {
     const std::vector<std::string> parts = policy_parts(lower_case(text));
     const bool has_known_modifier = parts.size() == 2 && is_among(parts.back(), "fill span");
     const bool is_known = object_named(parts.front()) || is_among(parts.front(), "slot node fill span");
     if (!is_known || (parts.size() > 1 && !has_known_modifier)) {
         fail("expected slot, node, fill, span or an object such as core or socket, not '{}'", text);
     }
-    draft.rank_by = parts.back() == "fill" ? "fill" : parts.front();
+    builder.rank_by = parts.back() == "fill" ? "fill" : parts.front();
 }
 
-void settle_open_mpi_placement(Draft& draft) {
-    PlacementRequest& placement = draft.placement;
-    settle_numbering(draft);
-    if (draft.cpus_to_bind > 0) bind_to_cpus(draft);
-    if (placement.bind_to.empty()) placement.bind_to = draft.hosts.ppr_object;
+void settle_open_mpi_placement(OptionsBuilder& builder) {
+    PlacementRequest& placement = builder.placement;
+    settle_numbering(builder);
+    if (builder.cpus_to_bind > 0) bind_to_cpus(builder);
+    if (placement.bind_to.empty()) placement.bind_to = builder.hosts.ppr_object;
     // --use-hwthread-cpus alone starts a rank for each hardware thread.
-    if (placement.hwthreads_as_cpus && draft.cpus_to_bind == 0 && !has_counts_or_hosts(draft)) {
-        draft.hosts.ppr_object = "hwthread";
-        draft.hosts.ppr_is_implied = true;
+    if (placement.hwthreads_as_cpus && builder.cpus_to_bind == 0 && !has_counts_or_hosts(builder)) {
+        builder.hosts.ppr_object = "hwthread";
+        builder.hosts.ppr_is_implied = true;
         placement.ranks_per_object = 1;
     }
 }

@@ -77,7 +77,7 @@ void continue_blocks(std::vector<GivenBlock>& blocks, const std::vector<OptionLi
     bool is_closed = false;
     for (const OptionLine& line : lines) {
         const std::string place = fmt::format("{}:{}: ", path, line.number);
-        for (const GivenBlock& part : split_blocks(line.words, Source::file, place)) {
+        for (const GivenBlock& part : split_blocks(line.words, OptionSource::file, place)) {
             const bool has_program = !part.command.empty();
             if (!has_program && part.options.empty()) continue;
             const bool is_second_program = has_program && !blocks.back().command.empty();
@@ -177,7 +177,7 @@ void refuse_further_files(const std::vector<GivenBlock>& blocks) {
     for (const GivenBlock& block : blocks) {
         for (const GivenOption& given : block.options) {
             if (given.option->apply != nullptr) continue;
-            if (given.source == Source::command_line) fail("{} is given twice", given.spelling);
+            if (given.source == OptionSource::command_line) fail("{} is given twice", given.spelling);
             fail("{}{} cannot be used in this file", given.place, given.spelling);
         }
     }

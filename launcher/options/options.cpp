@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "launcher/options/draft.hpp"
+#include "launcher/options/builder.hpp"
 #include "launcher/options/option_files.hpp"
 #include "launcher/options/values.hpp"
 
@@ -42,7 +42,7 @@ std::vector<Setting> choose_settings(const std::vector<GivenBlock>& blocks) {
     std::vector<Setting> settings;
     std::vector<const GivenOption*> global_choices;
     std::vector<std::vector<const GivenOption*>> block_choices(blocks.size());
-    for (const Source source : {Source::command_line, Source::file, Source::variable}) {
+    for (const OptionSource source : {OptionSource::command_line, OptionSource::file, OptionSource::variable}) {
         for (std::size_t index = 0; index < blocks.size(); ++index) {
             for (const GivenOption& given : blocks[index].options) {
                 if (given.source != source) continue;
@@ -62,31 +62,31 @@ std::vector<Setting> choose_settings(const std::vector<GivenBlock>& blocks) {
     return settings;
 }
 
-void apply(const Setting& setting, Draft& draft) {
+void apply(const Setting& setting, OptionsBuilder& builder) {
     const GivenOption& given = *setting.given;
-    draft.block_index = setting.block;
-    draft.source = given.source;
-    if ((given.option->traits.decides & decides::hosts) != 0) draft.source_of_hosts = given.source;
+    builder.block_index = setting.block;
+    builder.source = given.source;
+    if ((given.option->traits.decides & decides::hosts) != 0) builder.source_of_hosts = given.source;
     try {
-        given.option->apply(draft, convert_value(given.option->value, given.values));
+        given.option->apply(builder, convert_value(given.option->value, given.values));
     } catch (const Error& error) {
         fail("{}{}: {}", given.place, given.spelling, error.what());
     }
 }
 
 /// Applies the option that answers, if one was given.
-bool answer(const std::vector<GivenBlock>& blocks, Draft& draft) {
+bool answer(const std::vector<GivenBlock>& blocks, OptionsBuilder& builder) {
     for (const GivenBlock& block : blocks) {
         for (const GivenOption& given : block.options) {
-            if (given.option->traits.answers) apply({&given, 0}, draft);
+            if (given.option->traits.answers) apply({&given, 0}, builder);
         }
     }
-    return draft.answer.has_value();
+    return builder.answer.has_value();
 }
 
-void check_programs(const Draft& draft) {
-    const std::vector<BlockDraft>& blocks = draft.block_drafts;
-    if (draft.singleton_port) {
+void check_programs(const OptionsBuilder& builder) {
+    const std::vector<BlockBuilder>& blocks = builder.block_builders;
+    if (builder.singleton_port) {
         if (blocks.size() > 1 || !blocks.front().app.arguments.empty()) fail("-pmi_args takes no program");
         return;
     }
@@ -98,24 +98,24 @@ void check_programs(const Draft& draft) {
 }
 
 Options parse(const std::vector<std::string>& arguments, const Environment& environment) {
-    Draft draft;
-    draft.environment = &environment;
-    std::vector<GivenBlock> blocks = split_blocks(arguments, Source::command_line);
+    OptionsBuilder builder;
+    builder.environment = &environment;
+    std::vector<GivenBlock> blocks = split_blocks(arguments, OptionSource::command_line);
     // A broken config file must not stand in the way of --help; but a file may ask for help too.
-    if (answer(blocks, draft)) return {.answer = draft.answer};
-    read_option_files(blocks, environment, draft.warnings);
-    if (answer(blocks, draft)) return {.answer = draft.answer};
+    if (answer(blocks, builder)) return {.answer = builder.answer};
+    read_option_files(blocks, environment, builder.warnings);
+    if (answer(blocks, builder)) return {.answer = builder.answer};
 
     for (GivenOption& given : options_from_variables(environment)) {
         blocks.front().options.push_back(std::move(given));
     }
-    draft.block_drafts.resize(blocks.size());
+    builder.block_builders.resize(blocks.size());
     for (std::size_t index = 0; index < blocks.size(); ++index) {
-        draft.block_drafts[index].app.arguments = std::move(blocks[index].command);
+        builder.block_builders[index].app.arguments = std::move(blocks[index].command);
     }
-    for (const Setting& setting : choose_settings(blocks)) apply(setting, draft);
-    check_programs(draft);
-    return finish(std::move(draft));
+    for (const Setting& setting : choose_settings(blocks)) apply(setting, builder);
+    check_programs(builder);
+    return finish(std::move(builder));
 }
 
 }  // namespace

@@ -12,7 +12,7 @@
 
 namespace iolaus::options {
 
-struct Draft;
+struct OptionsBuilder;
 
 enum class ValueKind : std::uint8_t {
     none,  ///< a switch; its variable takes 1 or 0, yes or no, true or false, on or off
@@ -125,7 +125,7 @@ struct Option {
     ValueRule value;
     std::string_view help;
     /// Throws Error. Null for the options that name files of further options.
-    void (*apply)(Draft& draft, const Value& value);
+    void (*apply)(OptionsBuilder& builder, const Value& value);
     Traits traits = {};
 
     std::string_view name() const { return names.substr(0, names.find(' ')); }

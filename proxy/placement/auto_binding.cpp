@@ -70,9 +70,9 @@ std::vector<Piece> cut_into_pieces(const Topology& topology, const RangeSet& hel
     return pieces;
 }
 
-class PieceDealer {
+class PieceAssigner {
 public:
-    explicit PieceDealer(std::vector<Piece>& pieces) {
+    explicit PieceAssigner(std::vector<Piece>& pieces) {
         for (Piece& piece : pieces) free_.push_back(&piece);
         std::stable_sort(free_.begin(), free_.end(),
                          [](const Piece* one, const Piece* other) { return one->grade < other->grade; });
@@ -144,13 +144,13 @@ RanksByWidth sort_by_width(const ThreadCounts& threads, std::size_t room) {
     return ranks;
 }
 
-std::optional<std::vector<RangeSet>> deal_pieces(std::vector<Piece> pieces, const ThreadCounts& threads) {
-    PieceDealer dealer(pieces);
+std::optional<std::vector<RangeSet>> assign_pieces(std::vector<Piece> pieces, const ThreadCounts& threads) {
+    PieceAssigner assigner(pieces);
     std::vector<RangeSet> bindings(threads.size());
-    for (const auto& [width, ranks] : sort_by_width(threads, dealer.room())) {
+    for (const auto& [width, ranks] : sort_by_width(threads, assigner.room())) {
         std::vector<Pool> shares;
         while (shares.size() < ranks.size()) {
-            shares.push_back(dealer.take(width));
+            shares.push_back(assigner.take(width));
             if (shares.back().empty()) return std::nullopt;
         }
         std::sort(shares.begin(), shares.end());  // into topology order: neighbouring ranks talk most
@@ -166,7 +166,7 @@ std::optional<std::vector<RangeSet>> deal_pieces(std::vector<Piece> pieces, cons
 std::optional<std::vector<RangeSet>> bind_automatically(const Topology& topology, const RangeSet& held,
                                                         const ThreadCounts& threads) {
     for (const Grain grain : {Grain::core_per_thread, Grain::whole_cores, Grain::hwthreads}) {
-        if (auto bindings = deal_pieces(cut_into_pieces(topology, held, grain), threads)) return bindings;
+        if (auto bindings = assign_pieces(cut_into_pieces(topology, held, grain), threads)) return bindings;
     }
     return std::nullopt;
 }

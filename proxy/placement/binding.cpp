@@ -87,7 +87,8 @@ public:
                           .holds_cpus = rule.bind.is(Level::core) || rule.bind.is(Level::hwthread)};
         if (overlap(task_.busy, usable_.cpus)) move_off_busy_cores(rule, bindings.cpus);
         if (!request_.rank_by.empty()) {
-            bindings.cpus = deal_round(usable_, parse_objects("--rank-by", request_.rank_by), bindings.cpus);
+            bindings.cpus =
+                assign_round_robin(usable_, parse_objects("--rank-by", request_.rank_by), bindings.cpus);
         }
         return bindings;
     }

@@ -47,15 +47,15 @@ const Gpu* find_gpu(const std::vector<Gpu>& found, std::string_view name) {
 }
 
 /// The devices that the ranks of one environment choose from.
-struct GpuOffer {
+struct VisibleGpus {
     std::string source;
     std::vector<std::string> names;
     std::vector<std::string> variables;  ///< each is set to a rank's devices
     Environment settings;  ///< that make the runtime count as we do
 };
 
-GpuOffer offer_found(const std::vector<Gpu>& found) {
-    GpuOffer offer{.source = "found by hwloc", .variables = {cuda_list}};
+VisibleGpus offer_found(const std::vector<Gpu>& found) {
+    VisibleGpus offer{.source = "found by hwloc", .variables = {cuda_list}};
     for (const Gpu& gpu : found) offer.names.push_back(std::to_string(gpu.number));
     if (found.empty()) return offer;
     switch (found.front().vendor) {
@@ -69,7 +69,7 @@ GpuOffer offer_found(const std::vector<Gpu>& found) {
     return offer;
 }
 
-void split_into_tiles(GpuOffer& offer, const std::vector<Gpu>& found) {
+void split_into_tiles(VisibleGpus& offer, const std::vector<Gpu>& found) {
     for (const std::string& name : std::exchange(offer.names, {})) {
         const Gpu* gpu = name.find('.') == name.npos ? find_gpu(found, name) : nullptr;
         if (gpu == nullptr || gpu->tiles == 0) {
@@ -82,8 +82,9 @@ void split_into_tiles(GpuOffer& offer, const std::vector<Gpu>& found) {
     }
 }
 
-GpuOffer make_offer(const GpuRequest& request, const Environment& environment, const std::vector<Gpu>& found) {
-    GpuOffer offer{.variables = inherited_lists(environment)};
+VisibleGpus make_offer(const GpuRequest& request, const Environment& environment,
+                       const std::vector<Gpu>& found) {
+    VisibleGpus offer{.variables = inherited_lists(environment)};
     if (offer.variables.empty()) {
         offer = offer_found(found);
     } else {
@@ -96,22 +97,23 @@ GpuOffer make_offer(const GpuRequest& request, const Environment& environment, c
     return offer;
 }
 
-class GpuDealer {
+class GpuAssigner {
 public:
-    GpuDealer(const GpuRequest& request, const std::vector<Gpu>& found, const std::vector<std::string>& in_use)
+    GpuAssigner(const GpuRequest& request, const std::vector<Gpu>& found,
+                const std::vector<std::string>& in_use)
         : request_(request), found_(found) {
         for (const std::string& name : in_use) ++users_[name];
     }
 
     /// Comes first for all ranks, so that none loses a near device to a rank for which it is far.
-    void take_near(const GpuOffer& offer, const RangeSet& cpus, GpuShare& share) {
+    void take_near(const VisibleGpus& offer, const RangeSet& cpus, GpuShare& share) {
         for (const std::string& name : offer.names) {
             if (wants_more(offer, share) && users_[name] == 0 && is_near(name, cpus)) take(name, share);
         }
     }
 
     /// Returns whether the rank now has all that it asked for, to itself.
-    bool take_rest(const GpuOffer& offer, const RangeSet& cpus, GpuShare& share) {
+    bool take_rest(const VisibleGpus& offer, const RangeSet& cpus, GpuShare& share) {
         bool is_alone = true;
         const auto cost = [&](const std::string& name) {
             const bool has_it =
@@ -129,7 +131,7 @@ public:
     }
 
 private:
-    bool wants_more(const GpuOffer& offer, const GpuShare& share) const {
+    bool wants_more(const VisibleGpus& offer, const GpuShare& share) const {
         return share.devices.size() < std::min<std::size_t>(request_.per_rank, offer.names.size());
     }
     bool is_near(const std::string& name, const RangeSet& cpus) const {
@@ -154,22 +156,22 @@ void number_blindly(const GpuRequest& request, std::size_t first, GpuShare& shar
     }
 }
 
-void set_gpu_variables(const GpuOffer& offer, const Environment& environment, GpuShare& share) {
+void set_gpu_variables(const VisibleGpus& offer, const Environment& environment, GpuShare& share) {
     for (const std::string& name : offer.variables) share.variables.set(name, join(share.devices, ","));
     for (const auto& [name, value] : offer.settings) {
         if (!environment.has(name)) share.variables.set(name, value);
     }
 }
 
-Shortage describe_gpu_shortage(const GpuRequest& request, const GpuOffer& offer, std::size_t ranks,
+Shortage describe_gpu_shortage(const GpuRequest& request, const VisibleGpus& offer, std::size_t ranks,
                                std::size_t in_use) {
     const std::string_view noun = request.counts_tiles ? "GPU tile" : "GPU";
-    const std::size_t supply = offer.names.size();
-    const std::size_t ranks_that_fit = (supply - std::min(supply, in_use)) / request.per_rank;
-    return {.load = static_cast<double>(ranks * request.per_rank + in_use) / static_cast<double>(supply + 1),
+    const std::size_t capacity = offer.names.size();
+    const std::size_t ranks_that_fit = (capacity - std::min(capacity, in_use)) / request.per_rank;
+    return {.load = static_cast<double>(ranks * request.per_rank + in_use) / static_cast<double>(capacity + 1),
             .arithmetic = fmt::format(
                 "{} x {}{} on {} ({})", counted(ranks, "rank"), counted(request.per_rank, noun),
-                in_use > 0 ? fmt::format(" + {} in use", in_use) : "", counted(supply, noun), offer.source),
+                in_use > 0 ? fmt::format(" + {} in use", in_use) : "", counted(capacity, noun), offer.source),
             .remedy = ranks_that_fit > 0
                           ? fmt::format("run at most {} on a host, or make more GPUs visible",
                                         counted(ranks_that_fit, "rank"))
@@ -192,24 +194,24 @@ std::vector<Gpu> visible_gpus(const std::vector<Gpu>& found, const Environment& 
     return visible;
 }
 
-GpuShares share_gpus(const GpuRequest& request, const std::vector<GpuTaker>& ranks,
+GpuShares share_gpus(const GpuRequest& request, const std::vector<GpuRank>& ranks,
                      const std::vector<Gpu>& found, const std::vector<std::string>& in_use) {
     if (request.per_rank == 0) {
         return {std::vector(ranks.size(), GpuShare{.variables = {{cuda_list, "-1"}, {hip_list, "-1"}}})};
     }
     GpuShares shares{std::vector<GpuShare>(ranks.size())};
-    GpuDealer dealer(request, found, in_use);
-    std::map<const Environment*, GpuOffer> offers;
+    GpuAssigner assigner(request, found, in_use);
+    std::map<const Environment*, VisibleGpus> offers;
     for (std::size_t i = 0; i < ranks.size(); ++i) {
         const auto [entry, is_new] = offers.try_emplace(ranks[i].environment);
         if (is_new) entry->second = make_offer(request, *ranks[i].environment, found);
-        dealer.take_near(entry->second, ranks[i].cpus, shares.ranks[i]);
+        assigner.take_near(entry->second, ranks[i].cpus, shares.ranks[i]);
     }
     for (std::size_t i = 0; i < ranks.size(); ++i) {
         const Environment& environment = *ranks[i].environment;
-        const GpuOffer& offer = offers[&environment];
+        const VisibleGpus& offer = offers[&environment];
         GpuShare& share = shares.ranks[i];
-        if (!dealer.take_rest(offer, ranks[i].cpus, share) && !shares.shortage) {
+        if (!assigner.take_rest(offer, ranks[i].cpus, share) && !shares.shortage) {
             shares.shortage = describe_gpu_shortage(request, offer, ranks.size(), in_use.size());
         }
         if (offer.names.empty() && !lists_visible_gpus(environment)) {

@@ -13,7 +13,7 @@ struct GpuRequest {
 };
 
 /// One rank.
-struct GpuTaker {
+struct GpuRank {
     const Environment* environment = nullptr;
     RangeSet cpus;  ///< empty: unbound
 };
@@ -34,7 +34,7 @@ bool lists_visible_gpus(const Environment& environment);
 std::vector<Gpu> visible_gpus(const std::vector<Gpu>& found, const Environment& environment);
 
 /// Where devices are too few, ranks share them evenly. `in_use` names those of earlier jobs' ranks.
-GpuShares share_gpus(const GpuRequest& request, const std::vector<GpuTaker>& ranks,
+GpuShares share_gpus(const GpuRequest& request, const std::vector<GpuRank>& ranks,
                      const std::vector<Gpu>& found, const std::vector<std::string>& in_use);
 
 }  // namespace iolaus::placement

@@ -33,23 +33,23 @@ std::string describe_binding_widths(const Topology& host, const std::vector<Load
                        unbound > 0 ? fmt::format(" ({} not bound)", unbound) : "");
 }
 
-std::string summarise_host(const Topology& host, const Demand& demand, const RangeSet& usable) {
+std::string summarise_host(const Topology& host, const CpuRequest& cpu_request, const RangeSet& usable) {
     std::map<Threads, std::size_t> kinds;
-    for (const Load& rank : demand.ranks) ++kinds[rank.threads];
+    for (const Load& rank : cpu_request.ranks) ++kinds[rank.threads];
     const std::size_t cores = host.numbers_of(Level::core, usable).size();
     return fmt::format("{} on {}{}, {}", describe_ranks(kinds), counted(cores, "core"),
                        cores == usable.size() ? "" : fmt::format(" ({} CPUs)", usable.size()),
-                       describe_binding_widths(host, demand.ranks));
+                       describe_binding_widths(host, cpu_request.ranks));
 }
 
 class CoreSurvey {
 public:
-    CoreSurvey(const Demand& demand, const RangeSet& usable, RangeSet claimed)
-        : ranks_(demand.ranks),
+    CoreSurvey(const CpuRequest& cpu_request, const RangeSet& usable, RangeSet claimed)
+        : ranks_(cpu_request.ranks),
           usable_(usable),
           held_(std::move(claimed)),
-          crowded_(crowded_cpus(demand, usable)) {
-        for (const Load& rank : demand.earlier) held_.add(rank.cpus);
+          crowded_(crowded_cpus(cpu_request, usable)) {
+        for (const Load& rank : cpu_request.earlier) held_.add(rank.cpus);
     }
 
     CoreRun look_at(const RangeSet& core) const {
@@ -87,9 +87,10 @@ MapSection section_at(const Topology& host, const Domain& core) {
 
 }  // namespace
 
-HostMap map_host(const Topology& host, const Demand& demand, const RangeSet& usable, const RangeSet& claimed) {
-    HostMap map{.summary = summarise_host(host, demand, usable)};
-    const CoreSurvey survey(demand, usable, claimed);
+HostMap map_host(const Topology& host, const CpuRequest& cpu_request, const RangeSet& usable,
+                 const RangeSet& claimed) {
+    HostMap map{.summary = summarise_host(host, cpu_request, usable)};
+    const CoreSurvey survey(cpu_request, usable, claimed);
     for (const Domain& core : host.at(Level::core)) {
         MapSection section = section_at(host, core);
         if (map.sections.empty() || map.sections.back().package != section.package ||

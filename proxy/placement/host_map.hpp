@@ -6,6 +6,7 @@
 namespace iolaus::placement {
 
 /// `claimed` are the CPUs that other launches hold.
-HostMap map_host(const Topology& host, const Demand& demand, const RangeSet& usable, const RangeSet& claimed);
+HostMap map_host(const Topology& host, const CpuRequest& cpu_request, const RangeSet& usable,
+                 const RangeSet& claimed);
 
 }  // namespace iolaus::placement

@@ -21,7 +21,7 @@ std::optional<GpuRequest> gpu_request_of(const PlacementRequest& request) {
 
 class JobPlacer {
 public:
-    JobPlacer(LocalJob& job, const Host& host, const Holdings& holdings)
+    JobPlacer(LocalJob& job, const Host& host, const HeldResources& holdings)
         : job_(job),
           request_(job.plan.placement),
           rule_(parse_binding(host.binding.empty() ? request_.bind_to : host.binding, request_.map_by)),
@@ -29,12 +29,12 @@ public:
           placed_(job.ranks.size()),
           report_{.job = job.plan.id} {
         for (const auto& [rank, holding] : holdings) {
-            demand_.earlier.push_back(holding.load);
+            cpu_request_.earlier.push_back(holding.load);
             gpus_in_use_.insert(gpus_in_use_.end(), holding.gpus.devices.begin(), holding.gpus.devices.end());
         }
     }
 
-    PlacementReport place(Holdings& holdings) {
+    PlacementReport place(HeldResources& holdings) {
         survey_host();
         count_threads();
         if (binds()) bind();
@@ -43,7 +43,7 @@ public:
         if (request_.print_masks || request_.report_bindings) list_bindings();
         if (request_.show_map) draw_map();
         for (const LocalRank& rank : job_.ranks) {
-            placed_[rank.local_index].load = demand_.ranks[rank.local_index];
+            placed_[rank.local_index].load = cpu_request_.ranks[rank.local_index];
             holdings[&rank] = std::move(placed_[rank.local_index]);
         }
         return std::move(report_);
@@ -77,9 +77,9 @@ private:
     void survey_host() {
         const std::optional<Detail> detail = needed_detail();
         if (detail) host_ = discover_host(*detail).topology();
-        supply_.cpus = host_.is_this_machine ? inherited_mask() : host_.cpus;
-        if (host_.is_this_machine) supply_.quota = Cgroups::of_this_process().tightest_cpu_quota();
-        if (detail) supply_.cpus = usable_cpus(host_, supply_.cpus, request_);
+        capacity_.cpus = host_.is_this_machine ? inherited_mask() : host_.cpus;
+        if (host_.is_this_machine) capacity_.quota = Cgroups::of_this_process().tightest_cpu_quota();
+        if (detail) capacity_.cpus = usable_cpus(host_, capacity_.cpus, request_);
     }
 
     bool app_links_openmp(std::uint32_t app) {
@@ -99,19 +99,19 @@ private:
     void count_threads() {
         for (const LocalRank& rank : job_.ranks) {
             const bool is_like_last = rank.local_index > 0 && job_.ranks[rank.local_index - 1].app == rank.app;
-            demand_.ranks.push_back(
-                {.threads = is_like_last ? demand_.ranks.back().threads : threads_of_app(rank.app)});
+            cpu_request_.ranks.push_back(
+                {.threads = is_like_last ? cpu_request_.ranks.back().threads : threads_of_app(rank.app)});
         }
     }
 
     BindingTask binding_task() const {
         BindingTask task{.rule = rule_,
                          .is_spawned = job_.plan.parent.has_value(),
-                         .usable = supply_.cpus,
+                         .usable = capacity_.cpus,
                          .claimed = claimed_};
         for (const LocalRank& rank : job_.ranks) task.ranks.push_back(rank.id);
-        for (const Load& rank : demand_.ranks) task.threads.push_back(rank.threads.if_known());
-        for (const Load& rank : demand_.earlier) task.busy.add(rank.cpus);
+        for (const Load& rank : cpu_request_.ranks) task.threads.push_back(rank.threads.if_known());
+        for (const Load& rank : cpu_request_.earlier) task.busy.add(rank.cpus);
         return task;
     }
 
@@ -125,14 +125,14 @@ private:
         Topology visible = host_;
         visible.gpus = visible_gpus(host_.gpus, environment_of(job_.ranks.front()));
         Bindings bindings = bind_ranks(visible, request_, binding_task());
-        demand_.sharing = bindings.sharing;
+        cpu_request_.sharing = bindings.sharing;
         report_.notices = std::move(bindings.notices);
         if (const auto notice = memory_.notice()) report_.notices.push_back(*notice);
 
         RangeSet ours;
         for (LocalRank& rank : job_.ranks) {
             const RangeSet& cpus = bindings.cpus[rank.local_index];
-            demand_.ranks[rank.local_index].cpus = cpus;
+            cpu_request_.ranks[rank.local_index].cpus = cpus;
             const std::optional<MemoryPolicy> policy = memory_.policy_for(host_, cpus);
             if (!host_.is_this_machine) continue;
             rank.cpus = cpus;
@@ -144,42 +144,43 @@ private:
 
     /// The demand, if the programs that pass `is_openmp` start a thread for each CPU unless told otherwise.
     template <typename Test>
-    Demand with_openmp_default(Test is_openmp) const {
-        Demand demand = demand_;
+    CpuRequest with_openmp_default(Test is_openmp) const {
+        CpuRequest cpu_request = cpu_request_;
         for (const LocalRank& rank : job_.ranks) {
-            Load& load = demand.ranks[rank.local_index];
-            const std::size_t cpus = (load.cpus.empty() ? supply_.cpus : load.cpus).size();
+            Load& load = cpu_request.ranks[rank.local_index];
+            const std::size_t cpus = (load.cpus.empty() ? capacity_.cpus : load.cpus).size();
             const Threads threads = default_openmp_threads(environment_of(rank), cpus);
             if (threads.count > load.threads.count && !openmp_threads(environment_of(rank)) &&
                 is_openmp(rank.app)) {
                 load.threads = threads;
             }
         }
-        return demand;
+        return cpu_request;
     }
 
     Wording wording() const {
         Wording words{.ranks_option = job_.ranks.size() == job_.plan.size() ? "-n" : "-ppn"};
         if (job_.plan.parent) words.ranks_option.clear();
-        if (host_.is_this_machine) words.mask_source = source_of_mask(supply_.cpus);
+        if (host_.is_this_machine) words.mask_source = source_of_mask(capacity_.cpus);
         if (!request_.cpu_set.empty()) words.mask_source = "--cpu-set";
         return words;
     }
 
     void check_cpus() {
         // Programs' files are read only where the worst that they could say would matter.
-        if (!find_excess(with_openmp_default([](std::uint32_t /*app*/) { return true; }), supply_)) return;
-        demand_ = with_openmp_default([&](std::uint32_t app) { return app_links_openmp(app); });
-        const std::optional<Excess> excess = find_excess(demand_, supply_);
+        if (!find_oversubscription(with_openmp_default([](std::uint32_t /*app*/) { return true; }), capacity_))
+            return;
+        cpu_request_ = with_openmp_default([&](std::uint32_t app) { return app_links_openmp(app); });
+        const std::optional<Oversubscription> excess = find_oversubscription(cpu_request_, capacity_);
         if (!excess) return;
         job_.oversubscribed = true;
         if (request_.oversubscribe != Oversubscribe::allow) report_.cpu_shortage = describe(*excess, wording());
     }
 
     void assign_gpus(const GpuRequest& gpus) {
-        std::vector<GpuTaker> takers;
+        std::vector<GpuRank> takers;
         for (const LocalRank& rank : job_.ranks)
-            takers.push_back({&environment_of(rank), demand_.ranks[rank.local_index].cpus});
+            takers.push_back({&environment_of(rank), cpu_request_.ranks[rank.local_index].cpus});
         GpuShares shares = share_gpus(gpus, takers, host_.gpus, gpus_in_use_);
         for (std::size_t index = 0; index < placed_.size(); ++index)
             placed_[index].gpus = std::move(shares.ranks[index]);
@@ -189,7 +190,7 @@ private:
     void list_bindings() {
         report_.mask_width = host_.cpus.empty() ? 0 : host_.cpus.back() + 1;
         for (const LocalRank& rank : job_.ranks) {
-            const RangeSet& cpus = demand_.ranks[rank.local_index].cpus;
+            const RangeSet& cpus = cpu_request_.ranks[rank.local_index].cpus;
             report_.bindings.push_back({rank.id, cpus, host_.numbers_of(Level::package, cpus),
                                         host_.numbers_of(Level::core, cpus),
                                         join(placed_[rank.local_index].gpus.devices, ",")});
@@ -197,9 +198,9 @@ private:
     }
 
     void draw_map() {
-        HostMap map = map_host(host_, demand_, supply_.cpus, claimed_);
+        HostMap map = map_host(host_, cpu_request_, capacity_.cpus, claimed_);
         if (gpu_request_of(request_).value_or(GpuRequest()).per_rank > 0) {
-            for (const Holding& rank : placed_) map.gpus.push_back(join(rank.gpus.devices, ","));
+            for (const RankResources& rank : placed_) map.gpus.push_back(join(rank.gpus.devices, ","));
         }
         report_.map = std::move(map);
     }
@@ -211,18 +212,18 @@ private:
     std::vector<std::string> gpus_in_use_;
 
     Topology host_{.is_this_machine = true};  ///< blank unless the job needs it
-    Supply supply_;
+    CpuCapacity capacity_;
     RangeSet claimed_;
     std::map<std::string, bool> links_openmp_;
 
-    Demand demand_;
-    std::vector<Holding> placed_;
+    CpuRequest cpu_request_;
+    std::vector<RankResources> placed_;
     PlacementReport report_;
 };
 
 }  // namespace
 
-PlacementReport place_job(LocalJob& job, const Host& host, Holdings& holdings) {
+PlacementReport place_job(LocalJob& job, const Host& host, HeldResources& holdings) {
     return JobPlacer(job, host, holdings).place(holdings);
 }
 

@@ -9,15 +9,15 @@
 namespace iolaus::placement {
 
 /// What a rank holds from the time it is placed until it ends.
-struct Holding {
+struct RankResources {
     Load load;
     GpuShare gpus;
     std::vector<Fd> claims;
 };
 
-using Holdings = std::map<const LocalRank*, Holding>;
+using HeldResources = std::map<const LocalRank*, RankResources>;
 
 /// Fills in the job's placement, and adds its ranks to `holdings`. Throws Error.
-PlacementReport place_job(LocalJob& job, const Host& host, Holdings& holdings);
+PlacementReport place_job(LocalJob& job, const Host& host, HeldResources& holdings);
 
 }  // namespace iolaus::placement

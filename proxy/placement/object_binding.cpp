@@ -159,8 +159,8 @@ std::vector<RangeSet> bind_to_objects(const Topology& topology, const ObjectBind
     return bindings;
 }
 
-std::vector<RangeSet> deal_round(const Topology& topology, const Objects& objects,
-                                 std::vector<RangeSet> bindings) {
+std::vector<RangeSet> assign_round_robin(const Topology& topology, const Objects& objects,
+                                         std::vector<RangeSet> bindings) {
     std::map<std::size_t, std::size_t> visits;
     std::map<std::pair<std::size_t, std::size_t>, RangeSet> by_visit_and_object;
     for (const HeldCpu& held : in_topology_order(topology, find_objects(topology, objects))) {

@@ -11,7 +11,7 @@ std::vector<RangeSet> bind_to_objects(const Topology& topology, const ObjectBind
                                       std::uint32_t ranks_in_a_row);
 
 /// The same bindings, dealt to the ranks from each of the objects in turn.
-std::vector<RangeSet> deal_round(const Topology& topology, const Objects& objects,
-                                 std::vector<RangeSet> bindings);
+std::vector<RangeSet> assign_round_robin(const Topology& topology, const Objects& objects,
+                                         std::vector<RangeSet> bindings);
 
 }  // namespace iolaus::placement

@@ -6,19 +6,19 @@ namespace iolaus::placement {
 namespace {
 
 /// Gives each thread a CPU of its own, moving earlier threads aside where that helps: a bipartite matching.
-class Seating {
+class CpuMatching {
 public:
     /// The CPUs that are too few for the rank and its rivals; empty where all its threads have a seat.
-    RangeSet seat(const RangeSet& cpus, std::uint32_t threads) {
+    RangeSet match(const RangeSet& cpus, std::uint32_t threads) {
         for (std::uint32_t thread = 0; thread < threads; ++thread) {
             RangeSet tried;
-            if (!seat_one(cpus, tried)) return tried;
+            if (!match_one(cpus, tried)) return tried;
         }
         return {};
     }
 
 private:
-    bool seat_one(const RangeSet& cpus, RangeSet& tried) {
+    bool match_one(const RangeSet& cpus, RangeSet& tried) {
         if (const RangeSet vacant = without(cpus, taken_); !vacant.empty()) {
             taken_.add(vacant.front());
             sitters_[vacant.front()] = &cpus;
@@ -27,7 +27,7 @@ private:
         const RangeSet untried = without(cpus, tried);
         tried.add(untried);
         for (const std::uint32_t cpu : untried.members()) {
-            if (!seat_one(*sitters_[cpu], tried)) continue;
+            if (!match_one(*sitters_[cpu], tried)) continue;
             sitters_[cpu] = &cpus;
             return true;
         }
@@ -45,29 +45,30 @@ std::uint64_t total_threads(const std::vector<Load>& ranks) {
 }
 
 /// The CPUs that this job's bindings share without the user having meant it.
-RangeSet overlapping_cpus(const Demand& demand) {
+RangeSet overlapping_cpus(const CpuRequest& cpu_request) {
     RangeSet bound;
     RangeSet twice;
     std::vector<const RangeSet*> pools;
     const auto add = [&](const RangeSet& cpus) {
         const auto is_same = [&](const RangeSet* pool) { return *pool == cpus; };
-        if (demand.sharing == Sharing::equal_sets && std::any_of(pools.begin(), pools.end(), is_same)) return;
+        if (cpu_request.sharing == Sharing::equal_sets && std::any_of(pools.begin(), pools.end(), is_same))
+            return;
         pools.push_back(&cpus);
         twice.add(bound.intersection(cpus));
         bound.add(cpus);
     };
-    for (const Load& rank : demand.earlier) add(rank.cpus);
+    for (const Load& rank : cpu_request.earlier) add(rank.cpus);
     twice = {};  // what earlier jobs share among themselves is not this job's doing
-    for (const Load& rank : demand.ranks) add(rank.cpus);
+    for (const Load& rank : cpu_request.ranks) add(rank.cpus);
     return twice;
 }
 
 template <typename Test>
-Excess with_ranks(Excess excess, const Demand& demand, Test is_involved) {
-    for (const Load& rank : demand.ranks) {
+Oversubscription with_ranks(Oversubscription excess, const CpuRequest& cpu_request, Test is_involved) {
+    for (const Load& rank : cpu_request.ranks) {
         if (is_involved(rank)) ++excess.ranks[rank.threads];
     }
-    for (const Load& rank : demand.earlier) {
+    for (const Load& rank : cpu_request.earlier) {
         if (!is_involved(rank)) continue;
         ++excess.earlier_ranks;
         excess.earlier_threads += rank.threads.count;
@@ -75,48 +76,51 @@ Excess with_ranks(Excess excess, const Demand& demand, Test is_involved) {
     return excess;
 }
 
-std::optional<Excess> find_host_excess(const Demand& demand, const Supply& supply) {
-    Excess excess{.limit = Excess::Limit::cpus, .supply = static_cast<double>(supply.cpus.size())};
-    if (supply.quota && *supply.quota < excess.supply)
-        excess = {.limit = Excess::Limit::quota, .supply = *supply.quota};
-    const auto threads = static_cast<double>(total_threads(demand.ranks) + total_threads(demand.earlier));
+std::optional<Oversubscription> find_on_host(const CpuRequest& cpu_request, const CpuCapacity& capacity) {
+    Oversubscription excess{.limit = Oversubscription::Limit::cpus,
+                            .capacity = static_cast<double>(capacity.cpus.size())};
+    if (capacity.quota && *capacity.quota < excess.capacity)
+        excess = {.limit = Oversubscription::Limit::quota, .capacity = *capacity.quota};
+    const auto threads =
+        static_cast<double>(total_threads(cpu_request.ranks) + total_threads(cpu_request.earlier));
     // A lone thread competes with nobody, however small the quota.
-    if (threads <= std::max(excess.supply, 1.0)) return std::nullopt;
-    return with_ranks(excess, demand, [](const Load& /*rank*/) { return true; });
+    if (threads <= std::max(excess.capacity, 1.0)) return std::nullopt;
+    return with_ranks(excess, cpu_request, [](const Load& /*rank*/) { return true; });
 }
 
-std::optional<Excess> find_binding_excess(const Demand& demand, const RangeSet& usable) {
-    if (const RangeSet cpus = crowded_cpus(demand, usable); !cpus.empty()) {
+std::optional<Oversubscription> find_in_bindings(const CpuRequest& cpu_request, const RangeSet& usable) {
+    if (const RangeSet cpus = crowded_cpus(cpu_request, usable); !cpus.empty()) {
         return with_ranks(
-            {Excess::Limit::binding, static_cast<double>(cpus.size()), cpus}, demand,
+            {Oversubscription::Limit::binding, static_cast<double>(cpus.size()), cpus}, cpu_request,
             [&](const Load& rank) { return !rank.cpus.empty() && without(rank.cpus, cpus).empty(); });
     }
-    if (demand.sharing == Sharing::any) return std::nullopt;
-    const RangeSet cpus = overlapping_cpus(demand);
+    if (cpu_request.sharing == Sharing::any) return std::nullopt;
+    const RangeSet cpus = overlapping_cpus(cpu_request);
     if (cpus.empty()) return std::nullopt;
-    return with_ranks({Excess::Limit::overlap, static_cast<double>(cpus.size()), cpus}, demand,
+    return with_ranks({Oversubscription::Limit::overlap, static_cast<double>(cpus.size()), cpus}, cpu_request,
                       [&](const Load& rank) { return overlap(rank.cpus, cpus); });
 }
 
 }  // namespace
 
-std::optional<Excess> find_excess(const Demand& demand, const Supply& supply) {
-    if (auto excess = find_host_excess(demand, supply)) return excess;
+std::optional<Oversubscription> find_oversubscription(const CpuRequest& cpu_request,
+                                                      const CpuCapacity& capacity) {
+    if (auto excess = find_on_host(cpu_request, capacity)) return excess;
     const auto is_bound = [](const Load& rank) { return !rank.cpus.empty(); };
-    if (std::none_of(demand.ranks.begin(), demand.ranks.end(), is_bound)) return std::nullopt;
-    return find_binding_excess(demand, supply.cpus);
+    if (std::none_of(cpu_request.ranks.begin(), cpu_request.ranks.end(), is_bound)) return std::nullopt;
+    return find_in_bindings(cpu_request, capacity.cpus);
 }
 
-RangeSet crowded_cpus(const Demand& demand, const RangeSet& usable) {
-    Seating seating;
+RangeSet crowded_cpus(const CpuRequest& cpu_request, const RangeSet& usable) {
+    CpuMatching matching;
     const auto cpus_of = [&](const Load& rank) -> const RangeSet& {
         return rank.cpus.empty() ? usable : rank.cpus;
     };
-    for (const Load& rank : demand.earlier) seating.seat(cpus_of(rank), rank.threads.count);
+    for (const Load& rank : cpu_request.earlier) matching.match(cpus_of(rank), rank.threads.count);
     RangeSet crowded;
-    for (const Load& rank : demand.ranks) {
+    for (const Load& rank : cpu_request.ranks) {
         if (!without(cpus_of(rank), crowded).empty())
-            crowded.add(seating.seat(cpus_of(rank), rank.threads.count));
+            crowded.add(matching.match(cpus_of(rank), rank.threads.count));
     }
     return crowded;
 }

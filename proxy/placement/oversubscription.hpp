@@ -13,38 +13,39 @@ struct Load {
     Threads threads;
 };
 
-struct Demand {
+struct CpuRequest {
     std::vector<Load> ranks;
     std::vector<Load> earlier;  ///< the ranks of earlier jobs that still run
     Sharing sharing = Sharing::any;
 };
 
-struct Supply {
+struct CpuCapacity {
     RangeSet cpus;
     std::optional<double> quota;
 };
 
-struct Excess {
+struct Oversubscription {
     enum class Limit : std::uint8_t { cpus, quota, binding, overlap };
     Limit limit = Limit::cpus;
-    double supply = 0;
+    double capacity = 0;
     RangeSet cpus;  ///< where it is, for a binding or an overlap
     std::map<Threads, std::size_t> ranks;  ///< how many of each kind
     std::size_t earlier_ranks = 0;
     std::uint64_t earlier_threads = 0;
 };
 
-std::optional<Excess> find_excess(const Demand& demand, const Supply& supply);
+std::optional<Oversubscription> find_oversubscription(const CpuRequest& cpu_request,
+                                                      const CpuCapacity& capacity);
 
 /// The CPUs on which threads must take turns, however the kernel arranges them.
-RangeSet crowded_cpus(const Demand& demand, const RangeSet& usable);
+RangeSet crowded_cpus(const CpuRequest& cpu_request, const RangeSet& usable);
 
 struct Wording {
     std::string mask_source;  ///< what made the CPUs fewer than the host has, if anything did
     std::string ranks_option;  ///< "-n" or "-ppn"; empty for a spawned job
 };
 
-Shortage describe(const Excess& excess, const Wording& wording);
+Shortage describe(const Oversubscription& excess, const Wording& wording);
 
 /// "16 ranks x 4 threads (OMP_NUM_THREADS) + 1 rank".
 std::string describe_ranks(const std::map<Threads, std::size_t>& ranks);

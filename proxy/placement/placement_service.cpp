@@ -18,7 +18,7 @@ public:
     void setup_rank(LocalRank& rank, RankLaunch& launch) override {
         launch.spec.cpus = rank.cpus;
         launch.spec.memory_policy = rank.memory_policy;
-        const placement::Holding& holding = holdings_[&rank];
+        const placement::RankResources& holding = holdings_[&rank];
         launch.spec.environment.merge(holding.gpus.variables);
         if (!holding.load.cpus.empty()) launch.spec.environment.set("HYDRA_USER_PROVIDED_BINDING", "1");
     }
@@ -31,7 +31,7 @@ public:
 
 private:
     ProxyCore& core_;
-    placement::Holdings holdings_;
+    placement::HeldResources holdings_;
 };
 
 }  // namespace

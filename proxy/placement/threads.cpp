@@ -50,14 +50,14 @@ std::optional<std::uint32_t> openmp_threads(const Environment& environment) {
 Threads default_openmp_threads(const Environment& environment, std::size_t cpus) {
     const std::uint64_t count =
         most_active_levels(environment) == 0 ? 1 : std::min<std::uint64_t>(cpus, most_threads(environment));
-    return {static_cast<std::uint32_t>(count), Threads::Source::openmp_default};
+    return {static_cast<std::uint32_t>(count), Threads::Origin::openmp_default};
 }
 
 Threads threads_per_rank(const PlacementRequest& request, std::optional<std::uint32_t> openmp_threads) {
-    if (request.cpus_per_rank) return {std::max(*request.cpus_per_rank, 1U), Threads::Source::option};
-    if (openmp_threads) return {*openmp_threads, Threads::Source::variable};
+    if (request.cpus_per_rank) return {std::max(*request.cpus_per_rank, 1U), Threads::Origin::option};
+    if (openmp_threads) return {*openmp_threads, Threads::Origin::variable};
     if (request.scheduler_cpus_per_rank) {
-        return {std::max(*request.scheduler_cpus_per_rank, 1U), Threads::Source::scheduler};
+        return {std::max(*request.scheduler_cpus_per_rank, 1U), Threads::Origin::scheduler};
     }
     return {};
 }

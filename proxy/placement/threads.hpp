@@ -7,12 +7,12 @@
 namespace iolaus::placement {
 
 struct Threads {
-    enum class Source : std::uint8_t { unknown, option, variable, scheduler, openmp_default };
+    enum class Origin : std::uint8_t { unknown, option, variable, scheduler, openmp_default };
     std::uint32_t count = 1;
-    Source source = Source::unknown;
+    Origin source = Origin::unknown;
 
     std::optional<std::uint32_t> if_known() const {
-        return source == Source::unknown ? std::nullopt : std::optional(count);
+        return source == Origin::unknown ? std::nullopt : std::optional(count);
     }
     friend bool operator<(const Threads& one, const Threads& other) {
         return std::pair(one.count, one.source) < std::pair(other.count, other.source);

@@ -97,10 +97,9 @@ void host_list(std::string_view input) {
 
 void rank_map(std::string_view input) {
     constexpr std::size_t hosts = 8;
-    const std::vector<planning::Stretch> stretches = planning::parse_rank_map(up_to_nul(input), hosts);
-    require(!stretches.empty() && stretches.size() <= planning::max_stretches, "a map is within the limit");
-    for (const planning::Stretch& stretch : stretches)
-        require(stretch.host < hosts, "a map uses only listed hosts");
+    const std::vector<planning::SlotRun> runs = planning::parse_rank_map(up_to_nul(input), hosts);
+    require(!runs.empty() && runs.size() <= planning::max_runs, "a map is within the limit");
+    for (const planning::SlotRun& run : runs) require(run.host < hosts, "a map uses only listed hosts");
 }
 
 void rank_file(std::string_view input) {

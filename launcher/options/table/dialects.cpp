@@ -4,7 +4,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "iofwd/pattern.hpp"
-#include "launcher/options/draft.hpp"
+#include "launcher/options/builder.hpp"
 #include "launcher/options/open_mpi.hpp"
 #include "launcher/options/table.hpp"
 
@@ -12,28 +12,29 @@ namespace iolaus::options {
 namespace {
 
 /// As in Open MPI 5, what the first block exports reaches all blocks.
-void export_variable(Draft& draft, const Value& value) {
-    Environment& variables = draft.block_index == 0 ? draft.global_variables : draft.block().app.variables;
+void export_variable(OptionsBuilder& builder, const Value& value) {
+    Environment& variables =
+        builder.block_index == 0 ? builder.global_variables : builder.block().app.variables;
     const std::size_t equals = value.text.find('=');
     const std::string name = value.text.substr(0, equals);
     if (name.empty()) fail("the name is empty");
     if (equals != std::string::npos) {
         variables.set(name, value.text.substr(equals + 1));
     } else if (name.ends_with('*')) {
-        for (const auto& [candidate, text] : *draft.environment) {
+        for (const auto& [candidate, text] : *builder.environment) {
             if (candidate.starts_with(name.substr(0, name.size() - 1))) variables.set(candidate, text);
         }
-    } else if (const auto text = draft.environment->get(name)) {
+    } else if (const auto text = builder.environment->get(name)) {
         variables.set(name, *text);
     } else {
-        draft.warnings.push_back(fmt::format("-x {}: there is no such variable", name));
+        builder.warnings.push_back(fmt::format("-x {}: there is no such variable", name));
     }
 }
 
 /// The library reads its parameters from the environment. A few are addressed to the launcher.
-void set_mca_parameter(Draft& draft, const Value& value) {
-    draft.global_variables.set("OMPI_MCA_" + value.name, value.text);
-    StarterSettings& starter = draft.settings.starter;
+void set_mca_parameter(OptionsBuilder& builder, const Value& value) {
+    builder.global_variables.set("OMPI_MCA_" + value.name, value.text);
+    StarterSettings& starter = builder.settings.starter;
     auto words = split_words(value.text);
     if (value.name == "plm_rsh_agent" || value.name == "plm_ssh_agent") {
         words = split_words(split(value.text, ':').front());
@@ -45,19 +46,19 @@ void set_mca_parameter(Draft& draft, const Value& value) {
     }
 }
 
-void set_prefix(Draft& draft, const Value& value) {
+void set_prefix(OptionsBuilder& builder, const Value& value) {
     const auto put_first = [&](const std::string& name, const std::string& directory) {
         const std::string rest =
-            draft.global_variables.get(name).value_or(draft.environment->get(name).value_or(""));
-        draft.global_variables.set(name, rest.empty() ? directory : directory + ":" + rest);
+            builder.global_variables.get(name).value_or(builder.environment->get(name).value_or(""));
+        builder.global_variables.set(name, rest.empty() ? directory : directory + ":" + rest);
     };
     put_first("PATH", value.text + "/bin");
     put_first("LD_LIBRARY_PATH", value.text + "/lib");
 }
 
-void set_output_tree(Draft& draft, const Value& value) {
+void set_output_tree(OptionsBuilder& builder, const Value& value) {
     constexpr std::string_view no_copy = ":nocopy";
-    OutputSettings& output = draft.settings.output;
+    OutputSettings& output = builder.settings.output;
     std::string_view directory = value.text;
     output.also_to_streams = !lower_case(directory).ends_with(no_copy);
     if (!output.also_to_streams) directory.remove_suffix(no_copy.size());
@@ -68,30 +69,30 @@ void set_output_tree(Draft& draft, const Value& value) {
 
 constexpr std::string_view open_mpi_tag = "[1,%r]<%s>:";
 
-void set_output_directives(Draft& draft, const Value& value) {
+void set_output_directives(OptionsBuilder& builder, const Value& value) {
     for (const std::string_view directive : split(value.text, ',')) {
         const std::string name = lower_case(directive.substr(0, directive.find('=')));
         if (name == "tag") {
-            draft.settings.output.label = open_mpi_tag;
+            builder.settings.output.label = open_mpi_tag;
         } else if (name == "timestamp") {
-            draft.timestamps = Timestamps::open_mpi;
+            builder.timestamps = Timestamps::open_mpi;
         } else if (name == "merge" || name == "merge-stderr-to-stdout") {
-            draft.settings.output.merge_stderr = true;
+            builder.settings.output.merge_stderr = true;
         } else if ((name == "dir" || name == "directory") && name.size() < directive.size()) {
-            set_output_tree(draft, {std::string(directive.substr(name.size() + 1))});
+            set_output_tree(builder, {std::string(directive.substr(name.size() + 1))});
         } else {
             fail("expected tag, timestamp, merge or dir=DIR, not '{}'", directive);
         }
     }
 }
 
-void set_displays(Draft& draft, const Value& value) {
+void set_displays(OptionsBuilder& builder, const Value& value) {
     for (const std::string_view directive : split(value.text, ',')) {
         const std::string name = lower_case(directive);
         if (name == "bind" || name == "bindings") {
-            draft.placement.report_bindings = true;
+            builder.placement.report_bindings = true;
         } else if (name == "map" || name == "alloc" || name == "allocation") {
-            draft.placement.show_map = true;
+            builder.placement.show_map = true;
         } else {
             fail("expected map, allocation or bindings, not '{}'", directive);
         }
@@ -99,19 +100,19 @@ void set_displays(Draft& draft, const Value& value) {
 }
 
 /// A number of CPUs for each rank, or list:0-5,7:8 with colons between the ranks.
-void set_intel_binding(Draft& draft, const Value& value) {
+void set_intel_binding(OptionsBuilder& builder, const Value& value) {
     constexpr std::string_view list = "list:";
     if (!value.text.starts_with(list)) {
         const auto depth = parse_number<std::uint16_t>(value.text);
         if (!depth || *depth == 0)
             fail("expected a number of CPUs, or list:CPUS:CPUS..., not '{}'", value.text);
-        draft.placement.bind_to = fmt::format("hwthread:{}", *depth);
+        builder.placement.bind_to = fmt::format("hwthread:{}", *depth);
         return;
     }
     std::string entries = value.text.substr(list.size());
     std::replace(entries.begin(), entries.end(), ',', '+');
     std::replace(entries.begin(), entries.end(), ':', ',');
-    draft.placement.bind_to = "user:" + entries;
+    builder.placement.bind_to = "user:" + entries;
 }
 
 constexpr Traits of_ranks_per_host{.decides = decides::ranks_per_host};
@@ -123,7 +124,7 @@ constexpr Option open_mpi_rows[] = {
     {"-N",
      takes::integer(0, most_ranks),
      "Beside -n, ranks per host; alone, as -n",
-     [](Draft& d, const Value& v) { d.block().capital_n = v.count(); },
+     [](OptionsBuilder& d, const Value& v) { d.block().capital_n = v.count(); },
      {.per_block = true}},
     {"-x",
      takes::text("NAME[=VALUE]"),
@@ -133,53 +134,56 @@ constexpr Option open_mpi_rows[] = {
     {"--mca --gmca --omca --prtemca", takes::assignment, "Set OMPI_MCA_NAME for all ranks", set_mca_parameter,
      may_repeat},
     {"--pmixmca --gpmixmca", takes::assignment, "Set PMIX_MCA_NAME for all ranks",
-     [](Draft& d, const Value& v) { d.global_variables.set("PMIX_MCA_" + v.name, v.text); }, may_repeat},
+     [](OptionsBuilder& d, const Value& v) { d.global_variables.set("PMIX_MCA_" + v.name, v.text); },
+     may_repeat},
     {"--prefix", takes::directory, "Put DIR/bin and DIR/lib first in the ranks' paths", set_prefix},
     {"--app", takes::file, "Read the blocks from FILE, one a line", nullptr},
     {"--default-hostfile", takes::file, "As -f, where no other option names hosts",
-     [](Draft& d, const Value& v) { d.default_host_file = v.text; }},
+     [](OptionsBuilder& d, const Value& v) { d.default_host_file = v.text; }},
     {"--rankfile -rf", takes::file, "Take each rank's host and cores from FILE",
-     [](Draft& d, const Value& v) { d.hosts.rank_file = v.text; }},
+     [](OptionsBuilder& d, const Value& v) { d.hosts.rank_file = v.text; }},
     {"--rank-by", takes::text("WHAT", "slot node fill span core hwthread socket numa"),
-     "The order in which ranks are numbered", [](Draft& d, const Value& v) { apply_rank_by(d, v.text); }},
+     "The order in which ranks are numbered",
+     [](OptionsBuilder& d, const Value& v) { apply_rank_by(d, v.text); }},
     {"--npernode", takes::integer(1, most_per_host), "As --map-by ppr:N:node",
-     [](Draft& d, const Value& v) { apply_ranks_per_node(d, v.count()); }, of_ranks_per_host},
-    {"--pernode", takes::nothing, "As --npernode 1", [](Draft& d, const Value&) { apply_ranks_per_node(d, 1); },
-     of_ranks_per_host},
+     [](OptionsBuilder& d, const Value& v) { apply_ranks_per_node(d, v.count()); }, of_ranks_per_host},
+    {"--pernode", takes::nothing, "As --npernode 1",
+     [](OptionsBuilder& d, const Value&) { apply_ranks_per_node(d, 1); }, of_ranks_per_host},
     {"--npersocket", takes::integer(1, most_per_host), "As --map-by ppr:N:socket",
-     [](Draft& d, const Value& v) { apply_map_by(d, fmt::format("ppr:{}:socket", v.number)); }, of_mapping},
-    {"--bynode", takes::nothing, "As --map-by node", [](Draft& d, const Value&) { apply_map_by(d, "node"); },
+     [](OptionsBuilder& d, const Value& v) { apply_map_by(d, fmt::format("ppr:{}:socket", v.number)); },
      of_mapping},
-    {"--byslot", takes::nothing, "As --map-by slot", [](Draft& d, const Value&) { apply_map_by(d, "slot"); },
-     of_mapping},
+    {"--bynode", takes::nothing, "As --map-by node",
+     [](OptionsBuilder& d, const Value&) { apply_map_by(d, "node"); }, of_mapping},
+    {"--byslot", takes::nothing, "As --map-by slot",
+     [](OptionsBuilder& d, const Value&) { apply_map_by(d, "slot"); }, of_mapping},
     {"--bind-to-core", takes::nothing, "As -bind-to core",
-     [](Draft& d, const Value&) { apply_bind_to(d, "core"); }, of_binding},
+     [](OptionsBuilder& d, const Value&) { apply_bind_to(d, "core"); }, of_binding},
     {"--bind-to-socket", takes::nothing, "As -bind-to socket",
-     [](Draft& d, const Value&) { apply_bind_to(d, "socket"); }, of_binding},
+     [](OptionsBuilder& d, const Value&) { apply_bind_to(d, "socket"); }, of_binding},
     {"--cpus-per-proc", takes::integer(1, most_cpus_per_rank), "As --map-by :PE=N",
-     [](Draft& d, const Value& v) { d.cpus_to_bind = v.count(); }},
+     [](OptionsBuilder& d, const Value& v) { d.cpus_to_bind = v.count(); }},
     {"--cpu-set --cpu-list", takes::text("CORES"), "Keep the job to these cores, such as 0-3,8",
-     [](Draft& d, const Value& v) { d.placement.cpu_set = v.text; }},
+     [](OptionsBuilder& d, const Value& v) { d.placement.cpu_set = v.text; }},
     {"--use-hwthread-cpus", takes::nothing, "Count hardware threads, not cores",
-     [](Draft& d, const Value&) { d.placement.hwthreads_as_cpus = true; }, may_repeat},
+     [](OptionsBuilder& d, const Value&) { d.placement.hwthreads_as_cpus = true; }, may_repeat},
     {"--nooversubscribe",
      takes::nothing,
      "As --oversubscribe=refuse",
-     [](Draft& d, const Value&) { d.placement.oversubscribe = Oversubscribe::refuse; },
+     [](OptionsBuilder& d, const Value&) { d.placement.oversubscribe = Oversubscribe::refuse; },
      {.decides = decides::oversubscription}},
     {"--display-map --display-allocation", takes::nothing, "Show where ranks run, then start them",
-     [](Draft& d, const Value&) { d.placement.show_map = true; }, may_repeat},
+     [](OptionsBuilder& d, const Value&) { d.placement.show_map = true; }, may_repeat},
     {"--display", takes::text("WHAT", "map allocation bindings"), "As --display-map or -report-bindings",
      set_displays, may_repeat},
     {"--tag-output",
      takes::nothing,
      "Put [1,RANK]<STREAM>: before each line",
-     [](Draft& d, const Value&) { d.settings.output.label = open_mpi_tag; },
+     [](OptionsBuilder& d, const Value&) { d.settings.output.label = open_mpi_tag; },
      {.decides = decides::label}},
     {"--timestamp-output", takes::nothing, "Put the time and stream before each line",
-     [](Draft& d, const Value&) { d.timestamps = Timestamps::open_mpi; }},
+     [](OptionsBuilder& d, const Value&) { d.timestamps = Timestamps::open_mpi; }},
     {"--merge-stderr-to-stdout", takes::nothing, "Send the ranks' stderr where their stdout goes",
-     [](Draft& d, const Value&) { d.settings.output.merge_stderr = true; }},
+     [](OptionsBuilder& d, const Value&) { d.settings.output.merge_stderr = true; }},
     {"--output-filename",
      takes::directory,
      "Copy output to DIR/1/rank.N/stdout and stderr",
@@ -187,22 +191,23 @@ constexpr Option open_mpi_rows[] = {
      {.decides = decides::stdout_file | decides::stderr_file}},
     {"--output", takes::text("HOW", "tag timestamp merge"), "Those four, as tag,timestamp,merge,dir=DIR",
      set_output_directives, may_repeat},
-    {"--allow-run-as-root", takes::nothing, "Not needed: root may always run jobs", [](Draft&, const Value&) {},
-     may_repeat},
+    {"--allow-run-as-root", takes::nothing, "Not needed: root may always run jobs",
+     [](OptionsBuilder&, const Value&) {}, may_repeat},
 };
 
 constexpr Option intel_rows[] = {
     {"-cpu-bind", takes::text("N|list:CPUS"), "Bind each rank to N CPUs, or as in list:0-1:2,3",
      set_intel_binding, of_binding},
     {"-rr", takes::nothing, "Give one rank to each host in turn",
-     [](Draft& d, const Value&) { d.hosts.round_robin = true; }},
+     [](OptionsBuilder& d, const Value&) { d.hosts.round_robin = true; }},
     {"-print-rank-map", takes::nothing, "Print each host's ranks before they start",
-     [](Draft& d, const Value&) { d.print_rank_map = true; }},
+     [](OptionsBuilder& d, const Value&) { d.print_rank_map = true; }},
     {"-prepend-timestamp", takes::nothing, "Put the time before each line",
-     [](Draft& d, const Value&) { d.timestamps = Timestamps::intel; }},
+     [](OptionsBuilder& d, const Value&) { d.timestamps = Timestamps::intel; }},
     {"-silent-abort", takes::nothing, "Print no message about MPI_Abort",
-     [](Draft& d, const Value&) { d.silent_abort = true; }},
-    {"-ordered-output", takes::nothing, "Not needed: lines are never mixed", [](Draft&, const Value&) {}},
+     [](OptionsBuilder& d, const Value&) { d.silent_abort = true; }},
+    {"-ordered-output", takes::nothing, "Not needed: lines are never mixed",
+     [](OptionsBuilder&, const Value&) {}},
 };
 
 }  // namespace

@@ -5,62 +5,62 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "launcher/options/draft.hpp"
+#include "launcher/options/builder.hpp"
 #include "launcher/options/table.hpp"
 
 namespace iolaus::options {
 namespace {
 
 /// Hydra's users give a list here, and Intel's a file.
-void set_machines(Draft& draft, const Value& value) {
+void set_machines(OptionsBuilder& builder, const Value& value) {
     struct stat status {};
     const bool has_content =
         stat(value.text.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
     const bool is_file = has_content || value.text.find('/') != std::string::npos;
-    (is_file ? draft.hosts.file : draft.hosts.list) = value.text;
+    (is_file ? builder.hosts.file : builder.hosts.list) = value.text;
 }
 
-const std::string& checked_host_list(Draft& draft, const Value& value) {
-    if (value.text.empty()) draft.warnings.emplace_back("the host list is empty, and is ignored");
+const std::string& checked_host_list(OptionsBuilder& builder, const Value& value) {
+    if (value.text.empty()) builder.warnings.emplace_back("the host list is empty, and is ignored");
     return value.text;
 }
 
-void add_block_hosts(Draft& draft, const Value& value) {
-    std::string& hosts = draft.block().hosts;
-    if (std::exchange(draft.source_of_block_hosts, draft.source) < draft.source) hosts.clear();
-    if (!checked_host_list(draft, value).empty()) hosts += (hosts.empty() ? "" : ",") + value.text;
+void add_block_hosts(OptionsBuilder& builder, const Value& value) {
+    std::string& hosts = builder.block().hosts;
+    if (std::exchange(builder.source_of_block_hosts, builder.source) < builder.source) hosts.clear();
+    if (!checked_host_list(builder, value).empty()) hosts += (hosts.empty() ? "" : ",") + value.text;
 }
 
-void set_host_order(Draft& draft, const Value& value) {
+void set_host_order(OptionsBuilder& builder, const Value& value) {
     const bool ascends = value.text == "ascending" || value.text == "up";
-    draft.hosts.order = ascends ? HostOrder::ascending : HostOrder::descending;
+    builder.hosts.order = ascends ? HostOrder::ascending : HostOrder::descending;
 }
 
-void set_universe(Draft& draft, const Value& value) {
-    draft.hosts.universe = !value.is_word           ? UniverseKind::fixed
-                           : value.text == "system" ? UniverseKind::system
-                                                    : UniverseKind::infinite;
-    draft.hosts.universe_size = value.count();
+void set_universe(OptionsBuilder& builder, const Value& value) {
+    builder.hosts.universe = !value.is_word           ? UniverseKind::fixed
+                             : value.text == "system" ? UniverseKind::system
+                                                      : UniverseKind::infinite;
+    builder.hosts.universe_size = value.count();
 }
 
-void set_extra_arguments(Draft& draft, const Value& value) {
+void set_extra_arguments(OptionsBuilder& builder, const Value& value) {
     const auto words = split_words(value.text);
-    draft.settings.starter.extra_arguments.assign(words.begin(), words.end());
+    builder.settings.starter.extra_arguments.assign(words.begin(), words.end());
 }
 
-void set_port_range(Draft& draft, const Value& value) {
+void set_port_range(OptionsBuilder& builder, const Value& value) {
     const std::string_view text = value.text;
     const std::size_t separator = text.find_first_of(":,-");
     const auto lowest = parse_number<std::uint16_t>(trim(text.substr(0, separator)));
     const auto highest = parse_number<std::uint16_t>(trim(text.substr(separator + 1)));
     if (!lowest || !highest || *highest < *lowest) fail("expected ports LOW:HIGH, up to 65535, not '{}'", text);
-    draft.settings.starter.lowest_port = *lowest;
-    draft.settings.starter.highest_port = *highest;
+    builder.settings.starter.lowest_port = *lowest;
+    builder.settings.starter.highest_port = *highest;
 }
 
-void set_host_timeout(Draft& draft, const Value& value) {
+void set_host_timeout(OptionsBuilder& builder, const Value& value) {
     if (value.time.count() == 0) fail("expected more than 0 seconds");
-    draft.settings.host_timeout = value.time;
+    builder.settings.host_timeout = value.time;
 }
 
 constexpr ValueRule host_list = takes::or_empty(takes::text("A:N,B:N"));
@@ -69,12 +69,12 @@ constexpr Option host_rows[] = {
     {"-f -hostfile -machinefile",
      takes::file,
      "Take hosts and their slots from FILE",
-     [](Draft& d, const Value& v) { d.hosts.file = v.text; },
+     [](OptionsBuilder& d, const Value& v) { d.hosts.file = v.text; },
      {.variables = "HYDRA_HOST_FILE", .decides = decides::hosts, .common = true}},
     {"-hosts -hostlist -machines -machinelist -hosts-group",
      host_list,
      "Use these hosts, with N slots each",
-     [](Draft& d, const Value& v) { d.hosts.list = checked_host_list(d, v); },
+     [](OptionsBuilder& d, const Value& v) { d.hosts.list = checked_host_list(d, v); },
      {.decides = decides::hosts, .common = true}},
     {"-host -H",
      host_list,
@@ -89,20 +89,20 @@ constexpr Option host_rows[] = {
     {"-ppn -perhost -grr",
      takes::integer(1, most_per_host),
      "Give every host N slots",
-     [](Draft& d, const Value& v) { d.hosts.ranks_per_host = v.count(); },
+     [](OptionsBuilder& d, const Value& v) { d.hosts.ranks_per_host = v.count(); },
      {.decides = decides::ranks_per_host, .common = true}},
     {"-rankmap", takes::text("MAP"), "The index of each rank's host, such as 2,0,0,1",
-     [](Draft& d, const Value& v) { d.hosts.rank_map = v.text; }},
+     [](OptionsBuilder& d, const Value& v) { d.hosts.rank_map = v.text; }},
     {"-order-nodes", takes::choice("ORDER", "ascending descending up down"),
      "Sort hosts by slots: ascending or descending", set_host_order},
     {"-skip-launch-node -nolocal", takes::nothing, "Run no rank on this host",
-     [](Draft& d, const Value&) { d.hosts.skip_launch_host = true; }},
+     [](OptionsBuilder& d, const Value&) { d.hosts.skip_launch_host = true; }},
     {"-usize", takes::integer(1, INT32_MAX, "infinite system"), "MPI_UNIVERSE_SIZE: N, SYSTEM or INFINITE",
      set_universe},
     {"-rmk",
      takes::text("NAME", "user slurm ll lsf sge pbs cobalt"),
      "The resource manager to take hosts from",
-     [](Draft& d, const Value& v) { d.hosts.resource_manager = v.text; },
+     [](OptionsBuilder& d, const Value& v) { d.hosts.resource_manager = v.text; },
      {.variables = "HYDRA_RMK"}},
 };
 
@@ -110,12 +110,12 @@ constexpr Option starter_rows[] = {
     {"-launcher -bootstrap",
      takes::text("NAME", "ssh rsh fork slurm pbs lsf sge manual"),
      "How to start proxies on other hosts",
-     [](Draft& d, const Value& v) { d.hosts.launcher = v.text; },
+     [](OptionsBuilder& d, const Value& v) { d.hosts.launcher = v.text; },
      {.variables = "HYDRA_LAUNCHER HYDRA_BOOTSTRAP"}},
     {"-launcher-exec -bootstrap-exec",
      takes::file,
      "Run FILE in place of ssh, srun and the like",
-     [](Draft& d, const Value& v) { d.settings.starter.program = v.text; },
+     [](OptionsBuilder& d, const Value& v) { d.settings.starter.program = v.text; },
      {.variables = "HYDRA_LAUNCHER_EXEC HYDRA_BOOTSTRAP_EXEC"}},
     {"-launcher-exec-args -bootstrap-exec-args",
      takes::or_empty(takes::text("WORDS")),
@@ -125,7 +125,7 @@ constexpr Option starter_rows[] = {
     {"--fanout -branch-count",
      takes::integer(1, most_per_host),
      "Most children of one proxy (32)",
-     [](Draft& d, const Value& v) { d.settings.fanout = v.count(); },
+     [](OptionsBuilder& d, const Value& v) { d.settings.fanout = v.count(); },
      {.variables = "IOLAUS_FANOUT"}},
     {"--host-timeout",
      takes::seconds,
@@ -135,41 +135,41 @@ constexpr Option starter_rows[] = {
     {"-enable-x",
      takes::nothing,
      "Have ssh forward X11",
-     [](Draft& d, const Value&) { d.settings.starter.forward_x11 = true; },
+     [](OptionsBuilder& d, const Value&) { d.settings.starter.forward_x11 = true; },
      {.decides = decides::x11}},
     {"-disable-x",
      takes::nothing,
      "Have ssh not forward X11 (the default)",
-     [](Draft& d, const Value&) { d.settings.starter.forward_x11 = false; },
+     [](OptionsBuilder& d, const Value&) { d.settings.starter.forward_x11 = false; },
      {.decides = decides::x11}},
     {"-iface",
      takes::text("NAME"),
      "The network interface to connect through",
-     [](Draft& d, const Value& v) { d.settings.starter.interface = v.text; },
+     [](OptionsBuilder& d, const Value& v) { d.settings.starter.interface = v.text; },
      {.variables = "HYDRA_IFACE"}},
     {"-localhost", takes::text("NAME"), "The name by which other hosts reach this one",
-     [](Draft& d, const Value& v) { d.settings.starter.launch_host_address = v.text; }},
+     [](OptionsBuilder& d, const Value& v) { d.settings.starter.launch_host_address = v.text; }},
     {"-enable-hostname-propagation",
      takes::nothing,
      "Tell MPICH each host's listed name (the default)",
-     [](Draft& d, const Value& v) { d.settings.propagate_host_names = v.on; },
+     [](OptionsBuilder& d, const Value& v) { d.settings.propagate_host_names = v.on; },
      {.variables = "HYDRA_HOSTNAME_PROPAGATION", .decides = decides::host_names}},
     {"-disable-hostname-propagation",
      takes::nothing,
      "Let MPICH find each host's name itself",
-     [](Draft& d, const Value&) { d.settings.propagate_host_names = false; },
+     [](OptionsBuilder& d, const Value&) { d.settings.propagate_host_names = false; },
      {.decides = decides::host_names}},
     {"-hybrid-hosts", takes::nothing, "Assume that hosts share no paths",
-     [](Draft& d, const Value&) { d.hosts.hybrid_hosts = true; }},
+     [](OptionsBuilder& d, const Value&) { d.hosts.hybrid_hosts = true; }},
     {"",
      takes::nothing,
      "",
-     [](Draft& d, const Value& v) { d.hosts.fork_locally = v.on; },
+     [](OptionsBuilder& d, const Value& v) { d.hosts.fork_locally = v.on; },
      {.variables = "HYDRA_LAUNCHER_AUTOFORK"}},
     {"",
      takes::integer(0, 1'000'000),
      "",
-     [](Draft& d, const Value& v) { d.settings.starter.connect_attempts = std::max(v.count(), 1U); },
+     [](OptionsBuilder& d, const Value& v) { d.settings.starter.connect_attempts = std::max(v.count(), 1U); },
      {.variables = "HYDRA_PROXY_RETRY_COUNT"}},
     {"",
      takes::text("LOW:HIGH"),

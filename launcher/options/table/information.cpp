@@ -1,14 +1,14 @@
 // Options about mpiexec itself.
-#include "launcher/options/draft.hpp"
+#include "launcher/options/builder.hpp"
 #include "launcher/options/help.hpp"
 #include "launcher/options/table.hpp"
 
 namespace iolaus::options {
 namespace {
 
-void answer_with_help(Draft& draft, const Value& subject) {
+void answer_with_help(OptionsBuilder& builder, const Value& subject) {
     const Option* option = find_option(subject.text);
-    draft.answer = option != nullptr ? describe_option(*option) : short_help();
+    builder.answer = option != nullptr ? describe_option(*option) : short_help();
 }
 
 constexpr Traits of_answer{.answers = true};
@@ -19,21 +19,24 @@ constexpr Option information_rows[] = {
      "Show the common options; after an option, that one",
      answer_with_help,
      of_answer},
-    {"--help-all", takes::nothing, "Show every option", [](Draft& d, const Value&) { d.answer = full_help(); },
-     of_answer},
+    {"--help-all", takes::nothing, "Show every option",
+     [](OptionsBuilder& d, const Value&) { d.answer = full_help(); }, of_answer},
     {"--version -info -V", takes::nothing, "Show the version and what is supported",
-     [](Draft& d, const Value&) { d.answer = build_details(); }, of_answer},
+     [](OptionsBuilder& d, const Value&) { d.answer = build_details(); }, of_answer},
     {"--completions", takes::choice("SHELL", "bash zsh"), "Print the completion script for bash or zsh",
-     [](Draft& d, const Value& v) { d.answer = v.text == "bash" ? bash_completions() : zsh_completions(); },
+     [](OptionsBuilder& d, const Value& v) {
+         d.answer = v.text == "bash" ? bash_completions() : zsh_completions();
+     },
      of_answer},
     {"-v -verbose -debug",
      takes::nothing,
      "Trace what mpiexec and its proxies do, on stderr",
-     [](Draft& d, const Value& v) { d.settings.verbose = v.on; },
+     [](OptionsBuilder& d, const Value& v) { d.settings.verbose = v.on; },
      {.variables = "HYDRA_DEBUG"}},
     {"-demux", takes::text("NAME", "poll select"), "Not needed: there is one event loop",
-     [](Draft&, const Value&) {}},
-    {"-topolib", takes::text("NAME", "hwloc"), "Not needed: hwloc is always used", [](Draft&, const Value&) {}},
+     [](OptionsBuilder&, const Value&) {}},
+    {"-topolib", takes::text("NAME", "hwloc"), "Not needed: hwloc is always used",
+     [](OptionsBuilder&, const Value&) {}},
 };
 
 }  // namespace

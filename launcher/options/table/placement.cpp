@@ -1,5 +1,5 @@
 // How ranks share a host's CPUs, memory and GPUs.
-#include "launcher/options/draft.hpp"
+#include "launcher/options/builder.hpp"
 #include "launcher/options/open_mpi.hpp"
 #include "launcher/options/table.hpp"
 #include "launcher/wait/wait_mode.hpp"
@@ -7,10 +7,10 @@
 namespace iolaus::options {
 namespace {
 
-void set_oversubscription(Draft& draft, const Value& value) {
-    draft.placement.oversubscribe = value.text == "allow"  ? Oversubscribe::allow
-                                    : value.text == "warn" ? Oversubscribe::warn
-                                                           : Oversubscribe::refuse;
+void set_oversubscription(OptionsBuilder& builder, const Value& value) {
+    builder.placement.oversubscribe = value.text == "allow"  ? Oversubscribe::allow
+                                      : value.text == "warn" ? Oversubscribe::warn
+                                                             : Oversubscribe::refuse;
 }
 
 std::optional<std::uint32_t> count_unless_auto(const Value& value) {
@@ -23,22 +23,22 @@ constexpr Option placement_rows[] = {
     {"-bind-to -binding",
      takes::text("WHAT", "auto none core hwthread socket numa l3cache l2cache l1cache rr gpu"),
      "Bind ranks: auto, core, socket, numa, none...",
-     [](Draft& d, const Value& v) { apply_bind_to(d, v.text); },
+     [](OptionsBuilder& d, const Value& v) { apply_bind_to(d, v.text); },
      {.variables = "HYDRA_BINDING IOLAUS_BIND_TO", .decides = decides::binding, .common = true}},
     {"-map-by",
      takes::or_empty(takes::text("WHAT", "core hwthread socket numa l3cache l2cache l1cache gpu node slot")),
      "Spread ranks over sockets, nodes and the like",
-     [](Draft& d, const Value& v) { apply_map_by(d, v.text); },
+     [](OptionsBuilder& d, const Value& v) { apply_map_by(d, v.text); },
      {.variables = "HYDRA_MAPPING", .decides = decides::mapping}},
     {"-membind",
      takes::or_empty(takes::text("POLICY", "none firsttouch nexttouch bind interleave")),
      "Where bound ranks get their memory",
-     [](Draft& d, const Value& v) { d.placement.membind = v.text; },
+     [](OptionsBuilder& d, const Value& v) { d.placement.membind = v.text; },
      {.variables = "HYDRA_MEMBIND"}},
     {"--cpus-per-rank",
      takes::integer(1, most_cpus_per_rank),
      "CPUs that each rank needs (OMP_NUM_THREADS)",
-     [](Draft& d, const Value& v) { d.placement.cpus_per_rank = v.count(); },
+     [](OptionsBuilder& d, const Value& v) { d.placement.cpus_per_rank = v.count(); },
      {.variables = "IOLAUS_CPUS_PER_RANK", .common = true}},
     {"--oversubscribe",
      {ValueKind::optional_choice, "HOW", "allow warn refuse"},
@@ -46,30 +46,30 @@ constexpr Option placement_rows[] = {
      set_oversubscription,
      {.variables = "IOLAUS_OVERSUBSCRIBE", .decides = decides::oversubscription, .common = true}},
     {"-gpus-per-proc -g", device_count, "Give each rank N GPUs of its own",
-     [](Draft& d, const Value& v) { d.placement.gpus_per_rank = count_unless_auto(v); }},
+     [](OptionsBuilder& d, const Value& v) { d.placement.gpus_per_rank = count_unless_auto(v); }},
     {"-gpu-subdevs-per-proc", device_count, "Give each rank N tiles of Intel GPUs",
-     [](Draft& d, const Value& v) { d.placement.gpu_subdevices_per_rank = count_unless_auto(v); }},
+     [](OptionsBuilder& d, const Value& v) { d.placement.gpu_subdevices_per_rank = count_unless_auto(v); }},
     {"--wait",
      takes::choice("MODE", "auto spin yield sleep"),
      "How ranks wait: auto, spin, yield or sleep",
-     [](Draft& d, const Value& v) { d.settings.wait = wait_mode_named(v.text); },
+     [](OptionsBuilder& d, const Value& v) { d.settings.wait = wait_mode_named(v.text); },
      {.variables = "IOLAUS_WAIT", .common = true}},
     {"--nice",
      takes::integer(-20, 19),
      "Add N to the niceness of the ranks",
-     [](Draft& d, const Value& v) { d.settings.nice = static_cast<int>(v.number); },
+     [](OptionsBuilder& d, const Value& v) { d.settings.nice = static_cast<int>(v.number); },
      {.variables = "IOLAUS_NICE"}},
     {"--dry-run --do-not-launch",
      takes::nothing,
      "Show where ranks would run, and start none",
-     [](Draft& d, const Value& v) { d.dry_run = v.on; },
+     [](OptionsBuilder& d, const Value& v) { d.dry_run = v.on; },
      {.variables = "IOLAUS_DRY_RUN", .common = true}},
     {"-report-bindings", takes::nothing, "Print each rank's binding",
-     [](Draft& d, const Value&) { d.placement.report_bindings = true; }},
+     [](OptionsBuilder& d, const Value&) { d.placement.report_bindings = true; }},
     {"",
      takes::nothing,
      "",
-     [](Draft& d, const Value& v) { d.placement.print_masks = v.on; },
+     [](OptionsBuilder& d, const Value& v) { d.placement.print_masks = v.on; },
      {.variables = "HYDRA_TOPO_DEBUG"}},
 };
 

@@ -1,18 +1,18 @@
 // What happens while the job runs: its streams, its limits and its reports.
-#include "launcher/options/draft.hpp"
+#include "launcher/options/builder.hpp"
 #include "launcher/options/table.hpp"
 
 namespace iolaus::options {
 namespace {
 
-void set_stdin_ranks(Draft& draft, const Value& value) {
-    draft.settings.stdin_ranks = value.text == "all" ? RangeSet::counting(0, most_ranks)
-                                                     : RangeSet::parse(value.text).value_or(RangeSet());
+void set_stdin_ranks(OptionsBuilder& builder, const Value& value) {
+    builder.settings.stdin_ranks = value.text == "all" ? RangeSet::counting(0, most_ranks)
+                                                       : RangeSet::parse(value.text).value_or(RangeSet());
 }
 
-void set_singleton(Draft& draft, const Value& value) {
-    draft.singleton_port = static_cast<std::uint16_t>(value.number);
-    draft.block().ranks = 1;
+void set_singleton(OptionsBuilder& builder, const Value& value) {
+    builder.singleton_port = static_cast<std::uint16_t>(value.number);
+    builder.block().ranks = 1;
 }
 
 constexpr Option stream_rows[] = {
@@ -24,82 +24,84 @@ constexpr Option stream_rows[] = {
     {"-l -prepend-rank",
      takes::nothing,
      "Put the rank before each line of output",
-     [](Draft& d, const Value&) { d.settings.output.label = "[%r] "; },
+     [](OptionsBuilder& d, const Value&) { d.settings.output.label = "[%r] "; },
      {.decides = decides::label, .common = true}},
     {"-prepend-pattern",
      takes::or_empty(takes::pattern),
      "Put PATTERN before each line: %r rank, %h host",
-     [](Draft& d, const Value& v) { d.settings.output.label = v.text; },
+     [](OptionsBuilder& d, const Value& v) { d.settings.output.label = v.text; },
      {.decides = decides::label}},
     {"-outfile-pattern -outfile",
      takes::pattern,
      "Write stdout to files on this host",
-     [](Draft& d, const Value& v) { d.settings.output.file_patterns[0] = v.text; },
+     [](OptionsBuilder& d, const Value& v) { d.settings.output.file_patterns[0] = v.text; },
      {.decides = decides::stdout_file}},
     {"-errfile-pattern -errfile",
      takes::pattern,
      "Write stderr to files on this host",
-     [](Draft& d, const Value& v) { d.settings.output.file_patterns[1] = v.text; },
+     [](OptionsBuilder& d, const Value& v) { d.settings.output.file_patterns[1] = v.text; },
      {.decides = decides::stderr_file}},
     {"--output-dir",
      takes::directory,
      "Each host writes RANK.out and RANK.err in DIR",
-     [](Draft& d, const Value& v) { d.settings.output.directory = v.text; },
+     [](OptionsBuilder& d, const Value& v) { d.settings.output.directory = v.text; },
      {.variables = "IOLAUS_OUTPUT_DIR",
       .decides = decides::stdout_file | decides::stderr_file,
       .common = true}},
     {"-output-from",
      {ValueKind::ranks, "RANKS"},
      "Discard the output of all other ranks",
-     [](Draft& d, const Value& v) { d.settings.output.only_from = RangeSet::parse(v.text); }},
+     [](OptionsBuilder& d, const Value& v) { d.settings.output.only_from = RangeSet::parse(v.text); }},
 };
 
 constexpr Option supervision_rows[] = {
     {"--timeout",
      takes::seconds,
      "End the job after this long, with status 124",
-     [](Draft& d, const Value& v) { d.time_limit = v.time.count() > 0 ? std::optional(v.time) : std::nullopt; },
+     [](OptionsBuilder& d, const Value& v) {
+         d.time_limit = v.time.count() > 0 ? std::optional(v.time) : std::nullopt;
+     },
      {.variables = "MPIEXEC_TIMEOUT IOLAUS_TIMEOUT", .common = true}},
     {"--kill-after",
      takes::seconds,
      "Time between SIGTERM and SIGKILL",
-     [](Draft& d, const Value& v) { d.settings.kill_after = v.time; },
+     [](OptionsBuilder& d, const Value& v) { d.settings.kill_after = v.time; },
      {.variables = "IOLAUS_KILL_AFTER"}},
     {"-disable-auto-cleanup -dac",
      takes::nothing,
      "Let the other ranks go on when one fails",
-     [](Draft& d, const Value&) { d.settings.auto_cleanup = false; },
+     [](OptionsBuilder& d, const Value&) { d.settings.auto_cleanup = false; },
      {.decides = decides::cleanup}},
     {"-enable-auto-cleanup",
      takes::nothing,
      "End the job when a rank fails (the default)",
-     [](Draft& d, const Value&) { d.settings.auto_cleanup = true; },
+     [](OptionsBuilder& d, const Value&) { d.settings.auto_cleanup = true; },
      {.decides = decides::cleanup}},
     {"--report",
      takes::nothing,
      "Say at the end where the time went",
-     [](Draft& d, const Value& v) { d.report = v.on; },
+     [](OptionsBuilder& d, const Value& v) { d.report = v.on; },
      {.variables = "IOLAUS_REPORT", .common = true}},
     {"--report-json",
      takes::file,
      "Write that report to FILE as JSON",
-     [](Draft& d, const Value& v) { d.report_json = v.text; },
+     [](OptionsBuilder& d, const Value& v) { d.report_json = v.text; },
      {.variables = "IOLAUS_REPORT_JSON"}},
     {"--stacks --get-stack-traces",
      takes::nothing,
      "Print the ranks' stacks at the time limit",
-     [](Draft& d, const Value& v) { d.stacks = v.on; },
+     [](OptionsBuilder& d, const Value& v) { d.stacks = v.on; },
      {.variables = "IOLAUS_STACKS", .common = true}},
     {"-print-all-exitcodes", takes::nothing, "Print every rank's wait status at the end",
-     [](Draft& d, const Value&) { d.print_exit_codes = true; }},
+     [](OptionsBuilder& d, const Value&) { d.print_exit_codes = true; }},
     {"-profile", takes::nothing, "Print the number of PMI calls at the end",
-     [](Draft& d, const Value&) { d.settings.count_pmi_calls = true; }},
+     [](OptionsBuilder& d, const Value&) { d.settings.count_pmi_calls = true; }},
     {"-pmi-port", takes::nothing, "Serve PMI over TCP, not over a descriptor",
-     [](Draft& d, const Value&) { d.settings.pmi_port = true; }},
+     [](OptionsBuilder& d, const Value&) { d.settings.pmi_port = true; }},
     {"-nameserver", takes::text("HOST[:PORT]"), "Share published names through this server",
-     [](Draft& d, const Value& v) { d.name_server = v.text; }},
+     [](OptionsBuilder& d, const Value& v) { d.name_server = v.text; }},
     {"-memory-alloc-kinds", takes::text("KINDS"), "The kinds of memory that MPI is to support",
-     [](Draft& d, const Value& v) { d.settings.memory_alloc_kinds = v.text; }},
+     [](OptionsBuilder& d, const Value& v) { d.settings.memory_alloc_kinds = v.text; }},
     {"-pmi_args",
      {ValueKind::singleton, "PORT IF KEY PID", "", 1, UINT16_MAX},
      "Serve a singleton; only MPICH passes this",

@@ -191,8 +191,7 @@ TEST(RankMap, ReadsHydrasGrammar) {
            {std::string(100000, '['), "-rankmap: brackets are nested deeper than the limit of 16"}},
           [](const std::string& text) {
               std::string hosts;
-              for (const Stretch& stretch : parse_rank_map(text, 3))
-                  hosts.append(stretch.count, '0' + stretch.host);
+              for (const SlotRun& run : parse_rank_map(text, 3)) hosts.append(run.count, '0' + run.host);
               return hosts;
           });
 }

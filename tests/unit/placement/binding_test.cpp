@@ -207,7 +207,7 @@ TEST(Membind, HonoursTheListOrTakesTheNearNodes) {
 std::string shared(const GpuRequest& request, const std::vector<std::string>& bindings,
                    const Environment& environment, const std::vector<Gpu>& found = {},
                    const std::vector<std::string>& in_use = {}) {
-    std::vector<GpuTaker> takers;
+    std::vector<GpuRank> takers;
     takers.reserve(bindings.size());
     for (const std::string& binding : bindings) takers.push_back({&environment, cpus(binding)});
     const GpuShares shares = share_gpus(request, takers, found, in_use);

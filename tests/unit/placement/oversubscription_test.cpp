@@ -16,7 +16,7 @@ namespace iolaus::placement {
 namespace {
 
 Threads by_variable(std::uint32_t count) {
-    return {count, Threads::Source::variable};
+    return {count, Threads::Origin::variable};
 }
 
 std::vector<Load> bound_to(std::initializer_list<const char*> lists, Threads threads = {}) {
@@ -25,8 +25,8 @@ std::vector<Load> bound_to(std::initializer_list<const char*> lists, Threads thr
     return ranks;
 }
 
-std::string verdict(const Demand& demand, const Supply& supply) {
-    const std::optional<Excess> excess = find_excess(demand, supply);
+std::string verdict(const CpuRequest& cpu_request, const CpuCapacity& capacity) {
+    const std::optional<Oversubscription> excess = find_oversubscription(cpu_request, capacity);
     if (!excess) return "fits";
     const Shortage shortage = describe(*excess, {.ranks_option = "-ppn"});
     return shortage.arithmetic + " / " + shortage.remedy;
@@ -47,18 +47,18 @@ TEST(Oversubscription, AQuotaLimitsToo) {
 }
 
 TEST(Oversubscription, BindingsMustHoldTheirThreads) {
-    const Supply supply{cpus("0-7")};
-    EXPECT_EQ(verdict({bound_to({"0-2", "0-1", "0", "4-7", "4-7"})}, supply), "fits");
-    EXPECT_EQ(verdict({bound_to({"0-1", "1", "0", "5"})}, supply),
+    const CpuCapacity capacity{cpus("0-7")};
+    EXPECT_EQ(verdict({bound_to({"0-2", "0-1", "0", "4-7", "4-7"})}, capacity), "fits");
+    EXPECT_EQ(verdict({bound_to({"0-1", "1", "0", "5"})}, capacity),
               "3 ranks on 2 CPUs (bound to CPUs 0-1) / use -bind-to auto");
-    EXPECT_EQ(verdict({bound_to({"0-1"}, by_variable(4))}, supply),
+    EXPECT_EQ(verdict({bound_to({"0-1"}, by_variable(4))}, capacity),
               "1 rank x 4 threads (OMP_NUM_THREADS) on 2 CPUs (bound to CPUs 0-1) / use -bind-to auto or "
               "OMP_NUM_THREADS=2");
 }
 
 TEST(Oversubscription, OnlyOverlapsThatNobodyMeantAreFlagged) {
     const auto flagged = [](std::initializer_list<const char*> lists, Sharing sharing) {
-        return find_excess({.ranks = bound_to(lists), .sharing = sharing}, {cpus("0-7")}).has_value();
+        return find_oversubscription({.ranks = bound_to(lists), .sharing = sharing}, {cpus("0-7")}).has_value();
     };
     EXPECT_TRUE(flagged({"0-1", "0-1"}, Sharing::none));
     EXPECT_FALSE(flagged({"0-1", "0-1"}, Sharing::equal_sets));

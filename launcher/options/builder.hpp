@@ -7,7 +7,7 @@
 namespace iolaus::options {
 
 /// Both drafts add working fields to what they will become; finish() slices those off.
-struct BlockDraft : BlockOptions {
+struct BlockBuilder : BlockOptions {
     std::optional<std::uint32_t> ranks;  ///< -n
     std::optional<std::uint32_t> capital_n;  ///< -N
     std::optional<Inheritance> inheritance;
@@ -15,15 +15,15 @@ struct BlockDraft : BlockOptions {
 
 enum class Timestamps : std::uint8_t { none, open_mpi, intel };
 
-struct Draft : Options {
+struct OptionsBuilder : Options {
     const Environment* environment = nullptr;  ///< mpiexec's own
-    std::vector<BlockDraft> block_drafts;
+    std::vector<BlockBuilder> block_builders;
     // Where the option that is being applied stands.
     std::size_t block_index = 0;
-    Source source = Source::variable;
+    OptionSource source = OptionSource::variable;
 
-    Source source_of_hosts = Source::variable;  ///< of -f or -hosts
-    Source source_of_block_hosts = Source::variable;  ///< of -host
+    OptionSource source_of_hosts = OptionSource::variable;  ///< of -f or -hosts
+    OptionSource source_of_block_hosts = OptionSource::variable;  ///< of -host
     std::string default_host_file;
     std::string global_directory;
     std::string global_search_path;
@@ -31,10 +31,10 @@ struct Draft : Options {
     std::uint32_t cpus_to_bind = 0;  ///< Open MPI's PE=N
     std::string rank_by;
 
-    BlockDraft& block() { return block_drafts[block_index]; }
+    BlockBuilder& block() { return block_builders[block_index]; }
 };
 
 /// Settles what options mean together. Throws Error.
-Options finish(Draft draft);
+Options finish(OptionsBuilder builder);
 
 }  // namespace iolaus::options

@@ -7,7 +7,7 @@
 
 namespace iolaus::planning {
 
-struct HostSupply {
+struct AvailableSlots {
     Slots common;  ///< for blocks and spawns that name no hosts
     std::vector<std::optional<Slots>> of_blocks;
     std::uint64_t universe = 0;  ///< the common slots before -ppn
@@ -23,7 +23,7 @@ struct HostSupply {
 };
 
 /// Enters every host in `directory`. `scheduler` may be null. Throws Error.
-HostSupply find_host_supply(const Options& options, const Environment& environment, const Scheduler* scheduler,
-                            StarterKind starter, HostDirectory& directory);
+AvailableSlots find_available_slots(const Options& options, const Environment& environment,
+                                    const Scheduler* scheduler, StarterKind starter, HostDirectory& directory);
 
 }  // namespace iolaus::planning

@@ -1,4 +1,4 @@
-#include "launcher/hosts/host_supply.hpp"
+#include "launcher/hosts/available_slots.hpp"
 
 #include <algorithm>
 
@@ -40,17 +40,17 @@ void spell_as_allocated(HostList& list, const HostList& allocated) {
     }
 }
 
-class SupplyFinder {
+class SlotFinder {
 public:
-    SupplyFinder(const Options& options, const Environment& environment, StarterKind starter,
-                 HostDirectory& directory)
+    SlotFinder(const Options& options, const Environment& environment, StarterKind starter,
+               HostDirectory& directory)
         : options_(options),
           request_(options.hosts),
           environment_(environment),
           starter_(starter),
           directory_(directory) {}
 
-    HostSupply find(const Scheduler* scheduler) {
+    AvailableSlots find(const Scheduler* scheduler) {
         if (!request_.file.empty()) {
             file_ = request_.file == "HYDRA_USE_LOCALHOST" ? this_host_alone() : read_host_file(request_.file);
         }
@@ -59,18 +59,18 @@ public:
 
         HostList all_of_blocks;
         for (const BlockOptions& block : options_.blocks) {
-            std::optional<Slots>& slots = supply_.of_blocks.emplace_back();
+            std::optional<Slots>& slots = available_.of_blocks.emplace_back();
             if (block.hosts.empty()) continue;
             HostList list = named_hosts(block.hosts, "-host");
             slots = arrange(list);
             all_of_blocks.entries.insert(all_of_blocks.entries.end(), list.entries.begin(), list.entries.end());
         }
         HostList common = common_hosts(std::move(all_of_blocks));
-        supply_.common = arrange(common);
-        supply_.universe = common.total_slots();
+        available_.common = arrange(common);
+        available_.universe = common.total_slots();
         // The scheduler's number of tasks holds only for its slots as it gave them.
-        if (supply_.common.total() != allocated_slots_ || sets_slots()) supply_.default_ranks.reset();
-        return std::move(supply_);
+        if (available_.common.total() != allocated_slots_ || sets_slots()) available_.default_ranks.reset();
+        return std::move(available_);
     }
 
 private:
@@ -92,11 +92,11 @@ private:
         }
         allocated_slots_ = allocation.hosts.total_slots();
         allocated_ = std::move(allocation.hosts);
-        supply_.allocated_tasks = allocation.tasks.value_or(allocated_slots_);
-        supply_.cpus_per_task = allocation.cpus_per_task;
-        supply_.slurm_components = std::move(allocation.components);
+        available_.allocated_tasks = allocation.tasks.value_or(allocated_slots_);
+        available_.cpus_per_task = allocation.cpus_per_task;
+        available_.slurm_components = std::move(allocation.components);
         if (lists_hosts()) return;
-        supply_.default_ranks = allocation.tasks;
+        available_.default_ranks = allocation.tasks;
         warn(std::move(allocation.warning));
     }
 
@@ -121,12 +121,12 @@ private:
         if (every_block_has_hosts()) return all_of_blocks;
 
         if (request_.resource_manager.empty()) warn(warning_for_hostless_job(environment_));
-        supply_.is_default = !sets_slots();
+        available_.is_default = !sets_slots();
         return this_host_alone();
     }
 
     void warn(std::string text) {
-        if (!text.empty()) supply_.warnings.push_back(std::move(text));
+        if (!text.empty()) available_.warnings.push_back(std::move(text));
     }
 
     /// Hydra's steps, in its order: drop the launch host, overwrite the slots, sort.
@@ -139,12 +139,12 @@ private:
         if (request_.counts_hosts_once || !request_.ppr_object.empty()) slots.gather();
         if (sets_slots()) {
             const std::uint32_t each = slots_for_each_host(slots);
-            for (Stretch& entry : slots.listed) entry.count = each;
+            for (SlotRun& entry : slots.listed) entry.count = each;
         }
         if (slots.round_robin) slots.gather();
         if (request_.order != HostOrder::as_listed) {
             std::stable_sort(slots.listed.begin(), slots.listed.end(),
-                             [&](const Stretch& one, const Stretch& other) {
+                             [&](const SlotRun& one, const SlotRun& other) {
                                  return request_.order == HostOrder::ascending ? one.count < other.count
                                                                                : one.count > other.count;
                              });
@@ -174,14 +174,14 @@ private:
     std::optional<HostList> file_;
     std::optional<HostList> allocated_;
     std::uint64_t allocated_slots_ = 0;
-    HostSupply supply_;
+    AvailableSlots available_;
 };
 
 }  // namespace
 
-HostSupply find_host_supply(const Options& options, const Environment& environment, const Scheduler* scheduler,
-                            StarterKind starter, HostDirectory& directory) {
-    return SupplyFinder(options, environment, starter, directory).find(scheduler);
+AvailableSlots find_available_slots(const Options& options, const Environment& environment,
+                                    const Scheduler* scheduler, StarterKind starter, HostDirectory& directory) {
+    return SlotFinder(options, environment, starter, directory).find(scheduler);
 }
 
 }  // namespace iolaus::planning
