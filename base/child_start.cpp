@@ -21,10 +21,9 @@ constexpr unsigned close_range_unshare = 1U << 1;
 constexpr std::size_t word_bits = sizeof(unsigned long) * CHAR_BIT;
 
 bool arrange_descriptors(const ChildStart& start) {
-    if (syscall(close_range_call, start.first_private, ~0U, close_range_unshare) != 0 &&
-        unshare(CLONE_FILES) != 0) {
+    if (start.shares_descriptors &&
+        syscall(close_range_call, start.first_private, ~0U, close_range_unshare) != 0)
         return false;
-    }
     for (std::size_t fd = 0; fd < start.spec.stdio.size(); ++fd) {
         if (dup2(start.slots[fd], static_cast<int>(fd)) < 0) return false;
     }
@@ -41,8 +40,15 @@ bool lead_group(const ChildStart& start) {
         return false;
     }
     if (start.spec.takes_terminal) return setsid() >= 0 && ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0;
-    // The scheduler shares CPUs out by session, and 32 logins must not make do with one share.
+    // Linux's autogroup scheduling divides CPU time among sessions, so each ssh gets a session of its own.
     return start.spec.role == ChildRole::helper ? setsid() >= 0 : setpgid(0, 0) == 0;
+}
+
+/// With kernel.yama.ptrace_scope=1, only a rank's ancestors may attach to it. This extends that to the other
+/// descendants of its proxy, as MPI libraries copy large messages between ranks with process_vm_readv.
+/// The setting survives exec. The call fails only on a kernel without Yama, which does not need it.
+void allow_sibling_access(const ChildStart& start) {
+    if (start.spec.role == ChildRole::rank) prctl(PR_SET_PTRACER, start.parent);
 }
 
 bool set_limits(const ChildStart& start) {
@@ -65,7 +71,7 @@ bool add_niceness(int amount) {
 }
 
 void release_signals(SignalSet ignored) {
-    // The kernel's own struct, as a sanitizer's sigaction would write to the memory that we share.
+    // These are raw system calls because a sanitizer's sigaction would write to the memory that we share.
     const std::array<unsigned long, 4> ignore = {reinterpret_cast<unsigned long>(SIG_IGN)};
     for (int number = 1; number < NSIG; ++number) {
         if ((ignored & signal_set(number)) == 0) continue;
@@ -85,6 +91,11 @@ bool is_script(const char* path) {
 
 }  // namespace
 
+bool can_unshare_low_descriptors() {
+    static const bool works = syscall(close_range_call, ~0U, ~0U, 0) == 0;  // this range holds no descriptor
+    return works;
+}
+
 BitMask to_mask(const RangeSet& set) {
     BitMask mask(set.empty() ? 0 : set.back() / word_bits + 1);
     for (const std::uint32_t bit : set.members()) mask[bit / word_bits] |= 1UL << (bit % word_bits);
@@ -95,6 +106,7 @@ Step become_program(ChildStart& start) {
     const SpawnSpec& spec = start.spec;
     if (!arrange_descriptors(start)) return Step::descriptors;
     if (!lead_group(start)) return Step::group;
+    allow_sibling_access(start);
     if (!set_limits(start)) return Step::limits;
     if (!bind_cpus(start.cpus)) return Step::cpus;
     if (!bind_memory(start)) return Step::memory;
@@ -114,7 +126,9 @@ void report_failure(const SpawnSpec& spec, Step step, int error) {
     errno = error;
     switch (step) {
     case Step::cpus: fail_errno("cannot bind to CPUs {}", spec.cpus.text());
-    case Step::memory: fail_errno("cannot bind memory to NUMA nodes {}", spec.memory_policy->nodes.text());
+    case Step::memory:
+        fail("cannot set the NUMA policy that -membind asks for: {}{}", error_text(error),
+             error == EPERM ? "; a container needs --cap-add SYS_NICE for that" : "");
     case Step::nice: fail_errno("cannot change the priority by {}", spec.nice);
     case Step::directory: fail_errno("cannot enter {}", spec.directory);
     case Step::execute: {

@@ -1,4 +1,4 @@
-// What a new child does between its birth and its program. For spawn.cpp alone.
+// What a new child does between clone and exec. Only spawn.cpp uses this.
 #pragma once
 
 #include <unistd.h>
@@ -12,17 +12,22 @@ BitMask to_mask(const RangeSet& set);
 
 enum class Step { none, descriptors, group, limits, cpus, memory, nice, directory, execute };
 
-/// All that the child reads, and where it leaves word of a failure.
+/// Whether a child that shares our descriptor table can take a copy of just its low end. That needs
+/// close_range, which came with Linux 5.9, and which a container may forbid.
+bool can_unshare_low_descriptors();
+
+/// The child's input, and the fields in which it reports a failure.
 struct ChildStart {
     const SpawnSpec& spec;
     std::array<int, 4> slots;
     int channel_number;
     int first_private;
     rlimit descriptor_limit;
+    bool shares_descriptors = spec.waits_until_running && can_unshare_low_descriptors();
     pid_t parent = getpid();
     BitMask cpus = to_mask(spec.cpus);
     BitMask memory_nodes = spec.memory_policy ? to_mask(spec.memory_policy->nodes) : BitMask();
-    std::vector<char*> arguments;  ///< with a spare place in front, for the shell
+    std::vector<char*> arguments;  ///< the first element is free, for /bin/sh if the program is a script
     std::vector<char*> variables;
     Step failed = Step::none;
     int error = 0;
@@ -30,7 +35,7 @@ struct ChildStart {
 
 /// Returns only on failure, with errno set. It only makes system calls, so the child may share our memory.
 Step become_program(ChildStart& start);
-/// Throws the Error that describes it.
+/// Throws an Error that describes the failed step.
 [[noreturn]] void report_failure(const SpawnSpec& spec, Step step, int error);
 
 }  // namespace iolaus::child_start

@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,7 +14,8 @@ int execution_error(const std::string& path) {
     if (stat(path.c_str(), &status) != 0) return errno;
     if (S_ISDIR(status.st_mode)) return EISDIR;
     if (!S_ISREG(status.st_mode)) return EACCES;
-    return faccessat(AT_FDCWD, path.c_str(), X_OK, AT_EACCESS) == 0 ? 0 : errno;
+    // glibc turns faccessat() into faccessat2, which older container engines refuse with EPERM.
+    return access(path.c_str(), X_OK) == 0 ? 0 : errno;
 }
 
 [[noreturn]] void refuse_program(const std::string& name, int error) {

@@ -3,36 +3,31 @@
 #include <unistd.h>
 
 #include <array>
-#include <optional>
+#include <set>
 
 #include "base/files.hpp"
+#include "base/process_stat.hpp"
 #include "base/text.hpp"
 
 namespace iolaus {
 namespace {
 
-/// /proc/PID/stat reads "PID (NAME) STATE PARENT GROUP ...", and NAME may hold anything.
-std::optional<Process> parse_stat(pid_t pid, std::string_view stat) {
-    constexpr std::size_t threads_field = 17;
-    const std::size_t open = stat.find('(');
-    const std::size_t close = stat.rfind(')');
-    if (open == stat.npos || close == stat.npos) return std::nullopt;
-    const auto fields = split_words(stat.substr(close + 1));
-    if (fields.size() <= threads_field) return std::nullopt;
-    // A process whose first thread has ended shows as a zombie while its other threads run.
-    const bool is_zombie = fields[0] == "Z" && fields[threads_field] == "1";
-    return Process{.pid = pid,
-                   .parent = parse_number<pid_t>(fields[1]).value_or(0),
-                   .group = parse_number<pid_t>(fields[2]).value_or(0),
-                   .name = std::string(stat.substr(open + 1, close - open - 1)),
-                   .is_zombie = is_zombie};
-}
-
-/// Another namespace's /proc would name strangers by the numbers of our own processes.
+/// In the /proc of another PID namespace, our processes' numbers belong to unrelated processes.
 bool proc_is_ours() {
     std::array<char, 32> self{};
     return readlink("/proc/self", self.data(), self.size() - 1) > 0 &&
            parse_number<pid_t>(self.data()) == getpid();
+}
+
+std::set<pid_t> list_own_children() {
+    std::set<pid_t> children;
+    for (const std::string& thread : list_directory("/proc/self/task")) {
+        const std::string text = read_file("/proc/self/task/" + thread + "/children").value_or("");
+        for (const std::string_view word : split_words(text)) {
+            if (const auto child = parse_number<pid_t>(word)) children.insert(*child);
+        }
+    }
+    return children;
 }
 
 }  // namespace
@@ -40,12 +35,21 @@ bool proc_is_ours() {
 ProcessTable ProcessTable::read() {
     ProcessTable table;
     if (!proc_is_ours()) return table;
+    std::set<pid_t> hidden_children = list_own_children();
     for (const std::string& name : list_directory("/proc")) {
         const auto pid = parse_number<pid_t>(name);
-        const auto stat = pid ? read_file("/proc/" + name + "/stat") : std::nullopt;
-        if (const auto process = stat ? parse_stat(*pid, *stat) : std::nullopt) {
-            table.by_parent_.emplace(process->parent, *process);
+        if (const auto stat = pid ? read_process_stat(*pid) : std::nullopt) {
+            table.by_parent_.emplace(stat->parent,
+                                     Process{*pid, stat->parent, stat->group, stat->name, stat->is_zombie()});
+            hidden_children.erase(*pid);
         }
+    }
+    // With hidepid, /proc also hides those of a user's own processes that cannot be traced: programs that are
+    // set-uid, have capabilities or are not readable. Each of them becomes our child once its parents have
+    // ended.
+    for (const pid_t pid : hidden_children) {
+        if (const pid_t group = getpgid(pid); group >= 0)
+            table.by_parent_.emplace(getpid(), Process{pid, getpid(), group, "hidden process"});
     }
     return table;
 }

@@ -1,4 +1,4 @@
-// A snapshot of who is whose child, from /proc.
+// A snapshot of the process tree, from /proc.
 #pragma once
 
 #include <sys/types.h>
@@ -23,11 +23,11 @@ public:
     /// Without a /proc of our own PID namespace, the table is empty.
     static ProcessTable read();
 
-    /// Parents come before their children. A process that is `spared` hides all below it.
-    /// Zombies are left out.
+    /// Parents come before their children. Zombies are left out, and so is a process that is `spared`,
+    /// together with its descendants.
     std::vector<Process> descendants(pid_t ancestor,
                                      const std::function<bool(const Process&)>& spared = {}) const;
-    /// Zombies are among them.
+    /// Includes zombies.
     std::vector<Process> children(pid_t parent) const;
 
 private:

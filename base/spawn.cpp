@@ -1,6 +1,6 @@
 // A child that we wait for shares our memory until it executes, as with vfork.
-// It shares our descriptor table too, and then takes a copy of just the low end: copying and
-// closing three descriptors for every earlier rank would make a launch quadratic.
+// Where the kernel allows, it shares our descriptor table too, and then takes a copy of just the low end.
+// Copying and closing three descriptors for every earlier rank makes a launch quadratic.
 #include "base/spawn.hpp"
 
 #include <fcntl.h>
@@ -23,8 +23,8 @@ namespace {
 using child_start::ChildStart;
 using child_start::Step;
 
-// Helpers carry a mark that survives fork, exec, setsid and a rewritten environment, as ssh's
-// master does all four: an odd value for a limit that Linux has not enforced since 2.4.
+// A helper is marked by this value of RLIMIT_LOCKS, which Linux has not enforced since 2.4. A limit survives
+// fork, exec, setsid and a new environment, all of which happen when ssh becomes a master daemon.
 constexpr rlim_t helper_mark = 0x101a05;
 
 pid_t clone_child(ChildStart& start) {
@@ -35,8 +35,8 @@ pid_t clone_child(ChildStart& start) {
         return exit_status::not_found;
     };
     alignas(16) static std::array<char, 64 << 10> stack;
-    return clone_vm(run_child, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD,
-                    &start);
+    const int flags = CLONE_VM | CLONE_VFORK | (start.shares_descriptors ? CLONE_FILES : 0) | SIGCHLD;
+    return clone_vm(run_child, stack.data() + stack.size(), flags, &start);
 }
 
 pid_t fork_child(ChildStart& start) {

@@ -13,7 +13,7 @@
 namespace iolaus {
 namespace {
 
-/// All that the thread touches. It shares ownership, so it can be abandoned.
+/// All the state that the thread uses. The thread shares its ownership, so a blocked thread can be left behind.
 struct TaskQueue {
     std::mutex mutex;
     std::condition_variable changed;
@@ -38,12 +38,13 @@ struct TaskQueue {
         std::exchange(task, nullptr)();
         lock.lock();
         ++finished;
-        eventfd_write(event_fd.get(), 1);  // it fails only when the counter is full, and so rings already
+        eventfd_write(event_fd.get(),
+                      1);  // it fails only when the counter is full, and and so is readable already
     }
 };
 
 /// The thread inherits a full mask, so every signal is left for the loop.
-/// At the limit of processes, the result is no thread.
+/// Returns an empty thread at the limit of processes, or where a container forbids clone3.
 std::thread start_thread(const std::shared_ptr<TaskQueue>& queue) {
     sigset_t all;
     sigset_t before;

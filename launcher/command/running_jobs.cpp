@@ -26,8 +26,8 @@ bool is_impostor(const ControlAddress& job) {
 }  // namespace
 
 std::vector<ControlAddress> find_jobs(std::optional<int> pid) {
-    const auto table = read_file("/proc/net/unix", longest_socket_table);
-    if (!table) fail_errno("cannot look for jobs in /proc/net/unix");
+    const auto table = read_file("/proc/self/net/unix", longest_socket_table);
+    if (!table) fail_errno("cannot look for jobs in /proc/self/net/unix");
     std::vector<ControlAddress> jobs = ControlAddress::find_all(*table);
     std::erase_if(jobs,
                   [&](const ControlAddress& job) { return (pid && job.pid != *pid) || is_impostor(job); });

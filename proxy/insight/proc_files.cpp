@@ -1,13 +1,16 @@
 #include "proxy/insight/proc_files.hpp"
 
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <cstring>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/process_stat.hpp"
 #include "base/process_table.hpp"
 #include "base/text.hpp"
 #include "proxy/placement/affinity.hpp"
@@ -22,44 +25,6 @@ double number_or_zero(std::string_view word) {
     return static_cast<double>(parse_number<std::uint64_t>(word).value_or(0));
 }
 
-/// A stat file reads "PID (NAME) STATE ...", and NAME may hold anything.
-class StatFile {
-public:
-    /// Numbered as in proc(5).
-    enum Field {
-        state = 3,
-        parent,
-        group,
-        user = 14,
-        system,
-        child_user,
-        child_system,
-        threads = 20,
-        rss = 24,
-        disk = 42
-    };
-
-    explicit StatFile(const std::string& directory) : text_(read_file(directory + "/stat").value_or("")) {
-        if (const std::size_t end = text_.rfind(") "); end != std::string::npos) {
-            name_ = std::string_view(text_).substr(0, end).substr(text_.find('(') + 1);
-            fields_ = split(std::string_view(text_).substr(end + 2), ' ');
-        }
-    }
-    StatFile(const StatFile&) = delete;
-    StatFile& operator=(const StatFile&) = delete;
-
-    explicit operator bool() const { return fields_.size() > disk - state && !fields_[0].empty(); }
-    std::string_view name() const { return name_; }
-    char state_letter() const { return fields_[0][0]; }
-    double number(Field field) const { return number_or_zero(fields_[field - state]); }
-    double seconds(Field field) const { return number(field) / static_cast<double>(sysconf(_SC_CLK_TCK)); }
-
-private:
-    std::string text_;
-    std::string_view name_;
-    std::vector<std::string_view> fields_;
-};
-
 Totals read_io(const std::string& directory) {
     const std::string text = read_file(directory + "/io").value_or("");
     const auto bytes = [&](const char* key) {
@@ -71,9 +36,9 @@ Totals read_io(const std::string& directory) {
             .storage_written = bytes("write_bytes:")};
 }
 
-ThreadReading read_thread(pid_t id, const std::string& directory, const StatFile& stat) {
-    ThreadReading thread{.id = id, .state = stat.state_letter(), .cpus = placement::affinity_of(id)};
-    thread.times.disk = stat.seconds(StatFile::disk);
+ThreadReading read_thread(pid_t id, const std::string& directory, const ProcessStat& stat) {
+    ThreadReading thread{.id = id, .state = stat.state, .cpus = placement::affinity_of(id)};
+    thread.times.disk = stat.disk_wait_seconds;
     const std::string text = read_file(directory + "/schedstat").value_or("");
     if (const auto nanoseconds = split(text, ' '); nanoseconds.size() >= 2) {
         thread.times.run = number_or_zero(nanoseconds[0]) / 1e9;
@@ -82,7 +47,7 @@ ThreadReading read_thread(pid_t id, const std::string& directory, const StatFile
     return thread;
 }
 
-/// The kernel lists children by the thread that started them, if it is built to list them at all.
+/// The kernel lists children under the thread that started them. That needs CONFIG_PROC_CHILDREN.
 std::vector<pid_t> read_children(pid_t pid, const std::vector<ThreadReading>& threads) {
     static const bool listed = access("/proc/thread-self/children", R_OK) == 0;
     std::vector<pid_t> children;
@@ -103,6 +68,14 @@ std::vector<pid_t> read_children(pid_t pid, const std::vector<ThreadReading>& th
     return children;
 }
 
+/// Linux 5.14 added the sysctl, and turned the accounting off. Before that it was on unless disabled at boot.
+bool has_delay_accounting() {
+    if (const auto setting = read_file("/proc/sys/kernel/task_delayacct")) return *setting == "1\n";
+    utsname system{};
+    return uname(&system) == 0 && strverscmp(system.release, "5.14") < 0 &&
+           read_file("/proc/cmdline").value_or("nodelayacct").find("nodelayacct") == std::string::npos;
+}
+
 }  // namespace
 
 void Totals::add(const Totals& other, double factor) {
@@ -116,37 +89,34 @@ void Totals::raise_to(const Totals& other) {
 KernelCounters KernelCounters::detect() {
     return {.scheduling = read_file("/proc/self/schedstat").value_or("0 0 0\n") != "0 0 0\n",
             .io = read_file("/proc/self/io").has_value(),
-            .disk_delay = read_file("/proc/sys/kernel/task_delayacct") == "1\n"};
+            .disk_delay = has_delay_accounting()};
 }
 
 std::optional<ProcessReading> read_process(pid_t pid) {
     const std::string directory = fmt::format("/proc/{}", pid);
-    const StatFile stat(directory);
+    const auto stat = read_process_stat(pid);
     if (!stat) return std::nullopt;
     ProcessReading process{.pid = pid,
-                           .parent = static_cast<pid_t>(stat.number(StatFile::parent)),
-                           .group = static_cast<pid_t>(stat.number(StatFile::group)),
-                           .name = std::string(stat.name()),
-                           .rss = stat.number(StatFile::rss) * getpagesize(),
+                           .parent = stat->parent,
+                           .group = stat->group,
+                           .name = stat->name,
+                           .rss = static_cast<double>(stat->rss_bytes),
                            .totals = read_io(directory)};
-    for (const auto field : {StatFile::user, StatFile::system, StatFile::child_user, StatFile::child_system}) {
-        process.totals.cpu += stat.seconds(field);
-    }
-    process.threads.push_back(read_thread(pid, directory, stat));
-    if (stat.number(StatFile::threads) <= 1) return process;
+    process.totals.cpu = stat->cpu_seconds;
+    process.threads.push_back(read_thread(pid, directory, *stat));
+    if (stat->threads <= 1) return process;
     for (const std::string& name : list_directory(directory + "/task")) {
         const pid_t id = parse_number<pid_t>(name).value_or(pid);
         if (id == pid) continue;
-        const std::string task = fmt::format("{}/task/{}", directory, id);
-        if (const StatFile task_stat(task); task_stat)
-            process.threads.push_back(read_thread(id, task, task_stat));
+        if (const auto thread_stat = read_thread_stat(pid, id))
+            process.threads.push_back(read_thread(id, fmt::format("{}/task/{}", directory, id), *thread_stat));
     }
     return process;
 }
 
 std::vector<ProcessReading> read_family(pid_t child) {
     std::vector<ProcessReading> family;
-    // The check keeps out strangers: a number used again, or the /proc of another PID namespace.
+    // Checking the parent guards against a reused pid, and against the /proc of another PID namespace.
     const auto add = [&](pid_t pid, pid_t parent) {
         auto process = read_process(pid);
         if (process && process->parent == parent) family.push_back(std::move(*process));
@@ -178,8 +148,8 @@ std::string read_program_path(pid_t pid) {
 }
 
 char read_thread_state(pid_t thread) {
-    const StatFile stat(fmt::format("/proc/{0}/task/{0}", thread));
-    return stat ? stat.state_letter() : '?';
+    const auto stat = read_thread_stat(thread, thread);
+    return stat ? stat->state : '?';
 }
 
 double cpu_seconds(const rusage& usage) {

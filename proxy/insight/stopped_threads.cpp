@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/event_loop.hpp"
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "proxy/insight/proc_files.hpp"
 
 namespace iolaus::insight {
@@ -19,7 +20,7 @@ namespace {
 constexpr auto runnable_thread_timeout = std::chrono::seconds(2);
 constexpr auto blocked_thread_timeout = std::chrono::milliseconds(250);
 
-/// Nothing unless the thread is stopped; else the signal that it stopped on its way to take, or 0.
+/// Returns nothing if the thread is not stopped. Otherwise returns the signal that it was about to take, or 0.
 std::optional<long> held_signal(pid_t thread) {
     siginfo_t info{};
     if (ptrace(PTRACE_GETSIGINFO, thread, nullptr, &info) != 0) return std::nullopt;
@@ -28,8 +29,15 @@ std::optional<long> held_signal(pid_t thread) {
 
 std::string explain_refused_trace(int error) {
     if (error == ESRCH) return "has just ended";
-    return fmt::format("cannot be traced: {}; is a debugger attached, or kernel.yama.ptrace_scope above 1?",
-                       error_text(error));
+    // Scope 1 lets a process trace its descendants, which is all that we need.
+    const int scope =
+        parse_number<int>(trim(read_file("/proc/sys/kernel/yama/ptrace_scope").value_or(""))).value_or(0);
+    if (scope > 1)
+        return fmt::format("cannot be traced: kernel.yama.ptrace_scope is {}, and must be 0 or 1", scope);
+    return fmt::format(
+        "cannot be traced: {}; is a debugger attached, is the program set-uid or unreadable, "
+        "or does a container forbid ptrace?",
+        error_text(error));
 }
 
 std::string explain_missed_stop(pid_t thread, char state) {
@@ -60,7 +68,7 @@ StoppedThreads::StoppedThreads(const std::vector<pid_t>& threads) {
         obstacles_[thread] = explain_missed_stop(thread, state);
         return true;
     };
-    // The event that tells of a stop goes to the loop, so here we can only look again.
+    // The SIGCHLD for a stop goes to the main loop, so this thread has to check repeatedly.
     std::vector<pid_t> awaited = seized_;
     for (Duration pause(100); !awaited.empty(); pause = std::min(2 * pause, Duration(20'000))) {
         std::this_thread::sleep_for(pause);
