@@ -38,11 +38,21 @@ void for_each_host_share(const RankLayout& layout, Visit visit) {
     }
 }
 
+bool uses_only_launch_host(const std::vector<SlotRun>& cycle, std::uint32_t ranks) {
+    for (const SlotRun& run : cycle) {
+        if (ranks == 0) break;
+        if (run.host != launch_host_index) return false;
+        ranks -= std::min(run.count, ranks);
+    }
+    return true;
+}
+
 }  // namespace
 
-HostDirectory::HostDirectory(LaunchHost launch_host, Forked forked)
+HostDirectory::HostDirectory(LaunchHost launch_host, Forked forked, std::optional<SlurmLaunchNode> slurm_node)
     : launch_host_(std::move(launch_host)),
       forked_(forked),
+      slurm_node_(std::move(slurm_node)),
       named_{{.host = {.name = launch_host_.name(), .is_local = true}, .id = 0}},
       loads_{0},
       used_{named_.front().host},
@@ -109,9 +119,20 @@ HostId HostDirectory::id_of(HostIndex index) {
     return *named.id;
 }
 
+/// The root proxy starts with the first job, and keeps the name that the launch host has then.
+void HostDirectory::settle_launch_host(const std::vector<SlotRun>& cycle, std::uint32_t ranks) {
+    NamedHost& here = named_[launch_host_index];
+    used_.front() = here.host;
+    if (!slurm_node_ || (slurm_node_->is_in_step && uses_only_launch_host(cycle, ranks))) return;
+    // Slurm gives fabric credentials, signals and accounting to a step, so all ranks must share one. The
+    // launch host gets a second proxy, from srun, and the root proxy runs no rank.
+    here.host.name = slurm_node_->name;
+    here.host.is_local = false;
+    here.id.reset();
+}
+
 RankLayout HostDirectory::occupy(const std::vector<SlotRun>& cycle, std::uint32_t ranks) {
-    // The launch host's proxy starts with the first job, and keeps the name that it has then.
-    if (!std::exchange(has_planned_, true)) used_.front() = named_.front().host;
+    if (!std::exchange(has_planned_, true)) settle_launch_host(cycle, ranks);
 
     RankLayout layout;
     layout.set_size(ranks);

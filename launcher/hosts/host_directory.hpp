@@ -3,6 +3,7 @@
 
 #include "launcher/hosts/launch_host.hpp"
 #include "launcher/hosts/slots.hpp"
+#include "launcher/hosts/slurm_launch_node.hpp"
 #include "tree/plan.hpp"
 
 namespace iolaus::planning {
@@ -12,7 +13,8 @@ enum class Forked { no_host, launch_host, every_host };
 
 class HostDirectory {
 public:
-    HostDirectory(LaunchHost launch_host, Forked forked);
+    /// With `slurm_node`, the first job decides whether the launch host's ranks go into Slurm's step.
+    HostDirectory(LaunchHost launch_host, Forked forked, std::optional<SlurmLaunchNode> slurm_node = {});
 
     const std::string& launch_host_name() const { return launch_host_.name(); }
     /// Drops the entries that name the launch host.
@@ -38,9 +40,11 @@ private:
 
     HostIndex index_of(const std::string& name);
     HostId id_of(HostIndex index);
+    void settle_launch_host(const std::vector<SlotRun>& cycle, std::uint32_t ranks);
 
     LaunchHost launch_host_;
     Forked forked_;
+    std::optional<SlurmLaunchNode> slurm_node_;
     bool launch_host_is_listed_ = false;
     std::unordered_map<std::string, HostIndex> index_by_key_;
     std::vector<NamedHost> named_;  ///< by HostIndex

@@ -25,7 +25,9 @@ HostDirectory make_host_directory(const Options& options, const Environment& env
     // Slurm's name for a node need not be its host name.
     const std::string slurm_name =
         starter == StarterKind::slurm ? environment.get("SLURMD_NODENAME").value_or("") : "";
-    return {LaunchHost(this_host_name(), {options.settings.starter.launch_host_address, slurm_name}), forked};
+    const LaunchHost here(this_host_name(), {options.settings.starter.launch_host_address, slurm_name});
+    if (starter != StarterKind::slurm || options.singleton_port) return {here, forked};
+    return {here, forked, find_slurm_launch_node(environment, here)};
 }
 
 }  // namespace

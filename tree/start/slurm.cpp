@@ -90,8 +90,11 @@ void start_by_srun(StarterState& state, ConnectBackServer& server) {
     std::vector<std::string> names;
     for (const auto& [id, host] : server.hosts()) names.push_back(host.name);
     Words proxy = server.proxy_command();
-    // Where the launch host is a node of the job, its ranks keep its number, which the step will use again.
-    if (const auto taken = state.environment.get("SLURM_NODEID")) append(proxy, {"--skip-node-id", *taken});
+    // A step numbers its nodes from 0. A launch host that is outside the step keeps the number that it has.
+    const bool has_launch_host = server.find(state.environment.get("SLURMD_NODENAME").value_or("")).has_value();
+    if (const auto taken = state.environment.get("SLURM_NODEID"); taken && !has_launch_host) {
+        append(proxy, {"--skip-node-id", *taken});
+    }
     Helper& srun = state.helpers.start(
         {.process = {.arguments = srun_command(state.settings, names, proxy, state.environment),
                      .environment = srun_environment(server.environment())},
