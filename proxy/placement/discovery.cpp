@@ -33,10 +33,8 @@ void load_hwloc(hwloc_topology_t hwloc, Detail detail) {
     // The x86 backend visits every CPU, outside our mask too, and adds nothing that Linux does not tell.
     IOLAUS_HWLOC(topology_set_components)(hwloc, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     IOLAUS_HWLOC(topology_set_icache_types_filter)(hwloc, HWLOC_TYPE_FILTER_KEEP_ALL);
-    if (detail != Detail::cpus) {
-        IOLAUS_HWLOC(topology_set_io_types_filter)(hwloc, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
-        IOLAUS_HWLOC(topology_set_type_filter)(hwloc, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_ALL);
-    }
+    // Ranks are given this topology too, and MPICH looks up devices that hwloc does not count as important.
+    if (detail != Detail::cpus) IOLAUS_HWLOC(topology_set_io_types_filter)(hwloc, HWLOC_TYPE_FILTER_KEEP_ALL);
     if (IOLAUS_HWLOC(topology_load)(hwloc) != 0) fail_errno("hwloc cannot read the topology");
 }
 

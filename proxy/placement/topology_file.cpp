@@ -10,23 +10,15 @@
 #include "proxy/placement/discovery.hpp"
 
 namespace iolaus {
-namespace {
-
-/// MPI libraries look at devices to find the nearest network card, which matters only where there is a choice.
-placement::Detail detail_for_ranks() {
-    const std::size_t cards =
-        list_directory("/sys/class/infiniband").size() + list_directory("/sys/class/cxi").size();
-    return cards > 1 ? placement::Detail::devices : placement::Detail::cpus;
-}
-
-}  // namespace
 
 std::optional<std::string> topology_file(ScratchFolder& scratch) {
     if (placement::topology_is_overridden()) return std::nullopt;  // ranks read those variables themselves
     try {
         const std::string path = scratch.path() + "/topology.xml";
         if (access(path.c_str(), R_OK) == 0) return path;
-        if (placement::discover_host(detail_for_ranks()).export_xml(path)) return path;
+        // MPICH crashes if the network card that libfabric names is missing, and Open MPI picks the card
+        // nearest to a rank's GPU. Any device may be that card, so all are included.
+        if (placement::discover_host(placement::Detail::devices).export_xml(path)) return path;
         unlink(path.c_str());
     } catch (const Error& error) {
         trace("no topology for ranks: {}", error.what());
