@@ -5,6 +5,9 @@
 
 namespace iolaus::pmix {
 
+/// Open MPI reads Omni-Path's job key from this variable, and so do libfabric's psm2 and psm3 providers.
+constexpr const char* fabric_key_variable = "OMPI_MCA_orte_precondition_transports";
+
 /// What is the same for every rank of a host.
 struct HostFacts {
     std::uint16_t port = 0;  ///< 0: this host can serve no PMIx

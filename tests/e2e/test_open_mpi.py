@@ -48,6 +48,11 @@ def test_two_programs_in_turn(library):
     assert (result.status, result.out, result.err) == (0, "size 4\nsum 6\nhosts 1\n" * 2, "")
 
 
+def test_open_mpi_3_which_speaks_pmix_2():
+    result = run(f"{L} -n 2 {mpi_probe('ompi3')} ring")
+    assert (result.status, result.out, result.err) == (0, "size 2\nsum 1\nhosts 1\n", "")
+
+
 @both
 def test_application_numbers_and_universe(library):
     facts = f"{special_probe(library)} facts"
