@@ -1,6 +1,7 @@
 // Moving ranks' data between hosts: fences, connect and disconnect, and direct modex.
 #include <fmt/core.h>
 
+#include <cstdlib>
 #include <memory>
 
 #include "pmi/pmix/upcalls.hpp"
@@ -8,16 +9,17 @@
 namespace iolaus::pmix {
 namespace {
 
-Members dead_ranks;
 std::map<RequestId, Gather> open_gathers;  // kept, to be entered again if a host drops out
 
 /// A host whose members have all died would never enter the fence.
 RangeSet hosts_of_living(const Members& members) {
     RangeSet hosts;
-    for (const auto& [job, ranks] : members) {
+    for (const auto& [id, ranks] : members) {
+        const auto job = Server::instance().jobs.find(id);
+        if (job == Server::instance().jobs.end()) continue;
         RangeSet living = ranks;
-        living.remove(dead_ranks[job]);
-        for (const auto& [host, node] : Server::instance().jobs.at(job).nodes) {
+        living.remove(job->second.dead_ranks);
+        for (const auto& [host, node] : job->second.nodes) {
             if (!node.ranks.intersection(living).empty()) hosts.add(host);
         }
     }
@@ -43,6 +45,7 @@ std::optional<HostId> host_of(Process process) {
 pmix_status_t on_fence(const pmix_proc_t* procs, std::size_t count, const pmix_info_t* /*info*/,
                        std::size_t /*info_count*/, char* data, std::size_t size, pmix_modex_cbfunc_t callback,
                        void* context) {
+    const std::unique_ptr<char, void (*)(void*)> owned(data, std::free);  // libpmix leaves it to its host
     const auto members = members_of({procs, count});
     if (!members) return PMIX_ERR_BAD_PARAM;
     gather("fence", *members, size == 0 ? "" : std::string(data, size),
@@ -50,7 +53,7 @@ pmix_status_t on_fence(const pmix_proc_t* procs, std::size_t count, const pmix_i
     return PMIX_SUCCESS;
 }
 
-/// Every host knows every job already, so connecting and disconnecting are just barriers.
+/// Every server knows every job already, so connecting and disconnecting are just barriers.
 pmix_status_t on_connect_or_disconnect(const pmix_proc_t* procs, std::size_t count, const pmix_info_t* /*info*/,
                                        std::size_t /*info_count*/, pmix_op_cbfunc_t callback, void* context) {
     const auto members = members_of({procs, count});
@@ -65,7 +68,7 @@ pmix_status_t on_direct_modex(const pmix_proc_t* proc, const pmix_info_t* info, 
     const RequestId request =
         server.expect_reply([=](Reply& reply) { hand_over_modex(reply, callback, context); });
     const auto owner = server.process_of(*proc);
-    if (!owner || dead_ranks[owner->job].contains(owner->rank)) {
+    if (!owner || server.jobs.at(owner->job).dead_ranks.contains(owner->rank)) {
         // Returning an error would leave the rank waiting.
         run_on_library_thread(
             [refusal = Reply{request, Outcome::failed, ""}]() mutable { Server::instance().receive(refusal); });
@@ -108,7 +111,9 @@ void gather(const std::string& kind, const Members& members, std::string data, S
 
 /// Every host hears of the death, and enters the same smaller fence.
 void stop_waiting_for(Process dead) {
-    dead_ranks[dead.job].add(dead.rank);
+    const auto job = Server::instance().jobs.find(dead.job);
+    if (job == Server::instance().jobs.end()) return;
+    job->second.dead_ranks.add(dead.rank);
     for (auto& [id, request] : open_gathers) {
         const RangeSet hosts = hosts_of_living(request.members);
         if (std::exchange(request.hosts, hosts) != hosts) Server::instance().send(ProxyRequest{id, request});

@@ -6,8 +6,6 @@
 namespace iolaus::pmix {
 namespace {
 
-std::map<std::string, std::vector<pmix_proc_t>> groups_here;
-
 /// No two hosts propose the same number, and none proposes one twice.
 std::size_t propose_context_id() {
     static std::uint32_t proposals = 0;
@@ -68,7 +66,7 @@ void construct_group(const GroupUpcall& group, const std::string& contribution) 
     gather("construct " + group.name, group.members, contribution, [group](const Reply& reply) {
         InfoList parts;
         if (!parts.unpack(reply.data)) return group.answer(PMIX_ERR_UNPACK_FAILURE);
-        groups_here[group.name] = group.procs;
+        Server::instance().groups[group.name] = group.procs;
         group.answer(PMIX_SUCCESS, merge_contributions(parts.view(), group.procs));
     });
 }
@@ -85,7 +83,7 @@ pmix_status_t on_group(pmix_group_operation_t operation, char* name, const pmix_
     const GroupUpcall group{name, {procs, procs + count}, *members, callback, context};
 
     if (operation == PMIX_GROUP_DESTRUCT) {
-        groups_here.erase(group.name);
+        Server::instance().groups.erase(group.name);
         // Version 5 would make this upcall twice, and hang, if it were answered later.
         if (is_set(directives, PMIX_GROUP_LOCAL_ONLY)) return PMIX_OPERATION_SUCCEEDED;
         gather("destruct " + group.name, group.members, "",
@@ -100,10 +98,6 @@ pmix_status_t on_group(pmix_group_operation_t operation, char* name, const pmix_
             construct_group(group, contribution);
         });
     return PMIX_SUCCESS;
-}
-
-const std::map<std::string, std::vector<pmix_proc_t>>& known_groups() {
-    return groups_here;
 }
 
 }  // namespace iolaus::pmix

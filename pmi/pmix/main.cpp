@@ -87,6 +87,7 @@ void dispatch(ToServer& message) {
             stop_waiting_for(death.peer);
             announce_death(death.peer);
         },
+        [](const ForgetJob& ended) { forget_job(ended.job); },
     };
     std::visit(handlers, message);
 }

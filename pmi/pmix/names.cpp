@@ -13,10 +13,11 @@ namespace {
 constexpr std::string_view packed_mark = "pmix-packed:";
 constexpr std::chrono::hours no_timeout(24 * 365);
 
-std::map<std::pair<std::string, pmix_rank_t>, std::set<std::string>> names_by_publisher;
-
-std::set<std::string>& names_of(const pmix_proc_t& publisher) {
-    return names_by_publisher[{publisher.nspace, publisher.rank}];
+/// Returns null if the publisher's job has ended.
+std::set<std::string>* names_of(const pmix_proc_t& publisher) {
+    Server& server = Server::instance();
+    const auto process = server.process_of(publisher);
+    return process ? &server.jobs.at(process->job).published_names[process->rank] : nullptr;
 }
 
 std::string to_stored_text(const pmix_info_t& entry) {
@@ -88,9 +89,10 @@ pmix_status_t on_publish(const pmix_proc_t* proc, const pmix_info_t* info, std::
         requests.emplace_back(Publish{entry.key, to_stored_text(entry), read_once});
     }
     if (requests.empty()) return PMIX_ERR_BAD_PARAM;
-    ask_all(std::move(requests), [=, &published = names_of(*proc)](const std::vector<Reply>& replies) {
-        for (std::size_t i = 0; i < names.size(); ++i) {
-            if (replies[i].outcome == Outcome::done && !read_once) published.insert(names[i]);
+    ask_all(std::move(requests), [=, publisher = *proc](const std::vector<Reply>& replies) {
+        std::set<std::string>* published = read_once ? nullptr : names_of(publisher);
+        for (std::size_t i = 0; published != nullptr && i < names.size(); ++i) {
+            if (replies[i].outcome == Outcome::done) published->insert(names[i]);
         }
         callback(first_failure(replies, PMIX_ERR_DUPLICATE_KEY), context);
     });
@@ -123,13 +125,14 @@ pmix_status_t on_lookup(const pmix_proc_t* proc, char** keys, const pmix_info_t*
 /// With no keys, it means all that the rank has published.
 pmix_status_t on_unpublish(const pmix_proc_t* proc, char** keys, const pmix_info_t* /*info*/,
                            std::size_t /*info_count*/, pmix_op_cbfunc_t callback, void* context) {
-    std::set<std::string>& published = names_of(*proc);
+    std::set<std::string>* published = names_of(*proc);
+    if (published == nullptr) return PMIX_ERR_BAD_PARAM;
     std::vector<std::string> names = strings_of(keys);
-    if (names.empty()) names.assign(published.begin(), published.end());
+    if (names.empty()) names.assign(published->begin(), published->end());
     if (names.empty()) return PMIX_OPERATION_SUCCEEDED;
     std::vector<ProxyRequest::Body> requests;
     for (const std::string& name : names) {
-        published.erase(name);
+        published->erase(name);
         requests.emplace_back(Unpublish{name});
     }
     ask_all(std::move(requests), [=](const std::vector<Reply>& replies) {

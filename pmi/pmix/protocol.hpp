@@ -57,17 +57,18 @@ struct Job {
     std::string name;  ///< its namespace
     std::uint32_t size = 0;
     std::uint32_t universe_size = 0;
+    std::string fabric_key;
     std::optional<Process> parent;
     std::vector<App> apps;
     std::map<HostId, Node> nodes;
     std::map<RankId, Binding> bindings;  ///< of the bound ranks on this host
     bool oversubscribed = false;
-    IOLAUS_FIELDS(id, name, size, universe_size, parent, apps, nodes, bindings, oversubscribed)
+    IOLAUS_FIELDS(id, name, size, universe_size, fabric_key, parent, apps, nodes, bindings, oversubscribed)
 };
 
 enum class Outcome : std::uint8_t { done, failed, timed_out };
 
-/// The first one for a request counts, and any others are dropped.
+/// Only the first reply to a request counts; later ones are dropped.
 struct Reply {
     RequestId request = 0;
     Outcome outcome = Outcome::done;
@@ -97,7 +98,13 @@ struct PeerDied {
     IOLAUS_FIELDS(peer)
 };
 
-using ToServer = std::variant<Start, Job, Reply, Fetch, Event, PeerDied>;
+/// The job has ended on every host. All that the server and libpmix keep about it is freed.
+struct ForgetJob {
+    JobId job = 0;
+    IOLAUS_FIELDS(job)
+};
+
+using ToServer = std::variant<Start, Job, Reply, Fetch, Event, PeerDied, ForgetJob>;
 
 // Requests to the proxy, each of which gets a Reply.
 
@@ -121,7 +128,7 @@ struct Gather {
     IOLAUS_FIELDS(name, members, hosts, data)
 };
 
-/// Its reply is that the time is up.
+/// The proxy replies with `timed_out` after the delay.
 struct Alarm {
     std::chrono::seconds delay{};
     IOLAUS_FIELDS(delay)
@@ -159,7 +166,7 @@ struct Spawn {
     IOLAUS_FIELDS(parent, commands)
 };
 
-/// The reply is a failure where a member here needs another version of the server to form a group.
+/// Fails if a member on this host needs another version of libpmix in the server to form a group.
 struct CheckGroup {
     Members members;
     IOLAUS_FIELDS(members)

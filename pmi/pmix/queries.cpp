@@ -34,19 +34,20 @@ void answer_set_names(const char* key, InfoView /*qualifiers*/, InfoList& answer
 }
 
 void answer_group_count(const char* key, InfoView /*qualifiers*/, InfoList& answers) {
-    const std::size_t count = known_groups().size();
+    const std::size_t count = Server::instance().groups.size();
     answers.add(key, &count, PMIX_SIZE);
 }
 
 void answer_group_names(const char* key, InfoView /*qualifiers*/, InfoList& answers) {
     std::vector<std::string> names;
-    for (const auto& [name, members] : known_groups()) names.push_back(name);
+    for (const auto& [name, members] : Server::instance().groups) names.push_back(name);
     answers.add_text(key, join(names, ","));
 }
 
 void answer_group_members(const char* key, InfoView qualifiers, InfoList& answers) {
-    const auto group = known_groups().find(text_of(find(qualifiers, PMIX_GROUP_ID)).value_or(""));
-    if (group != known_groups().end()) answers.add_procs(key, group->second);
+    const auto& groups = Server::instance().groups;
+    const auto group = groups.find(text_of(find(qualifiers, PMIX_GROUP_ID)).value_or(""));
+    if (group != groups.end()) answers.add_procs(key, group->second);
 }
 
 constexpr std::array<std::pair<const char*, QueryAnswer>, 7> known_queries = {{

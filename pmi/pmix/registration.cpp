@@ -1,7 +1,9 @@
-// Telling the library about a job: its applications, hosts and ranks.
+// Telling libpmix about a job's applications, hosts and ranks, and about its end.
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <filesystem>
 #include <memory>
 
 #include "base/error.hpp"
@@ -14,8 +16,24 @@ namespace {
 /// Every rank gets a copy of what is registered. In a larger job it learns only the host of a remote rank.
 constexpr std::uint32_t largest_fully_described_job = 4096;
 
-/// The ranks of earlier jobs on each host, after which a job's node ranks begin.
-std::map<HostId, std::size_t> earlier_ranks;
+std::map<HostId, RangeSet> node_ranks_in_use;
+
+/// Takes the lowest free numbers, because a node rank has only 16 bits.
+RangeSet take_node_ranks(HostId host, std::size_t count) {
+    RangeSet& in_use = node_ranks_in_use[host];
+    RangeSet taken;
+    for (std::uint32_t number = 0; count > 0; ++number) {
+        if (in_use.contains(number)) continue;
+        taken.add(number);
+        --count;
+    }
+    in_use.add(taken);
+    return taken;
+}
+
+std::string directory_of(const Job& job) {
+    return fmt::format("{}/job{}", Server::instance().start.directory, job.id);
+}
 
 std::string comma_list(const RangeSet& ranks) {
     std::string list;
@@ -26,13 +44,14 @@ std::string comma_list(const RangeSet& ranks) {
     return list;
 }
 
-void describe_world(const Job& job, InfoList& info) {
+void describe_world(const RegisteredJob& job, InfoList& info) {
     info.add_text(PMIX_JOBID, job.name);
     info.add_uint32(PMIX_JOB_SIZE, job.size);
     info.add_uint32(PMIX_UNIV_SIZE, job.universe_size);
     info.add_uint32(PMIX_MAX_PROCS, job.universe_size);
     info.add_uint32(PMIX_JOB_NUM_APPS, job.apps.size());
     info.add_uint32(PMIX_NUM_NODES, job.nodes.size());
+    if (!job.fabric_key.empty()) info.add_text(PMIX_CREDENTIAL, job.fabric_key);
     if (job.oversubscribed) info.add_flag(PMIX_NODE_OVERSUBSCRIBED);  // Open MPI takes even false for true
     if (job.parent) {
         const pmix_proc_t parent = Server::instance().proc_of(*job.parent);
@@ -41,16 +60,14 @@ void describe_world(const Job& job, InfoList& info) {
     }
 }
 
-void describe_directories(const Job& job, InfoList& info) {
-    const std::string& top = Server::instance().start.directory;
-    const std::string own = fmt::format("{}/job{}", top, job.id);
-    mkdir(own.c_str(), 0700);  // a rank that needs it reports a failure
-    info.add_text(PMIX_TMPDIR, top);
-    info.add_text(PMIX_NSDIR, own);
+void describe_directories(const RegisteredJob& job, InfoList& info) {
+    mkdir(directory_of(job).c_str(), 0700);  // if this fails, a rank that needs the directory says so
+    info.add_text(PMIX_TMPDIR, Server::instance().start.directory);
+    info.add_text(PMIX_NSDIR, directory_of(job));
     info.add_flag(PMIX_TDIR_RMCLEAN);
 }
 
-void describe_apps(const Job& job, InfoList& info) {
+void describe_apps(const RegisteredJob& job, InfoList& info) {
     std::vector<std::string> sizes;
     std::vector<std::string> leaders;
     RankId leader = 0;
@@ -72,14 +89,14 @@ void describe_apps(const Job& job, InfoList& info) {
 }
 
 /// From the two maps, the library derives each host's peers, their number and their leader.
-void describe_nodes(const Job& job, InfoList& info) {
+void describe_nodes(const RegisteredJob& job, InfoList& info) {
     std::vector<std::string> names;
     std::vector<std::string> ranks;
     for (const auto& [host, node] : job.nodes) {
         InfoList entry;
         entry.add_uint32(PMIX_NODEID, host);
         entry.add_text(PMIX_HOSTNAME, node.name);
-        entry.add_uint32(PMIX_NODE_SIZE, earlier_ranks[host] + node.ranks.size());
+        entry.add_uint32(PMIX_NODE_SIZE, node_ranks_in_use[host].size());
         info.add_list(PMIX_NODE_INFO_ARRAY, std::move(entry));
         names.push_back(node.name);
         ranks.push_back(comma_list(node.ranks));
@@ -88,7 +105,7 @@ void describe_nodes(const Job& job, InfoList& info) {
     info.add_text(PMIX_PROC_MAP, join(ranks, ";"));
 }
 
-InfoList describe_rank(const Job& job, RankId rank, HostId host, std::size_t local_rank) {
+InfoList describe_rank(const Job& job, RankId rank, HostId host, std::size_t local_rank, std::size_t node_rank) {
     std::size_t app = 0;
     RankId app_rank = rank;
     while (app_rank >= job.apps[app].ranks) app_rank -= job.apps[app++].ranks;
@@ -99,7 +116,7 @@ InfoList describe_rank(const Job& job, RankId rank, HostId host, std::size_t loc
     entry.add_rank(PMIX_APP_RANK, app_rank);
     entry.add_uint32(PMIX_NODEID, host);
     entry.add_uint16(PMIX_LOCAL_RANK, local_rank);
-    entry.add_uint16(PMIX_NODE_RANK, earlier_ranks[host] + local_rank);
+    entry.add_uint16(PMIX_NODE_RANK, node_rank);
     if (const auto bound = job.bindings.find(rank); bound != job.bindings.end()) {
         entry.add_text(PMIX_CPUSET, "hwloc:" + bound->second.cpus.text());
         if (!bound->second.locality.empty()) entry.add_text(PMIX_LOCALITY_STRING, bound->second.locality);
@@ -107,15 +124,14 @@ InfoList describe_rank(const Job& job, RankId rank, HostId host, std::size_t loc
     return entry;
 }
 
-void describe_ranks(const Job& job, InfoList& info) {
+void describe_ranks(const RegisteredJob& job, InfoList& info) {
     for (const auto& [host, node] : job.nodes) {
-        if (host == Server::instance().start.host || job.size <= largest_fully_described_job) {
-            std::size_t local_rank = 0;
-            for (const RankId rank : node.ranks.members()) {
-                info.add_list(PMIX_PROC_DATA, describe_rank(job, rank, host, local_rank++));
-            }
+        if (host != Server::instance().start.host && job.size > largest_fully_described_job) continue;
+        const std::vector<RankId> ranks = node.ranks.members();
+        const std::vector<std::uint32_t> node_ranks = job.node_ranks.at(host).members();
+        for (std::size_t i = 0; i < ranks.size(); ++i) {
+            info.add_list(PMIX_PROC_DATA, describe_rank(job, ranks[i], host, i, node_ranks[i]));
         }
-        earlier_ranks[host] += node.ranks.size();
     }
 }
 
@@ -143,7 +159,8 @@ void register_clients(const Job& job, const RangeSet& ranks) {
 void register_job(Job described) {
     Server& server = Server::instance();
     const JobId id = described.id;
-    const Job& job = server.jobs[id] = std::move(described);
+    RegisteredJob& job = server.jobs[id] = {std::move(described)};
+    for (const auto& [host, node] : job.nodes) job.node_ranks[host] = take_node_ranks(host, node.ranks.size());
     const auto here = job.nodes.find(server.start.host);
     const RangeSet local_ranks = here == job.nodes.end() ? RangeSet() : here->second.ranks;
 
@@ -160,6 +177,23 @@ void register_job(Job described) {
         },
         [info](pmix_status_t status) { require_registered(status); });
     register_clients(job, local_ranks);
+}
+
+void forget_job(JobId id) {
+    Server& server = Server::instance();
+    const auto entry = server.jobs.extract(id);
+    if (!entry) return;
+    const RegisteredJob& job = entry.mapped();
+    for (const auto& [host, taken] : job.node_ranks) node_ranks_in_use[host].remove(taken);
+    const auto is_of_job = [&](const pmix_proc_t& member) { return job.name == member.nspace; };
+    std::erase_if(server.groups, [&](const auto& group) {
+        return std::any_of(group.second.begin(), group.second.end(), is_of_job);
+    });
+    const pmix_proc_t world = make_proc(job.name, PMIX_RANK_WILDCARD);
+    // Without a callback, the call would wait for this very thread.
+    PMIx_server_deregister_nspace(world.nspace, [](pmix_status_t /*status*/, void* /*context*/) {}, nullptr);
+    std::error_code ignored;  // whatever stays is removed with the scratch directory
+    std::filesystem::remove_all(directory_of(job), ignored);
 }
 
 }  // namespace iolaus::pmix

@@ -76,7 +76,7 @@ void call_library(const std::function<pmix_status_t(pmix_op_cbfunc_t, void*)>& c
     if (const pmix_status_t status = call(complete, context); status != PMIX_SUCCESS) complete(status, context);
 }
 
-// The library has no call that just goes there, but withdrawing an empty list of resources does nothing else.
+// libpmix has no call for this, but deregistering an empty list of resources only runs the callback there.
 void run_on_library_thread(std::function<void()> task) {
     call_library(
         [](auto done, void* context) { return PMIx_server_deregister_resources(nullptr, 0, done, context); },

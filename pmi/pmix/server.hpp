@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <unordered_map>
 
 #include "pmi/pmix/info.hpp"
@@ -9,18 +10,27 @@
 
 namespace iolaus::pmix {
 
+/// All that the server keeps about a job, so that none of it outlives the job.
+struct RegisteredJob : Job {
+    RangeSet dead_ranks;
+    /// Node ranks number the processes of all jobs on a host. These are the job's, by host.
+    std::map<HostId, RangeSet> node_ranks;
+    std::map<RankId, std::set<std::string>> published_names;
+};
+
 class Server {
 public:
     using OnReply = std::function<void(Reply&)>;
 
-    /// There is one, as upcalls carry no pointer of ours.
+    /// It is a singleton because upcalls carry no context pointer.
     static Server& instance();
 
     int channel = -1;
     Start start;
-    std::map<JobId, Job> jobs;
+    std::map<JobId, RegisteredJob> jobs;
+    std::map<std::string, std::vector<pmix_proc_t>> groups;  ///< those that have a member on this host
 
-    /// Waits while the proxy does not read, and ends the process where it is gone.
+    /// Blocks while the proxy does not read, and ends the process if the proxy is gone.
     void send(const FromServer& message) const;
     void send_to_peer(std::optional<HostId> to, const ToServer& message) const;
     RequestId expect_reply(OnReply on_reply);
@@ -28,7 +38,7 @@ public:
     void receive(Reply& reply);
 
     const Job* find_job(std::string_view name) const;
-    /// Nothing for a wildcard, or for a rank of no job of ours.
+    /// Returns nothing for a wildcard, or for a rank of a job that is not registered.
     std::optional<Process> process_of(const pmix_proc_t& proc) const;
     pmix_proc_t proc_of(Process process) const;
 
@@ -47,7 +57,7 @@ pmix_status_t status_of(Outcome outcome, pmix_status_t failure = PMIX_ERROR);
 void call_library(const std::function<pmix_status_t(pmix_op_cbfunc_t, void*)>& call,
                   std::function<void(pmix_status_t)> done);
 
-/// Runs the task there soon, after all that was asked of the library before. Any thread may call this.
+/// Queues the task on the library's thread, behind all earlier calls. Any thread may call this.
 void run_on_library_thread(std::function<void()> task);
 
 }  // namespace iolaus::pmix

@@ -14,6 +14,7 @@ using Upcall = std::remove_pointer_t<Pointer>;
 
 // registration.cpp
 void register_job(Job job);
+void forget_job(JobId id);
 
 // collectives.cpp
 Upcall<pmix_server_fencenb_fn_t> on_fence;
@@ -21,15 +22,13 @@ Upcall<pmix_server_connect_fn_t> on_connect_or_disconnect;
 Upcall<pmix_server_dmodex_req_fn_t> on_direct_modex;
 void serve_fetch(const Fetch& fetch);
 void stop_waiting_for(Process dead);
-/// Nothing where one of them is of no job of ours.
+/// Returns nothing if one of the processes belongs to no registered job.
 std::optional<Members> members_of(std::span<const pmix_proc_t> procs);
 /// A fence of the hosts that run the members. The reply holds the data of them all.
 void gather(const std::string& kind, const Members& members, std::string data, Server::OnReply done);
 
 // groups.cpp
 Upcall<pmix_server_grp_fn_t> on_group;
-/// The groups that have a member here.
-const std::map<std::string, std::vector<pmix_proc_t>>& known_groups();
 
 // events.cpp
 Upcall<pmix_server_client_finalized_fn_t> on_finalized;
