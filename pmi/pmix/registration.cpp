@@ -105,7 +105,8 @@ void describe_nodes(const RegisteredJob& job, InfoList& info) {
     info.add_text(PMIX_PROC_MAP, join(ranks, ";"));
 }
 
-InfoList describe_rank(const Job& job, RankId rank, HostId host, std::size_t local_rank, std::size_t node_rank) {
+InfoList describe_rank(const Job& job, RankId rank, HostId host, std::size_t local_rank,
+                       std::size_t node_rank) {
     std::size_t app = 0;
     RankId app_rank = rank;
     while (app_rank >= job.apps[app].ranks) app_rank -= job.apps[app++].ranks;
@@ -191,7 +192,8 @@ void forget_job(JobId id) {
     });
     const pmix_proc_t world = make_proc(job.name, PMIX_RANK_WILDCARD);
     // Without a callback, the call would wait for this very thread.
-    PMIx_server_deregister_nspace(world.nspace, [](pmix_status_t /*status*/, void* /*context*/) {}, nullptr);
+    PMIx_server_deregister_nspace(
+        world.nspace, [](pmix_status_t /*status*/, void* /*context*/) {}, nullptr);
     std::error_code ignored;  // whatever stays is removed with the scratch directory
     std::filesystem::remove_all(directory_of(job), ignored);
 }

@@ -1,30 +1,18 @@
 #include "proxy/pmi/job_mapping.hpp"
 
-#include <fmt/core.h>
-
-#include "base/files.hpp"
-#include "base/process_table.hpp"
-#include "base/text.hpp"
 #include "pmi/process_mapping.hpp"
+#include "proxy/pmi/loaded_libraries.hpp"
 
 namespace iolaus {
 namespace {
 
-std::optional<pmi::MappingReader> mapping_reader_in(pid_t pid) {
-    const std::string maps = read_file(fmt::format("/proc/{}/maps", pid), 16 << 20).value_or("");
-    for (const std::string_view line : split(maps, '\n')) {
-        if (const auto reader = pmi::MappingReader::of_library(line.substr(line.rfind('/') + 1))) return reader;
-    }
-    return std::nullopt;
-}
-
 /// All libraries open with the same requests, so only the files that a rank has loaded tell them apart.
 pmi::MappingReader mapping_reader_of(const LocalRank& rank) {
-    if (const auto reader = mapping_reader_in(rank.pid)) return *reader;
-    for (const Process& process : ProcessTable::read().descendants(rank.pid)) {
-        if (const auto reader = mapping_reader_in(process.pid)) return *reader;
-    }
-    return {};
+    const auto is_known = [](std::string_view name) {
+        return pmi::MappingReader::of_library(name).has_value();
+    };
+    const auto library = find_loaded_library_below(rank.pid, is_known);
+    return library ? *pmi::MappingReader::of_library(library->file_name()) : pmi::MappingReader{};
 }
 
 }  // namespace

@@ -17,7 +17,8 @@ void add_server_address(const LocalRank& rank, const HostFacts& host, Environmen
     // A client that merely finds no server would go on as a job of one rank. An unknown mode stops it.
     variables.set("PMIX_SECURITY_MODE", host.port != 0 ? "native" : "no-loopback-interface");
     const std::string address = fmt::format("{}.0;tcp4://127.0.0.1:{}", server_namespace, host.port);
-    for (const char* name : {"PMIX_SERVER_URI41", "PMIX_SERVER_URI4", "PMIX_SERVER_URI3", "PMIX_SERVER_URI21", "PMIX_SERVER_URI2"}) {
+    for (const char* name : {"PMIX_SERVER_URI41", "PMIX_SERVER_URI4", "PMIX_SERVER_URI3", "PMIX_SERVER_URI21",
+                             "PMIX_SERVER_URI2"}) {
         variables.set(name, address);
     }
 }

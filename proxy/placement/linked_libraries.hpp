@@ -1,0 +1,30 @@
+// The shared libraries that a program links, read from its files without running it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/environment.hpp"
+
+namespace iolaus::placement {
+
+struct LinkedLibrary {
+    std::string_view name;  ///< as the file that needs it spells it, such as "libmpi.so.12"
+    std::string_view needed_by;  ///< the name of another library; empty for the program itself
+};
+
+enum class NextStep : std::uint8_t { open, skip, stop };
+
+/// Visits the libraries breadth first, and finds them as the loader would in that environment.
+/// The visitor says whether to open each one and visit what it needs. Language runtimes are never opened.
+void visit_linked_libraries(const std::string& program, const Environment& environment,
+                            const std::function<NextStep(const LinkedLibrary&)>& visit);
+
+/// The file name up to its first dot or dash: "lib/libgomp-a34b3233.so.1" gives "libgomp".
+std::string_view library_stem(std::string_view library);
+/// `stems` are separated by spaces.
+bool is_library_among(std::string_view stems, std::string_view library);
+
+}  // namespace iolaus::placement

@@ -1,0 +1,48 @@
+#include "proxy/pmi/offered_protocols.hpp"
+
+#include "base/text.hpp"
+#include "proxy/placement/linked_libraries.hpp"
+
+namespace iolaus {
+namespace {
+
+using placement::library_stem;
+
+/// MPI and PMI libraries with their language bindings: libmpi, libmpifort, libmpi_cxx, libpmi2 and so on.
+bool is_mpi_or_pmi(std::string_view library) {
+    return library_stem(library).starts_with("libmpi") || library_stem(library).starts_with("libpmi");
+}
+
+/// MPICH, MVAPICH and Intel MPI share this ABI version.
+bool has_mpich_abi(std::string_view library) {
+    return placement::is_library_among("libmpi libmpich", library) && library.ends_with(".so.12");
+}
+
+/// These settings make a library of MPICH's family load PMIx, or replace the library with another.
+bool may_change_protocol(const Environment& environment) {
+    const auto mentions = [&](std::string_view name, std::string_view text) {
+        return lower_case(environment.get(name).value_or("")).find(text) != std::string::npos;
+    };
+    return mentions("MPIR_CVAR_PMI_VERSION", "x") || mentions("I_MPI_PMI", "pmix") ||
+           mentions("I_MPI_PMI_LIBRARY", "pmix") || mentions("LD_PRELOAD", "mpi");
+}
+
+}  // namespace
+
+OfferedProtocols protocols_for(const std::string& program, const Environment& environment) {
+    bool has_open_mpi = false;
+    bool has_mpich = false;
+    bool has_pmix = false;
+    placement::visit_linked_libraries(program, environment, [&](const placement::LinkedLibrary& library) {
+        has_open_mpi |= library.name.starts_with("libopen-pal");
+        // MPICH can be built for PMIx, so its name counts only once its file has been found and read.
+        has_mpich |= has_mpich_abi(library.needed_by);
+        has_pmix |= library_stem(library.name) == "libpmix";
+        const bool is_transport = is_mpi_or_pmi(library.needed_by) && !is_mpi_or_pmi(library.name);
+        return is_transport ? placement::NextStep::skip : placement::NextStep::open;
+    });
+    if (has_open_mpi == has_mpich || may_change_protocol(environment)) return {};
+    return {.pmi = has_mpich, .pmix = has_open_mpi || has_pmix};
+}
+
+}  // namespace iolaus
