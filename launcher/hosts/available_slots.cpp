@@ -1,6 +1,7 @@
 #include "launcher/hosts/available_slots.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
@@ -11,32 +12,60 @@
 namespace iolaus::planning {
 namespace {
 
-/// A list beside a host file picks hosts from it, as in Open MPI: what the list leaves unsaid, the file says.
-void complete_from_file(HostList& list, const HostList& file) {
-    std::unordered_map<std::string, HostEntry> described;
-    for (const HostEntry& entry : file.entries) {
-        const auto [known, is_new] = described.try_emplace(host_key(entry.name), entry);
-        if (!is_new) known->second.slots = std::min(known->second.slots + entry.slots, max_host_slots);
+/// Finds a host of a list by any spelling of its name. A host's entries are added up.
+class HostLookup {
+public:
+    explicit HostLookup(const HostList& list) {
+        for (const HostEntry& entry : list.entries) {
+            Found& found = by_key_.try_emplace(host_key(entry.name), Found{&entry}).first->second;
+            found.slots = std::min(found.slots + entry.slots, max_host_slots);
+        }
     }
+
+    struct Found {
+        const HostEntry* first = nullptr;
+        std::uint32_t slots = 0;
+    };
+    const Found* find(std::string_view name) const {
+        const auto found = by_key_.find(host_key(name));
+        return found == by_key_.end() ? nullptr : &found->second;
+    }
+
+private:
+    std::unordered_map<std::string, Found> by_key_;
+};
+
+/// As in Open MPI, a list beside a host file picks hosts from it, and the file supplies the missing settings.
+void complete_from_file(HostList& list, const HostLookup& file) {
     for (HostEntry& entry : list.entries) {
-        const auto known = described.find(host_key(entry.name));
-        if (known == described.end()) continue;
-        if (!entry.states_slots) entry.slots = known->second.slots;
-        if (entry.user.empty()) entry.user = known->second.user;
-        entry.binding = known->second.binding;
-        entry.max_slots = known->second.max_slots;
+        const auto* known = file.find(entry.name);
+        if (known == nullptr) continue;
+        if (!entry.states_slots) entry.slots = known->slots;
+        if (entry.user.empty()) entry.user = known->first->user;
+        entry.binding = known->first->binding;
+        entry.max_slots = known->first->max_slots;
     }
 }
 
 /// srun knows a node only by Slurm's name for it: not in other letter case, nor with a domain added.
-void spell_as_allocated(HostList& list, const HostList& allocated) {
-    std::unordered_map<std::string, std::string_view> names;
-    for (const HostEntry& entry : allocated.entries) names.try_emplace(host_key(entry.name), entry.name);
+void spell_as_allocated(HostList& list, const HostLookup& allocated) {
     for (HostEntry& entry : list.entries) {
-        const std::string key = host_key(entry.name);
-        auto known = names.find(key);
-        if (known == names.end()) known = names.find(key.substr(0, key.find('.')));
-        if (known != names.end()) entry.name = known->second;
+        const auto* known = allocated.find(entry.name);
+        if (known == nullptr) known = allocated.find(entry.name.substr(0, entry.name.find('.')));
+        if (known != nullptr) entry.name = known->first->name;
+    }
+}
+
+/// The limits hold for all the lists of a command together.
+void check_size_of_lists(const Options& options) {
+    HostListSize total = measure_host_list(options.hosts.list, "-hosts");
+    for (const BlockOptions& block : options.blocks) {
+        const HostListSize size = measure_host_list(block.hosts, "-host");
+        try {
+            total.add(size);
+        } catch (const Error& error) {
+            fail("the host lists of the blocks have {}", error.what());
+        }
     }
 }
 
@@ -51,6 +80,7 @@ public:
           directory_(directory) {}
 
     AvailableSlots find(const Scheduler* scheduler) {
+        check_size_of_lists(options_);
         if (!request_.file.empty()) {
             file_ = request_.file == "HYDRA_USE_LOCALHOST" ? this_host_alone() : read_host_file(request_.file);
         }
@@ -63,7 +93,7 @@ public:
             if (block.hosts.empty()) continue;
             HostList list = named_hosts(block.hosts, "-host");
             slots = arrange(list);
-            all_of_blocks.entries.insert(all_of_blocks.entries.end(), list.entries.begin(), list.entries.end());
+            std::move(list.entries.begin(), list.entries.end(), std::back_inserter(all_of_blocks.entries));
         }
         HostList common = common_hosts(std::move(all_of_blocks));
         available_.common = arrange(common);
@@ -102,18 +132,21 @@ private:
 
     HostList this_host_alone() const { return {.entries = {{.name = directory_.launch_host_name()}}}; }
 
-    HostList spelt_for_starter(HostList list) const {
-        if (allocated_ && starter_ == StarterKind::slurm) spell_as_allocated(list, *allocated_);
+    HostList spelt_for_starter(HostList list) {
+        if (!allocated_ || starter_ != StarterKind::slurm) return list;
+        if (!allocated_lookup_) allocated_lookup_.emplace(*allocated_);
+        spell_as_allocated(list, *allocated_lookup_);
         return list;
     }
 
-    HostList named_hosts(const std::string& text, std::string_view option) const {
+    HostList named_hosts(const std::string& text, std::string_view option) {
         HostList list = parse_host_list(text, option);
-        if (file_) complete_from_file(list, *file_);
+        if (file_ && !file_lookup_) file_lookup_.emplace(*file_);
+        if (file_) complete_from_file(list, *file_lookup_);
         return spelt_for_starter(std::move(list));
     }
 
-    /// From the strongest source that there is.
+    /// The hosts of the blocks that name none, from the source with the highest precedence.
     HostList common_hosts(HostList all_of_blocks) {
         if (!request_.list.empty()) return named_hosts(request_.list, "-hosts");
         if (file_) return spelt_for_starter(std::move(*file_));
@@ -173,6 +206,8 @@ private:
     HostDirectory& directory_;
     std::optional<HostList> file_;
     std::optional<HostList> allocated_;
+    std::optional<HostLookup> file_lookup_;
+    std::optional<HostLookup> allocated_lookup_;
     std::uint64_t allocated_slots_ = 0;
     AvailableSlots available_;
 };

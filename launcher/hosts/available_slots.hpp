@@ -1,4 +1,4 @@
-// Where the slots come from: lists, a host file or the allocation, as -ppn and its kin arrange them.
+// Finds the slots in the host lists, the host file or the allocation, and applies options such as -ppn.
 #pragma once
 
 #include "launcher/hosts/allocation.hpp"

@@ -19,7 +19,7 @@ public:
     const std::string& launch_host_name() const { return launch_host_.name(); }
     /// Drops the entries that name the launch host.
     void remove_launch_host(HostList& list);
-    /// Gives each entry its host. Throws Error where two entries disagree about one.
+    /// Registers the list's hosts, and returns their slots. Throws Error where two entries disagree about one.
     Slots enter(const HostList& list);
     /// Each host once, in the order of the slots.
     std::vector<std::string> distinct_names(Slots slots) const;

@@ -10,7 +10,7 @@
 namespace iolaus::planning {
 namespace {
 
-/// A line may repeat itself, but not contradict itself.
+/// A line may give a setting twice only with the same value.
 template <typename Value>
 void set_once(Value& field, const Value& value, std::string_view what) {
     if (field != Value{} && field != value)
@@ -42,7 +42,7 @@ void apply_setting(HostEntry& entry, std::string_view word) {
     }
 }
 
-/// Also a wrong one such as -1 or 2.5, which then gets the right complaint; but not an IPv4 address.
+/// Includes invalid counts such as -1 or 2.5, so that they get a fitting message, but not IPv4 addresses.
 bool looks_like_number(std::string_view word) {
     return word.find_first_not_of("+-.0123456789") == word.npos && word.find('.') == word.rfind('.');
 }
@@ -60,7 +60,7 @@ void apply_word(HostEntry& entry, std::string_view word) {
     }
 }
 
-/// What the words after the hosts say.
+/// Parses the words that follow the host names.
 HostEntry settings_of_line(const std::vector<std::string>& words) {
     HostEntry settings{.slots = 0};
     for (std::size_t i = 1; i < words.size(); ++i) apply_word(settings, words[i]);

@@ -58,6 +58,21 @@ std::size_t end_of_name(std::string_view item) {
     return std::min(item.find(':', bracket == item.npos ? 0 : bracket), item.size());
 }
 
+HostListBuilder scan_host_list(std::string_view text, std::string_view source) {
+    HostListBuilder list(source);
+    for (std::string_view item; !(item = take_list_item(text)).empty();) {
+        try {
+            HostEntry entry = parse_host_item(item);
+            entry.states_slots = entry.slots != 0;
+            entry.slots = std::max(entry.slots, 1U);
+            list.add(std::move(entry));
+        } catch (const Error& error) {
+            fail("{}: {}: {}", source, excerpt(item), error.what());
+        }
+    }
+    return list;
+}
+
 }  // namespace
 
 std::uint64_t HostList::total_slots() const {
@@ -66,14 +81,19 @@ std::uint64_t HostList::total_slots() const {
     return total;
 }
 
+void HostListSize::add(HostListSize more) {
+    hosts += more.hosts;
+    bytes += more.bytes;
+    if (hosts > max_hosts) fail("more than the limit of {} hosts in all", max_hosts);
+    if (bytes > max_text_bytes)
+        fail("more than the limit of {} MiB with ranges written out", max_text_bytes >> 20);
+}
+
 void HostListBuilder::add(HostEntry entry) {
     const HostPattern pattern(entry.name);
     if (merge_into_last(list_.entries, entry)) return;
-    hosts_ += pattern.count();
-    bytes_ += pattern.count() * (pattern.longest() + entry.user.size() + entry.binding.size());
-    if (hosts_ > max_hosts) fail("more than the limit of {} hosts in all", max_hosts);
-    if (bytes_ > max_text_bytes)
-        fail("more than the limit of {} MiB with ranges written out", max_text_bytes >> 20);
+    const std::uint64_t bytes_each = pattern.longest() + entry.user.size() + entry.binding.size();
+    size_.add({pattern.count(), pattern.count() * bytes_each});
     list_.entries.push_back(std::move(entry));
 }
 
@@ -81,7 +101,7 @@ HostList HostListBuilder::finish() {
     if (list_.entries.empty()) fail("{}: no host is listed", list_.source);
     if (std::none_of(list_.entries.begin(), list_.entries.end(), has_ranges)) return std::move(list_);
     std::vector<HostEntry> expanded;
-    expanded.reserve(hosts_);
+    expanded.reserve(size_.hosts);
     for (HostEntry& entry : list_.entries) {
         for (std::string& name : HostPattern(entry.name).names()) {
             entry.name = std::move(name);
@@ -130,18 +150,11 @@ HostEntry parse_host_item(std::string_view text) {
 }
 
 HostList parse_host_list(std::string_view text, std::string_view source) {
-    HostListBuilder list(source);
-    for (std::string_view item; !(item = take_list_item(text)).empty();) {
-        try {
-            HostEntry entry = parse_host_item(item);
-            entry.states_slots = entry.slots != 0;
-            entry.slots = std::max(entry.slots, 1U);
-            list.add(std::move(entry));
-        } catch (const Error& error) {
-            fail("{}: {}: {}", source, excerpt(item), error.what());
-        }
-    }
-    return list.finish();
+    return scan_host_list(text, source).finish();
+}
+
+HostListSize measure_host_list(std::string_view text, std::string_view source) {
+    return scan_host_list(text, source).size();
 }
 
 }  // namespace iolaus::planning

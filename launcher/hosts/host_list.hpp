@@ -12,8 +12,8 @@ struct HostEntry {
     std::string name;
     std::uint32_t slots = 1;
     std::uint32_t max_slots = 0;  ///< the most ranks that the host may run; 0: any number
-    std::uint32_t line = 0;  ///< 0 where the list is no file
-    bool states_slots = false;  ///< in a list: by a count, or by repeating the name
+    std::uint32_t line = 0;  ///< 0 if the list is not from a file
+    bool states_slots = false;  ///< the user gave a count, or repeated the name
     std::string user;
     std::string binding;
 };
@@ -25,11 +25,21 @@ struct HostList {
     std::uint64_t total_slots() const;
 };
 
-/// Checks each entry against the limits as it comes, and expands ranges only when all have passed.
+/// The size that host lists have once their ranges are expanded.
+struct HostListSize {
+    std::uint64_t hosts = 0;
+    std::uint64_t bytes = 0;
+
+    /// Throws Error if the sum is over a limit.
+    void add(HostListSize more);
+};
+
+/// Checks each entry against the limits as it is added, and expands ranges only when all have passed.
 class HostListBuilder {
 public:
     explicit HostListBuilder(std::string_view source) : list_{.source = std::string(source)} {}
 
+    HostListSize size() const { return size_; }
     /// The name may hold ranges. Throws Error.
     void add(HostEntry entry);
     /// Neighbours with one name become one entry, as in Hydra. Throws Error where there is no host.
@@ -37,8 +47,7 @@ public:
 
 private:
     HostList list_;
-    std::uint64_t hosts_ = 0;
-    std::uint64_t bytes_ = 0;
+    HostListSize size_;
 };
 
 /// Equal for every spelling of a name: letter case and a final dot make no difference.
@@ -51,5 +60,7 @@ std::string parse_user(std::string_view text);
 HostEntry parse_host_item(std::string_view text);
 /// `a,b:4,n[01-16]:2`.
 HostList parse_host_list(std::string_view text, std::string_view source);
+/// Checks such a list without expanding it.
+HostListSize measure_host_list(std::string_view text, std::string_view source);
 
 }  // namespace iolaus::planning

@@ -14,4 +14,15 @@ constexpr std::size_t max_name_bytes = 255;
 constexpr std::size_t max_line_bytes = 1 << 20;
 constexpr std::size_t max_text_bytes = 64 << 20;  ///< of a file, and of a list with its ranges written out
 
+/// Of the hosts that are searched for free slots, summed over the blocks.
+constexpr std::uint64_t max_host_visits = 20'000'000;
+
+// These limit all the option files of one command together, and so does `max_text_bytes`.
+constexpr std::size_t max_blocks = 100'000;
+constexpr std::size_t max_option_words = 1'000'000;
+
+// Each block holds a copy of the global variables and paths, so these count them once for each block.
+constexpr std::size_t max_block_variables = 400'000;
+constexpr std::size_t max_block_bytes = 24 << 20;
+
 }  // namespace iolaus::planning

@@ -10,7 +10,7 @@
 namespace iolaus::planning {
 
 /// `2,0,(1,2,4),[0,1]x8`. The result's hosts are positions in a list of `hosts` entries, and it
-/// has at most `max_runs` stretches. Throws Error.
+/// has at most `max_runs` runs. Throws Error.
 std::vector<SlotRun> parse_rank_map(std::string_view text, std::size_t hosts);
 
 struct RankFile {

@@ -9,45 +9,54 @@ namespace iolaus::planning {
 
 std::uint64_t RankOrder::unused(const Slots& slots) {
     switch_to(slots);
+    count_visits();
     const std::uint64_t before = slots.unused(loads_);
-    return before - std::min(before, waiting_);
+    return before - std::min(before, pending_);
 }
 
 void RankOrder::add(const Slots& slots, std::uint64_t ranks) {
     if (size_ + ranks > max_job_ranks)
         fail("{} ranks are more than the limit of {}", size_ + ranks, max_job_ranks);
     switch_to(slots);
-    waiting_ += ranks;
+    pending_ += ranks;
     size_ += static_cast<std::uint32_t>(ranks);
 }
 
 std::vector<SlotRun> RankOrder::finish() {
-    if (waiting_ > 0 && order_.empty() && numbering_ == RankNumbering::as_mapped) {
+    if (pending_ > 0 && order_.empty() && numbering_ == RankNumbering::as_mapped) {
         if (const std::uint64_t period = slots_->period(loads_); period != 0)
-            waiting_ = std::min(waiting_, period);
+            pending_ = std::min(pending_, period);
     }
-    deal_waiting();
+    assign_pending();
     return std::move(order_);
 }
 
 void RankOrder::switch_to(const Slots& slots) {
-    if (&slots != slots_) deal_waiting();
+    if (&slots != slots_) assign_pending();
     slots_ = &slots;
 }
 
-void RankOrder::deal_waiting() {
-    if (waiting_ == 0) return;
+void RankOrder::count_visits() {
+    visits_ += slots_->listed.size();
+    if (visits_ <= max_host_visits) return;
+    fail("the blocks search more than the limit of {} hosts for free slots; give each block a short -host list",
+         max_host_visits);
+}
+
+void RankOrder::assign_pending() {
+    if (pending_ == 0) return;
+    count_visits();
     if (numbering_ == RankNumbering::as_mapped) {
-        slots_->assign_ranks(waiting_, loads_, order_);
+        slots_->assign_ranks(pending_, loads_, order_);
     } else {
-        // Deal twice: first to learn each host's share, then to number the ranks within the shares.
+        // The first pass finds how many ranks each host gets, and the second numbers them.
         Slots shares{.round_robin = numbering_ == RankNumbering::by_host};
-        slots_->assign_ranks(waiting_, loads_, shares.listed);
+        slots_->assign_ranks(pending_, loads_, shares.listed);
         shares.gather();
-        HostLoads idle(loads_.size());
-        shares.assign_ranks(waiting_, idle, order_);
+        for (const SlotRun& share : shares.listed) loads_[share.host] -= share.count;
+        shares.fill_once(loads_, order_);
     }
-    waiting_ = 0;
+    pending_ = 0;
 }
 
 }  // namespace iolaus::planning

@@ -6,7 +6,7 @@
 
 namespace iolaus::planning {
 
-/// It works on a copy of the loads, so a job that is refused leaves no trace. Its functions throw Error.
+/// It works on a copy of the loads, so a job that is refused changes nothing. Its functions throw Error.
 class RankOrder {
 public:
     RankOrder(HostLoads loads, RankNumbering numbering) : loads_(std::move(loads)), numbering_(numbering) {}
@@ -22,13 +22,15 @@ public:
 
 private:
     void switch_to(const Slots& slots);
-    void deal_waiting();
+    void count_visits();
+    void assign_pending();
 
     HostLoads loads_;
     RankNumbering numbering_;
     std::vector<SlotRun> order_;
     const Slots* slots_ = nullptr;
-    std::uint64_t waiting_ = 0;  ///< ranks for `slots_` that are not yet in `order_`
+    std::uint64_t pending_ = 0;  ///< ranks for `slots_` that are not yet in `order_`
+    std::uint64_t visits_ = 0;
     std::uint32_t size_ = 0;
 };
 

@@ -1,4 +1,4 @@
-// What the user said about hosts, before any file or allocation is read. Empty means not given.
+// The options about hosts, before any file or allocation is read. An empty field was not given.
 #pragma once
 
 #include <cstdint>

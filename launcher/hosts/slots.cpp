@@ -13,25 +13,30 @@ std::uint32_t at_most_a_job(std::uint64_t count) {
     return static_cast<std::uint32_t>(std::min<std::uint64_t>(count, max_job_ranks));
 }
 
-/// What each entry has left if it offers its slots `times` over. A host's first entries fill first.
-std::vector<SlotRun> left_over(std::vector<SlotRun> listed, HostLoads loads, std::uint64_t times) {
+/// The free slots of each entry, if each has `times` its listed slots. A host's first entries fill first.
+std::vector<SlotRun> free_slots(std::vector<SlotRun> listed, const HostLoads& loads, std::uint64_t times) {
+    std::unordered_map<HostIndex, std::uint32_t> unplaced;  // of the ranks of the hosts that have any
     for (SlotRun& entry : listed) {
-        const std::uint64_t offered = entry.count * times;
-        const std::uint32_t used = std::min(loads[entry.host], at_most_a_job(offered));
-        loads[entry.host] -= used;
-        entry.count = at_most_a_job(offered - used);
+        std::uint64_t count = entry.count * times;
+        if (loads[entry.host] > 0) {
+            std::uint32_t& ranks = unplaced.try_emplace(entry.host, loads[entry.host]).first->second;
+            const std::uint32_t used = std::min(ranks, at_most_a_job(count));
+            ranks -= used;
+            count -= used;
+        }
+        entry.count = at_most_a_job(count);
     }
     return listed;
 }
 
-/// How many times over the fullest host uses its slots, rounded up.
+/// The highest ratio of ranks to slots on any host, rounded up.
 std::uint64_t fullest_multiple(const std::vector<SlotRun>& listed, const HostLoads& loads) {
-    std::vector<std::uint64_t> slots(loads.size());
-    for (const SlotRun& entry : listed) slots[entry.host] += entry.count;
-    std::uint64_t multiple = 1;
+    std::unordered_map<HostIndex, std::uint64_t> slots;
     for (const SlotRun& entry : listed) {
-        multiple = std::max(multiple, (loads[entry.host] + slots[entry.host] - 1) / slots[entry.host]);
+        if (loads[entry.host] > 0) slots[entry.host] += entry.count;
     }
+    std::uint64_t multiple = 1;
+    for (const auto& [host, count] : slots) multiple = std::max(multiple, (loads[host] + count - 1) / count);
     return multiple;
 }
 
@@ -46,7 +51,7 @@ void append_run(std::vector<SlotRun>& order, SlotRun run) {
     }
 }
 
-/// One call of Slots::deal.
+/// The state of one call of Slots::assign_ranks.
 struct SlotAssigner {
     const Slots& slots;
     std::uint64_t ranks_left;
@@ -59,11 +64,12 @@ struct SlotAssigner {
         return limit->second - std::min(limit->second, loads[host]);
     }
 
-    /// Deals until the ranks or the offers run out.
+    /// Assigns ranks to `offers` until either runs out.
     void fill(std::vector<SlotRun> offers) {
         while (ranks_left > 0 && !offers.empty()) {
             for (SlotRun& offer : offers) {
-                const std::uint32_t turn = slots.round_robin ? std::min(offer.count, 1U) : offer.count;
+                const bool takes_turns = slots.round_robin && offers.size() > 1;
+                const std::uint32_t turn = takes_turns ? std::min(offer.count, 1U) : offer.count;
                 const std::uint32_t taken = std::min({turn, room_on(offer.host), at_most_a_job(ranks_left)});
                 append_run(order, {offer.host, taken});
                 loads[offer.host] += taken;
@@ -84,7 +90,7 @@ std::uint64_t Slots::total() const {
 }
 
 std::uint64_t Slots::unused(const HostLoads& loads) const {
-    return Slots{.listed = left_over(listed, loads, 1)}.total();
+    return Slots{.listed = free_slots(listed, loads, 1)}.total();
 }
 
 void Slots::gather() {
@@ -106,15 +112,22 @@ std::uint64_t Slots::period(const HostLoads& loads) const {
     return round_robin && std::all_of(listed.begin(), listed.end(), is_like_first) ? listed.size() : total();
 }
 
+void Slots::fill_once(HostLoads& loads, std::vector<SlotRun>& order) const {
+    SlotAssigner{*this, total(), loads, order}.fill(listed);
+}
+
 void Slots::assign_ranks(std::uint64_t ranks, HostLoads& loads, std::vector<SlotRun>& order) const {
-    SlotAssigner dealing{*this, ranks, loads, order};
-    dealing.fill(left_over(listed, loads, fullest_multiple(listed, loads)));
-    for (std::vector<SlotRun> open = listed; dealing.ranks_left > 0; dealing.fill(open)) {
-        std::erase_if(open, [&](const SlotRun& entry) { return dealing.room_on(entry.host) == 0; });
+    SlotAssigner assigner{*this, ranks, loads, order};
+    assigner.fill(free_slots(listed, loads, fullest_multiple(listed, loads)));
+    for (std::vector<SlotRun> open = listed; assigner.ranks_left > 0; assigner.fill(open)) {
+        std::erase_if(open, [&](const SlotRun& entry) { return assigner.room_on(entry.host) == 0; });
         if (open.empty()) {
-            fail("max_slots leaves room for {} of {}; raise it or add hosts", ranks - dealing.ranks_left,
+            fail("max_slots leaves room for {} of {}; raise it or add hosts", ranks - assigner.ranks_left,
                  counted(ranks, "rank"));
         }
+        // The last host with room takes all the rest in one step.
+        const auto is_first_host = [&](const SlotRun& entry) { return entry.host == open.front().host; };
+        if (std::all_of(open.begin(), open.end(), is_first_host)) open.front().count = max_job_ranks;
     }
 }
 

@@ -1,4 +1,4 @@
-// Dealing ranks out to slots, in Hydra's order.
+// Assigns ranks to slots, in Hydra's order.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +27,7 @@ struct Slots {
 
     std::uint64_t total() const;
     std::uint64_t unused(const HostLoads& loads) const;
-    /// Moves all the slots of each host to its first entry.
+    /// Merges all the entries of each host into its first one.
     void gather();
 
     /// After how many ranks the order repeats; 0 where loads or limits keep it from repeating.
@@ -35,6 +35,8 @@ struct Slots {
     /// First fills every host up to the fullest one's multiple of its slots, then walks the list
     /// again and again. Adds the ranks to `order` and to `loads`. Throws Error.
     void assign_ranks(std::uint64_t ranks, HostLoads& loads, std::vector<SlotRun>& order) const;
+    /// Gives every slot one rank, whatever the hosts run already.
+    void fill_once(HostLoads& loads, std::vector<SlotRun>& order) const;
 };
 
 }  // namespace iolaus::planning

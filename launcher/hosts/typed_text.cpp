@@ -1,9 +1,11 @@
 #include "launcher/hosts/typed_text.hpp"
 
+#include <iconv.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <cctype>
+#include <span>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -15,99 +17,46 @@ namespace {
 
 using namespace std::string_view_literals;
 
-/// Takes characters off UTF-8, UTF-16 or UTF-32 text. Bytes that are none of these count as Latin-1.
-class CharacterReader {
-public:
-    /// Without a byte order mark, the zeros round the first letter tell the encoding.
-    explicit CharacterReader(std::string_view bytes) : rest_(bytes) {
-        const auto has = [&](std::size_t at, std::string_view part) {
-            return at < bytes.size() && bytes.substr(at).starts_with(part);
-        };
-        big_endian_ = has(0, "\0"sv) || has(0, "\xfe\xff");
-        if (has(0, "\0\0"sv) || has(2, "\0\0"sv)) {
-            width_ = 4;
-        } else if (big_endian_ || has(0, "\xff\xfe") || has(1, "\0"sv)) {
-            width_ = 2;
-        }
+/// Characters that editors and web pages put into text, and that the user cannot see.
+constexpr std::string_view other_line_ends[] = {"\r\n", "\r", "\u0085", "\u2028", "\u2029"};
+constexpr std::string_view other_spaces[] = {"\u00a0", "\xa0",   "\u202f", "\u3000", "\u2000",
+                                             "\u2001", "\u2002", "\u2003", "\u2004", "\u2005",
+                                             "\u2006", "\u2007", "\u2008", "\u2009", "\u200a"};
+constexpr std::string_view zero_width[] = {"\x1a",   "\ufeff", "\u2060", "\u200b",
+                                           "\u200c", "\u200d", "\u200e", "\u200f"};
+
+bool skip_one_of(std::string_view& text, std::span<const std::string_view> characters) {
+    for (const std::string_view character : characters) {
+        if (text.front() != character.front() || !text.starts_with(character)) continue;
+        text.remove_prefix(character.size());
+        return true;
     }
-
-    bool done() const { return rest_.empty(); }
-
-    char32_t take() {
-        if (width_ == 1 || rest_.size() < width_) return take_utf8();
-        char32_t code = 0;
-        for (std::size_t i = 0; i < width_; ++i) code = code << 8 | byte(big_endian_ ? i : width_ - 1 - i);
-        rest_.remove_prefix(width_);
-        return code;
-    }
-
-private:
-    char32_t byte(std::size_t at) const {
-        return at < rest_.size() ? static_cast<unsigned char>(rest_[at]) : 0;
-    }
-    bool continues(std::size_t at) const { return (byte(at) & 0xc0) == 0x80; }
-
-    char32_t take_utf8() {
-        char32_t code = byte(0);
-        std::size_t length = 1;
-        if (code >= 0xc2 && code < 0xe0 && continues(1)) {
-            code = (code & 0x1f) << 6 | (byte(1) & 0x3f);
-            length = 2;
-        } else if (code >= 0xe0 && code < 0xf0 && continues(1) && continues(2)) {
-            code = (code & 0x0f) << 12 | (byte(1) & 0x3f) << 6 | (byte(2) & 0x3f);
-            length = 3;
-        } else if (code >= 0xf0 && continues(1) && continues(2) && continues(3)) {
-            code = U'\ufffd';  // no host is named with these
-            length = 4;
-        } else if (code == 0x85) {
-            code = U'\u2026';  // Windows-1252's ellipsis, which must not end a comment's line
-        }
-        rest_.remove_prefix(length);
-        return code;
-    }
-
-    std::string_view rest_;
-    std::size_t width_ = 1;
-    bool big_endian_ = false;
-};
-
-bool is_line_end(char32_t code) {
-    return code == '\n' || code == '\r' || code == 0x85 || code == 0x2028 || code == 0x2029;
+    return false;
 }
 
-/// Byte order marks, zero-width characters and DOS's end of file.
-bool is_invisible(char32_t code) {
-    return code == 0xfeff || code == 0x2060 || code == 0x1a || (code >= 0x200b && code <= 0x200f);
-}
-
-bool is_wide_space(char32_t code) {
-    return code == 0xa0 || code == 0x202f || code == 0x3000 || (code >= 0x2000 && code <= 0x200a);
-}
-
-void append_character(std::string& line, char32_t code) {
-    if (is_invisible(code)) return;
-    if (is_wide_space(code)) code = ' ';
-    if (code > 0xffff) code = U'\ufffd';
-    if (code >= 0x800) {
-        line += static_cast<char>(0xe0 | code >> 12);
-        line += static_cast<char>(0x80 | (code >> 6 & 0x3f));
-    } else if (code >= 0x80) {
-        line += static_cast<char>(0xc0 | code >> 6);
-    }
-    line += static_cast<char>(code >= 0x80 ? 0x80 | (code & 0x3f) : code);
-}
-
-/// Reads up to the line's comment, or until it is too long. Returns the character that ended it.
-char32_t read_line(CharacterReader& reader, std::string& line) {
-    line.clear();
+/// Removes the next line from `text`, and returns the part before its comment. Stops early if that is too long.
+std::string take_line(std::string_view& text) {
+    std::string line;
     bool in_comment = false;
-    while (!reader.done() && line.size() <= max_line_bytes) {
-        const char32_t code = reader.take();
-        if (is_line_end(code)) return code;
-        in_comment = in_comment || code == '#';
-        if (!in_comment) append_character(line, code);
+    while (!text.empty() && line.size() <= max_line_bytes) {
+        const char byte = text.front();
+        if (byte == '\n') {
+            text.remove_prefix(1);
+            break;
+        }
+        if (byte < ' ' || byte > '~') {
+            if (skip_one_of(text, other_line_ends)) break;
+            if (!in_comment && skip_one_of(text, zero_width)) continue;
+            if (!in_comment && skip_one_of(text, other_spaces)) {
+                line += ' ';
+                continue;
+            }
+        }
+        in_comment = in_comment || byte == '#';
+        if (!in_comment) line += byte;
+        text.remove_prefix(1);
     }
-    return 0;
+    return line;
 }
 
 }  // namespace
@@ -121,16 +70,30 @@ std::string read_typed_file(const std::string& path, std::string_view kind) {
     fail("the {} {} is larger than the limit of {} MiB", kind, path, max_text_bytes >> 20);
 }
 
+std::string decode_marked_text(std::string bytes) {
+    const bool is_utf32 = bytes.starts_with("\xff\xfe\0\0"sv) || bytes.starts_with("\0\0\xfe\xff"sv);
+    if (!is_utf32 && !bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) return bytes;
+    iconv_t converter = iconv_open("UTF-8", is_utf32 ? "UTF-32" : "UTF-16");
+    if (reinterpret_cast<std::intptr_t>(converter) == -1) fail_errno("cannot convert a file to UTF-8");
+    std::string text(bytes.size() / 2 * 3, '\0');
+    char* from = bytes.data();
+    char* to = text.data();
+    std::size_t unread = bytes.size();
+    std::size_t room = text.size();
+    iconv(converter, &from, &unread, &to, &room);
+    iconv_close(converter);
+    text.resize(text.size() - room);
+    return text.append(from, unread);  // What could not be converted is left for the parser to judge.
+}
+
 void for_each_line(std::string_view bytes, std::string_view source,
                    const std::function<void(std::string_view line, std::uint32_t number)>& visit) {
-    CharacterReader reader(bytes);
-    std::string line;
-    char32_t previous_end = 0;
-    for (std::uint32_t number = 0; !reader.done();) {
-        const char32_t end = read_line(reader, line);
-        const bool completes_crlf = previous_end == '\r' && end == '\n' && line.empty();
-        previous_end = end;
-        if (!completes_crlf) ++number;
+    std::string content = decode_marked_text(std::string(bytes));
+    // Names are ASCII, which wider encodings only pad with zeros. A few stray zeros stay, and are an error.
+    if (std::count(content.begin(), content.end(), '\0') > std::ssize(content) / 4) std::erase(content, '\0');
+    std::string_view rest = content;
+    for (std::uint32_t number = 1; !rest.empty(); ++number) {
+        const std::string line = take_line(rest);
         const std::string_view text = trim(line);
         try {
             if (line.size() > max_line_bytes) fail("longer than the limit of {} MiB", max_line_bytes >> 20);

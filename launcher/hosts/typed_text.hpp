@@ -1,4 +1,4 @@
-// Files that people type: any encoding, any line ends, comments, and errors that name the line.
+// Reads files that people type, line by line, with errors that name the line.
 #pragma once
 
 #include <cstdint>
@@ -12,12 +12,15 @@ namespace iolaus::planning {
 /// `kind` is what to call the file in an error.
 std::string read_typed_file(const std::string& path, std::string_view kind);
 
-/// Visits the lines that say something, as UTF-8, trimmed and without their comments.
-/// An Error from `visit` gains "SOURCE:LINE: 'TEXT': ".
+/// Converts text that starts with a UTF-16 or UTF-32 byte order mark to UTF-8. Other text is unchanged.
+std::string decode_marked_text(std::string bytes);
+
+/// Visits each line that is not blank, trimmed and without its comment.
+/// An Error from `visit` is prefixed with "SOURCE:LINE: 'TEXT': ".
 void for_each_line(std::string_view bytes, std::string_view source,
                    const std::function<void(std::string_view line, std::uint32_t number)>& visit);
 
-/// The words of a line, where space round `:`, `=` or `,`, or inside brackets, separates nothing.
+/// The words of a line, where a space beside `:`, `=` or `,`, or inside brackets, does not end a word.
 std::vector<std::string> words_of_line(std::string_view line);
 
 /// Whether `word` is one of the space-separated `words`.

@@ -10,7 +10,7 @@ namespace iolaus::options {
 namespace {
 
 /// Beside -n, -N is Open MPI's ranks per host. Alone it is Hydra's -n, which ignores letter case.
-void settle_capital_n(OptionsBuilder& builder) {
+void resolve_capital_n(OptionsBuilder& builder) {
     const bool has_other_per_host = builder.hosts.ranks_per_host.has_value();
     for (BlockBuilder& block : builder.block_builders) {
         if (!block.capital_n) continue;
@@ -30,8 +30,8 @@ void settle_capital_n(OptionsBuilder& builder) {
     }
 }
 
-/// Several -host lists are each for their own block. A job's only one competes with -f and -hosts.
-void settle_host_lists(OptionsBuilder& builder) {
+/// If several blocks have -host, each list is for its own block. A single one is treated like -hosts.
+void resolve_host_lists(OptionsBuilder& builder) {
     HostRequest& hosts = builder.hosts;
     std::vector<std::string*> lists;
     for (BlockBuilder& block : builder.block_builders) {
@@ -49,7 +49,7 @@ void settle_host_lists(OptionsBuilder& builder) {
     if (hosts.file.empty() && hosts.list.empty()) hosts.file = builder.default_host_file;
 }
 
-void settle_label(OptionsBuilder& builder) {
+void resolve_label(OptionsBuilder& builder) {
     std::string& label = builder.settings.output.label;
     if (builder.timestamps == Timestamps::intel) label = "[%T] " + label;
     if (builder.timestamps == Timestamps::open_mpi) label = "[%T]" + (label.empty() ? "<%s>:" : label);
@@ -68,6 +68,24 @@ BlockOptions finish_block(const OptionsBuilder& builder, BlockBuilder block) {
     return static_cast<BlockOptions&&>(block);
 }
 
+void count_block(const AppPlan& app, std::size_t directory_bytes, BlockUsage& usage) {
+    usage.add(0, directory_bytes + app.directory.size() + app.search_path.size());
+    for (const std::string& argument : app.arguments) usage.add(0, argument.size());
+    for (const std::string& name : app.inheritance.names) usage.add(1, name.size());
+    for (const auto& [name, value] : app.variables) usage.add(1, name.size() + value.size());
+}
+
+void finish_blocks(OptionsBuilder& builder) {
+    // The planner puts the current directory before each block's own.
+    const std::size_t directory_bytes = builder.environment->get("PWD").value_or("").size();
+    BlockUsage usage;
+    builder.blocks.reserve(builder.block_builders.size());
+    for (BlockBuilder& block : builder.block_builders) {
+        builder.blocks.push_back(finish_block(builder, std::move(block)));
+        count_block(builder.blocks.back().app, directory_bytes, usage);
+    }
+}
+
 void check_rank_counts(const Options& options) {
     std::int64_t total = 0;
     bool is_exact = true;
@@ -84,15 +102,30 @@ void check_rank_counts(const Options& options) {
 
 }  // namespace
 
+void BlockUsage::add(std::size_t more_variables, std::size_t more_bytes) {
+    variables += more_variables;
+    bytes += more_bytes;
+    if (variables <= planning::max_block_variables && bytes <= planning::max_block_bytes) return;
+    fail(
+        "the blocks have more than the limit of {} variables or {} MiB in all, with -genv counted once for "
+        "each; export shared variables before calling mpiexec",
+        planning::max_block_variables, planning::max_block_bytes >> 20);
+}
+
+void OptionsBuilder::warn(std::string text) {
+    constexpr std::size_t most_warnings = 50;
+    const bool is_new = std::find(warnings.begin(), warnings.end(), text) == warnings.end();
+    if (is_new && warnings.size() < most_warnings) warnings.push_back(std::move(text));
+}
+
 Options finish(OptionsBuilder builder) {
-    settle_capital_n(builder);
-    settle_host_lists(builder);
-    settle_label(builder);
-    settle_open_mpi_placement(builder);
+    resolve_capital_n(builder);
+    resolve_host_lists(builder);
+    resolve_label(builder);
+    resolve_open_mpi_placement(builder);
     builder.settings.sample_usage = builder.report || !builder.report_json.empty();
     builder.placement.show_map = builder.placement.show_map || builder.dry_run;
-    for (BlockBuilder& block : builder.block_builders)
-        builder.blocks.push_back(finish_block(builder, std::move(block)));
+    finish_blocks(builder);
     check_rank_counts(builder);
     return static_cast<Options&&>(builder);
 }

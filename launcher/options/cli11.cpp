@@ -40,6 +40,32 @@ std::optional<std::string> match_word(std::string text, std::string_view words) 
     return complaint.empty() ? std::optional(text) : std::nullopt;
 }
 
+std::optional<bool> parse_switch(const std::string& text) {
+    bool value = false;
+    return CLI::detail::lexical_cast(text, value) ? std::optional(value) : std::nullopt;
+}
+
+template <typename Number>
+std::optional<Number> parse_decimal(std::string_view text, Number least, Number most) {
+    // CLI11 alone would read 010 as octal, and accept 0x10, nan and true.
+    text = trim(text);
+    if (text.find_first_not_of("0123456789.eE+-") != text.npos) return std::nullopt;
+    std::string digits(text);
+    const std::size_t start = text.starts_with('+') || text.starts_with('-') ? 1 : 0;
+    const auto is_digit = [&](std::size_t at) {
+        return at < text.size() && text[at] >= '0' && text[at] <= '9';
+    };
+    std::size_t zeros = 0;
+    while (is_digit(start + zeros + 1) && text[start + zeros] == '0') ++zeros;
+    digits.erase(start, zeros);
+    Number value{};
+    const bool is_valid = CLI::Range(least, most)(digits).empty() && CLI::detail::lexical_cast(digits, value);
+    return is_valid ? std::optional(value) : std::nullopt;
+}
+
+template std::optional<std::int64_t> parse_decimal(std::string_view, std::int64_t, std::int64_t);
+template std::optional<double> parse_decimal(std::string_view, double, double);
+
 std::string tabulate_options(std::string_view title, const std::vector<const Option*>& options,
                              bool with_aliases) {
     constexpr std::size_t first_column = 27;

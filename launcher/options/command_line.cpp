@@ -22,13 +22,15 @@ bool starts_with_typeset_dash(std::string_view word) {
 
 class BlockSplitter {
 public:
-    BlockSplitter(std::span<const std::string> words, OptionSource source, std::string place)
-        : rest_(words), source_(source), place_(std::move(place)) {}
+    BlockSplitter(std::span<const std::string> words, OptionSource source, FileLine line)
+        : rest_(words), source_(source), line_(std::move(line)) {}
 
     std::vector<GivenBlock> split() {
-        std::vector<GivenBlock> blocks = {read_block()};
+        std::vector<GivenBlock> blocks;
+        blocks.push_back(read_block());
         while (!rest_.empty()) {
             take();  // the separator
+            check_block_count(blocks.size() + 1, line_);
             blocks.push_back(read_block());
         }
         return blocks;
@@ -59,25 +61,25 @@ private:
 
     GivenOption read_option(const std::string& word) {
         const std::size_t equals = word.find('=');
-        GivenOption given{nullptr, word.substr(0, equals), {}, source_, place_};
+        GivenOption given{nullptr, word.substr(0, equals), {}, source_, line_};
         given.option = find_option(given.spelling);
-        if (given.option == nullptr) fail("{}{}", place_, explain_unknown_option(given.spelling));
+        if (given.option == nullptr) fail("{}{}", line_.prefix(), explain_unknown_option(given.spelling));
 
         const ValueRule& rule = given.option->value;
         if (equals != word.npos) {
-            if (rule.kind == ValueKind::none) fail("{}{} takes no value", place_, given.spelling);
+            if (rule.kind == ValueKind::none) fail("{}{} takes no value", line_.prefix(), given.spelling);
             given.values.push_back(word.substr(equals + 1));
         } else if (const Option* help = help_that_follows()) {
-            return {help, given.spelling, {given.spelling}, source_, place_};
+            return {help, given.spelling, {given.spelling}, source_, line_};
         }
         while (!has_its_values(given)) {
-            if (rest_.empty()) fail("{}{} needs {} after it", place_, given.spelling, rule.placeholder);
+            if (rest_.empty()) fail("{}{} needs {} after it", line_.prefix(), given.spelling, rule.placeholder);
             given.values.push_back(take());
         }
         return given;
     }
 
-    /// -OPTION -h is help, with the option as its subject.
+    /// `-OPTION -h` asks for help about that option.
     const Option* help_that_follows() const {
         const Option* next = next_is_option() ? find_option(rest_.front()) : nullptr;
         return next != nullptr && next->name() == "-h" ? next : nullptr;
@@ -85,7 +87,7 @@ private:
 
     std::span<const std::string> rest_;
     OptionSource source_;
-    std::string place_;
+    FileLine line_;
 };
 
 std::optional<GivenOption> from_variable(const Option& option, const Environment& environment) {
@@ -100,9 +102,19 @@ std::optional<GivenOption> from_variable(const Option& option, const Environment
 
 }  // namespace
 
+std::string FileLine::prefix() const {
+    return path ? fmt::format("{}:{}: ", *path, number) : "";
+}
+
 std::vector<GivenBlock> split_blocks(const std::vector<std::string>& words, OptionSource source,
-                                     const std::string& place) {
-    return BlockSplitter(words, source, place).split();
+                                     const FileLine& line) {
+    return BlockSplitter(words, source, line).split();
+}
+
+void check_block_count(std::size_t count, const FileLine& line) {
+    if (count <= planning::max_blocks) return;
+    fail("{}more than the limit of {} blocks; give ranks that run the same program one block, with -n",
+         line.prefix(), planning::max_blocks);
 }
 
 std::vector<GivenOption> options_from_variables(const Environment& environment) {

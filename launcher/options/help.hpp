@@ -1,4 +1,4 @@
-// What mpiexec prints in place of a launch.
+// The output of --help, --version and --completions.
 #pragma once
 
 #include "launcher/options/table.hpp"

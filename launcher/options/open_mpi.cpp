@@ -105,7 +105,7 @@ void bind_to_cpus(OptionsBuilder& builder) {
     bind_to += fmt::format(":{}", builder.cpus_to_bind);
 }
 
-void settle_numbering(OptionsBuilder& builder) {
+void resolve_numbering(OptionsBuilder& builder) {
     const std::string& order = builder.rank_by;
     if (order.empty()) return;
     builder.hosts.numbering =
@@ -183,9 +183,9 @@ void apply_rank_by(OptionsBuilder& builder, std::string_view text) {
     builder.rank_by = parts.back() == "fill" ? "fill" : parts.front();
 }
 
-void settle_open_mpi_placement(OptionsBuilder& builder) {
+void resolve_open_mpi_placement(OptionsBuilder& builder) {
     PlacementRequest& placement = builder.placement;
-    settle_numbering(builder);
+    resolve_numbering(builder);
     if (builder.cpus_to_bind > 0) bind_to_cpus(builder);
     if (placement.bind_to.empty()) placement.bind_to = builder.hosts.ppr_object;
     // --use-hwthread-cpus alone starts a rank for each hardware thread.

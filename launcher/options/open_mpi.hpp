@@ -12,6 +12,6 @@ void apply_bind_to(OptionsBuilder& builder, std::string_view text);
 void apply_rank_by(OptionsBuilder& builder, std::string_view text);
 
 /// Adds the bindings that Open MPI implies, where the user chose none.
-void settle_open_mpi_placement(OptionsBuilder& builder);
+void resolve_open_mpi_placement(OptionsBuilder& builder);
 
 }  // namespace iolaus::options

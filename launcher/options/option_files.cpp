@@ -3,66 +3,24 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "launcher/hosts/typed_text.hpp"
 
 namespace iolaus::options {
 namespace {
 
-/// Open MPI's app files also take // for the start of a comment.
-enum class Comments { hash, hash_or_slashes };
-
-struct OptionLine {
-    std::size_t number = 0;
-    std::vector<std::string> words;
-};
-
-/// With every line end as a line feed. Other bytes stay, since they may be a program's arguments.
-std::string read_option_text(const std::string& path) {
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-    const std::string bytes = planning::read_typed_file(path, "option file");
-    if (bytes.find('\0') != std::string::npos) fail("{} is not plain text; save it as UTF-8", path);
-    std::string text;
-    for (std::size_t at = bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0; at < bytes.size();
-         ++at) {
-        if (bytes.compare(at, 2, "\r\n") != 0) text += bytes[at] == '\r' ? '\n' : bytes[at];
-    }
-    return text;
-}
-
-/// Without comments and blank lines, and with continued lines joined.
-std::vector<OptionLine> read_option_lines(const std::string& path, Comments comments) {
-    const std::string text = read_option_text(path);
-    std::vector<OptionLine> lines;
-    std::size_t number = 0;
-    bool continued = false;
-    for (const std::string_view line : split(text, '\n')) {
-        ++number;
-        std::vector<std::string_view> words = split_words(line);
-        const auto comment = std::find_if(words.begin(), words.end(), [&](std::string_view word) {
-            return word.starts_with('#') || (comments == Comments::hash_or_slashes && word == "//");
-        });
-        words.erase(comment, words.end());
-        if (words.empty()) continue;
-        if (!continued) lines.push_back({number, {}});
-        continued = words.back() == "\\";
-        lines.back().words.insert(lines.back().words.end(), words.begin(), words.end() - (continued ? 1 : 0));
-    }
-    return lines;
-}
-
 template <typename Item>
-void append(std::vector<Item>& items, const std::vector<Item>& more) {
-    items.insert(items.end(), more.begin(), more.end());
+void append(std::vector<Item>& items, std::vector<Item>& more) {
+    items.insert(items.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
 }
 
 /// Global options after the last program start no block of their own.
 void absorb_trailing_options(std::vector<GivenBlock>& blocks) {
     const auto is_global = [](const GivenOption& given) { return !given.option->traits.per_block; };
-    const GivenBlock& last = blocks.back();
+    GivenBlock& last = blocks.back();
     if (blocks.size() == 1 || !last.command.empty() || last.options.empty()) return;
     if (!std::all_of(last.options.begin(), last.options.end(), is_global)) return;
     append(blocks[blocks.size() - 2].options, last.options);
@@ -70,34 +28,34 @@ void absorb_trailing_options(std::vector<GivenBlock>& blocks) {
 }
 
 /// The file continues the last of `blocks`. A line with a program ends a block; other lines belong to the
-/// block that follows them.
-void continue_blocks(std::vector<GivenBlock>& blocks, const std::vector<OptionLine>& lines,
-                     const std::string& path) {
+/// block that follows them. Returns false if the file has no words.
+bool continue_blocks(std::vector<GivenBlock>& blocks, OptionLineReader& reader, const std::string& path,
+                     FileSyntax syntax = {}) {
     bool is_first = true;
     bool is_closed = false;
-    for (const OptionLine& line : lines) {
-        const std::string place = fmt::format("{}:{}: ", path, line.number);
-        for (const GivenBlock& part : split_blocks(line.words, OptionSource::file, place)) {
+    reader.read(path, syntax, [&](const std::vector<std::string>& words, const FileLine& line) {
+        for (GivenBlock& part : split_blocks(words, OptionSource::file, line)) {
             const bool has_program = !part.command.empty();
             if (!has_program && part.options.empty()) continue;
             const bool is_second_program = has_program && !blocks.back().command.empty();
             if (is_closed || (is_second_program && !is_first)) blocks.emplace_back();
+            if (has_program) check_block_count(blocks.size(), line);
             append(blocks.back().options, part.options);
             append(blocks.back().command, part.command);
             is_closed = has_program;
             is_first = false;
         }
-    }
+    });
     absorb_trailing_options(blocks);
+    return !is_first;
 }
 
-/// A file that was to name the programs, but is empty, is blamed here, while its name is known.
-void continue_with_named_file(std::vector<GivenBlock>& blocks, const GivenOption& given,
-                              Comments comments = Comments::hash) {
+void continue_with_named_file(std::vector<GivenBlock>& blocks, OptionLineReader& reader,
+                              const GivenOption& given, FileSyntax syntax = {}) {
     const std::string& path = given.values.front();
-    const std::vector<OptionLine> lines = read_option_lines(path, comments);
-    if (lines.empty() && blocks.back().command.empty()) fail("no program to run: {} is empty", path);
-    continue_blocks(blocks, lines, path);
+    if (!continue_blocks(blocks, reader, path, syntax) && blocks.back().command.empty()) {
+        fail("no program to run: {} is empty", path);
+    }
 }
 
 std::optional<GivenOption> take_option(GivenBlock& block, std::string_view name) {
@@ -120,10 +78,11 @@ bool exists(const std::string& path) {
     return access(path.c_str(), F_OK) == 0;
 }
 
-/// In etc/ beside our bin/, so that it moves with the installation.
-std::string site_config_file() {
-    const std::string path = installed_program("../etc/mpiexec.hydra.conf");
-    return path.starts_with("/usr/bin/../") ? "/etc/mpiexec.hydra.conf" : path;
+/// A file in the etc/ beside our bin/, so that it moves with the installation.
+std::string installed_config_file(const std::string& name) {
+    const std::string programs = installed_program("");
+    const std::string prefix = programs.substr(0, programs.rfind('/', programs.size() - 2));
+    return (prefix == "/usr" ? "" : prefix) + "/etc/" + name;
 }
 
 std::optional<std::string> default_config_file(const Environment& environment,
@@ -137,38 +96,39 @@ std::optional<std::string> default_config_file(const Environment& environment,
         const std::string personal = *home + "/.mpiexec.hydra.conf";
         if (exists(personal)) return personal;
     }
-    const std::string site = site_config_file();
+    const std::string site = installed_config_file("mpiexec.hydra.conf");
     return exists(site) ? std::optional(site) : std::nullopt;
 }
 
-void read_app_file(std::vector<GivenBlock>& blocks) {
+void read_app_file(std::vector<GivenBlock>& blocks, OptionLineReader& reader) {
     const std::optional<GivenOption> app = take_option(blocks, "--app");
     if (!app) return;
     if (blocks.size() > 1 || !blocks.front().command.empty()) {
         fail("{} names the programs, so the command line must name none", app->spelling);
     }
-    continue_with_named_file(blocks, *app, Comments::hash_or_slashes);
+    continue_with_named_file(blocks, reader, *app, {.slash_comments = true});
 }
 
-void read_config_file(std::vector<GivenBlock>& blocks, const Environment& environment,
+void read_config_file(std::vector<GivenBlock>& blocks, OptionLineReader& reader, const Environment& environment,
                       std::vector<std::string>& warnings) {
     const bool skips_defaults = take_option(blocks, "-noconf").has_value();
     if (const auto named = take_option(blocks, "-configfile")) {
-        continue_with_named_file(blocks, *named);
+        continue_with_named_file(blocks, reader, *named);
     } else if (!skips_defaults) {
         if (const auto path = default_config_file(environment, warnings)) {
-            continue_blocks(blocks, read_option_lines(*path, Comments::hash), *path);
+            continue_blocks(blocks, reader, *path);
         }
     }
 }
 
-void read_block_files(std::vector<GivenBlock>& blocks) {
+void read_block_files(std::vector<GivenBlock>& blocks, OptionLineReader& reader) {
     std::vector<GivenBlock> expanded;
     for (GivenBlock& block : blocks) {
         const std::optional<GivenOption> file = take_option(block, "-file");
         expanded.push_back(std::move(block));
-        if (file) continue_with_named_file(expanded, *file);
+        if (file) continue_with_named_file(expanded, reader, *file);
     }
+    check_block_count(expanded.size(), {});
     blocks = std::move(expanded);
 }
 
@@ -178,18 +138,44 @@ void refuse_further_files(const std::vector<GivenBlock>& blocks) {
         for (const GivenOption& given : block.options) {
             if (given.option->apply != nullptr) continue;
             if (given.source == OptionSource::command_line) fail("{} is given twice", given.spelling);
-            fail("{}{} cannot be used in this file", given.place, given.spelling);
+            fail("{}{} cannot be used in this file", given.line.prefix(), given.spelling);
         }
     }
 }
 
+/// A site's -env is read as -genv, and so on. Otherwise it would override the user's -genv.
+const Option* global_form(const Option* option) {
+    if (!option->traits.per_block) return option;
+    const Option* global =
+        find_option(option->name() == "-host" ? "hosts" : fmt::format("g{}", option->name().substr(1)));
+    return global != nullptr ? global : option;
+}
+
 }  // namespace
 
-void read_option_files(std::vector<GivenBlock>& blocks, const Environment& environment,
-                       std::vector<std::string>& warnings) {
-    read_app_file(blocks);
-    read_config_file(blocks, environment, warnings);
-    read_block_files(blocks);
+std::vector<GivenOption> read_site_options(OptionLineReader& reader) {
+    const std::string path = installed_config_file("iolaus/site.conf");
+    if (!exists(path)) return {};
+    std::vector<GivenBlock> site(1);
+    reader.read(path, {}, [&](const std::vector<std::string>& words, const FileLine& line) {
+        for (GivenBlock& part : split_blocks(words, OptionSource::site, line)) {
+            if (!part.command.empty()) {
+                fail("{}'{}' is not an option; this file holds only options, such as --oversubscribe=refuse",
+                     line.prefix(), part.command.front());
+            }
+            append(site.front().options, part.options);
+        }
+    });
+    refuse_further_files(site);
+    for (GivenOption& given : site.front().options) given.option = global_form(given.option);
+    return std::move(site.front().options);
+}
+
+void read_option_files(std::vector<GivenBlock>& blocks, OptionLineReader& reader,
+                       const Environment& environment, std::vector<std::string>& warnings) {
+    read_app_file(blocks, reader);
+    read_config_file(blocks, reader, environment, warnings);
+    read_block_files(blocks, reader);
     refuse_further_files(blocks);
 }
 

@@ -1,12 +1,16 @@
-// Files of further options: Hydra's config files, Open MPI's app files and the MPI standard's -file.
+// Files of further options: the site's defaults, Hydra's config files, Open MPI's app files and -file.
 #pragma once
 
 #include "launcher/options/command_line.hpp"
+#include "launcher/options/option_lines.hpp"
 
 namespace iolaus::options {
 
-/// Adds to `blocks` what the files that they name say, or else the default config file. Throws Error.
-void read_option_files(std::vector<GivenBlock>& blocks, const Environment& environment,
-                       std::vector<std::string>& warnings);
+/// The options in PREFIX/etc/iolaus/site.conf, if it exists. Throws Error.
+std::vector<GivenOption> read_site_options(OptionLineReader& reader);
+
+/// Adds to `blocks` the contents of the files that they name, or else of the default config file. Throws Error.
+void read_option_files(std::vector<GivenBlock>& blocks, OptionLineReader& reader,
+                       const Environment& environment, std::vector<std::string>& warnings);
 
 }  // namespace iolaus::options

@@ -1,7 +1,8 @@
-// Words become blocks; files and variables add to them; the strongest of rival options is applied.
+// Collects options from the command line, files and variables, and applies them in order of precedence.
 #include "launcher/options/options.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.hpp"
 #include "launcher/options/builder.hpp"
@@ -12,37 +13,42 @@ namespace iolaus {
 namespace options {
 namespace {
 
-/// An option to apply, and the block that it stands in.
+/// An option to apply, and the block that it applies to.
 struct Setting {
     const GivenOption* given = nullptr;
     std::size_t block = 0;
 };
 
-bool are_rivals(const Option& one, const Option& other) {
+bool conflict(const Option& one, const Option& other) {
     return &one == &other || (one.traits.decides & other.traits.decides) != 0;
 }
 
-/// Whether `given` adds to what was chosen before it, which is at least as strong. Throws Error at a clash.
+/// Returns false if one of `chosen`, whose precedence is no lower, overrides or repeats `given`.
+/// Throws Error if they conflict.
 bool is_new(const GivenOption& given, const std::vector<const GivenOption*>& chosen) {
     for (const GivenOption* earlier : chosen) {
-        if (!are_rivals(*earlier->option, *given.option)) continue;
+        if (!conflict(*earlier->option, *given.option)) continue;
         const bool is_same = earlier->option == given.option;
-        const bool is_overridden = earlier->source > given.source && !given.option->traits.per_block;
-        const bool is_echo =
+        // A file continues the command line's last block, so its -n is a second one and not a default.
+        const bool continues_block = given.option->traits.per_block && given.source == OptionSource::file;
+        const bool is_overridden = earlier->source > given.source && !continues_block;
+        const bool is_repeat =
             is_same && given.option->value.kind != ValueKind::none && earlier->values == given.values;
-        if (is_overridden || is_echo) return false;
-        if (is_same) fail("{}duplicate setting: {} is given twice", given.place, given.spelling);
-        fail("{}duplicate setting: give only one of {} and {}", given.place, earlier->spelling, given.spelling);
+        if (is_overridden || is_repeat) return false;
+        if (is_same) fail("{}duplicate setting: {} is given twice", given.line.prefix(), given.spelling);
+        fail("{}duplicate setting: give only one of {} and {}", given.line.prefix(), earlier->spelling,
+             given.spelling);
     }
     return true;
 }
 
-/// What is to be applied, weakest first, so that the strongest has the last word.
+/// The options to apply, with the highest precedence last.
 std::vector<Setting> choose_settings(const std::vector<GivenBlock>& blocks) {
     std::vector<Setting> settings;
     std::vector<const GivenOption*> global_choices;
     std::vector<std::vector<const GivenOption*>> block_choices(blocks.size());
-    for (const OptionSource source : {OptionSource::command_line, OptionSource::file, OptionSource::variable}) {
+    for (const OptionSource source :
+         {OptionSource::command_line, OptionSource::file, OptionSource::variable, OptionSource::site}) {
         for (std::size_t index = 0; index < blocks.size(); ++index) {
             for (const GivenOption& given : blocks[index].options) {
                 if (given.source != source) continue;
@@ -70,11 +76,11 @@ void apply(const Setting& setting, OptionsBuilder& builder) {
     try {
         given.option->apply(builder, convert_value(given.option->value, given.values));
     } catch (const Error& error) {
-        fail("{}{}: {}", given.place, given.spelling, error.what());
+        fail("{}{}: {}", given.line.prefix(), given.spelling, error.what());
     }
 }
 
-/// Applies the option that answers, if one was given.
+/// Applies an option such as --help, and returns whether there was one.
 bool answer(const std::vector<GivenBlock>& blocks, OptionsBuilder& builder) {
     for (const GivenBlock& block : blocks) {
         for (const GivenOption& given : block.options) {
@@ -97,23 +103,39 @@ void check_programs(const OptionsBuilder& builder) {
     }
 }
 
+/// An option such as -n is a default for every block.
+void add_site_options(std::vector<GivenBlock>& blocks, const std::vector<GivenOption>& site_options) {
+    std::set<const Option*> copied;
+    for (const GivenOption& given : site_options) {
+        const Traits& traits = given.option->traits;
+        const bool is_for_each = traits.per_block && !traits.repeatable && copied.insert(given.option).second;
+        for (GivenBlock& block : std::span(blocks).first(is_for_each ? blocks.size() : 1))
+            block.options.push_back(given);
+    }
+}
+
 Options parse(const std::vector<std::string>& arguments, const Environment& environment) {
     OptionsBuilder builder;
     builder.environment = &environment;
     std::vector<GivenBlock> blocks = split_blocks(arguments, OptionSource::command_line);
     // A broken config file must not stand in the way of --help; but a file may ask for help too.
     if (answer(blocks, builder)) return {.answer = builder.answer};
-    read_option_files(blocks, environment, builder.warnings);
+    OptionLineReader reader;
+    const std::vector<GivenOption> site_options = read_site_options(reader);
+    read_option_files(blocks, reader, environment, builder.warnings);
+    builder.files_read = reader.paths();
     if (answer(blocks, builder)) return {.answer = builder.answer};
 
     for (GivenOption& given : options_from_variables(environment)) {
         blocks.front().options.push_back(std::move(given));
     }
+    add_site_options(blocks, site_options);
     builder.block_builders.resize(blocks.size());
     for (std::size_t index = 0; index < blocks.size(); ++index) {
         builder.block_builders[index].app.arguments = std::move(blocks[index].command);
     }
     for (const Setting& setting : choose_settings(blocks)) apply(setting, builder);
+    blocks.clear();
     check_programs(builder);
     return finish(std::move(builder));
 }

@@ -1,4 +1,4 @@
-// The command line, config files and variables, understood but not yet acted on.
+// The result of parsing the command line, the config files and the variables.
 #pragma once
 
 #include <optional>
@@ -22,6 +22,8 @@ struct Options {
     /// Set by --help, --version and the like: print it on stdout, and do nothing else.
     std::optional<std::string> answer;
     std::vector<std::string> warnings;
+    std::vector<std::string> files_read;  ///< the option files, which -v names
+    bool quiet = false;  ///< -q: print no warnings or notices
 
     std::vector<BlockOptions> blocks;
     // What spawned ranks get too.

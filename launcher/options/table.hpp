@@ -26,7 +26,7 @@ enum class ValueKind : std::uint8_t {
     seconds,  ///< a decimal number
     ranks,  ///< such as 0-2,5, or one of `words`
     assignment,  ///< NAME VALUE, or NAME=VALUE
-    subject,  ///< of help: the option before it, or what follows `=`
+    subject,  ///< the option that -h asks about: the one before it, or the one after `=`
     singleton,  ///< a port and three more words
 };
 
@@ -73,7 +73,7 @@ constexpr ValueRule choice(std::string_view placeholder, std::string_view words)
 constexpr ValueRule integer(std::int64_t least, std::int64_t most, std::string_view words = {}) {
     return {ValueKind::integer, "N", words, least, most};
 }
-/// Where a script may pass an unset shell variable.
+/// Also accepts an empty value, which a script passes when a shell variable is not set.
 constexpr ValueRule or_empty(ValueRule rule) {
     rule.may_be_empty = true;
     return rule;
@@ -110,7 +110,7 @@ constexpr unsigned host_names = 1U << 12;
 }  // namespace decides
 
 struct Traits {
-    std::string_view variables;  ///< that give its default, strongest first
+    std::string_view variables;  ///< that give its default; the first one that is set counts
     unsigned decides = 0;
     bool per_block = false;
     bool repeatable = false;
@@ -118,7 +118,7 @@ struct Traits {
     bool answers = false;  ///< prints something in place of a launch; the words after it are not read
 };
 
-/// In table/, `d` is the draft and `v` the value.
+/// In table/, `b` is the builder and `v` the value.
 struct Option {
     /// As the manual spells them, separated by spaces. Empty where only a variable exists.
     std::string_view names;

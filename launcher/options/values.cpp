@@ -1,7 +1,6 @@
 #include "launcher/options/values.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/error.hpp"
 #include "base/ranges.hpp"
@@ -22,35 +21,17 @@ namespace {
     fail("expected {}{}{}, not '{}'", join(forms, ", "), forms.empty() ? "" : " or ", last, text);
 }
 
-/// Without the padding and the plus sign that Hydra allows.
-std::string_view bare_number(std::string_view text) {
-    text = trim(text);
-    return text.substr(text.starts_with('+') ? 1 : 0);
-}
-
-/// parse_number<double> would make every launch load libm.
-std::optional<double> parse_fraction(std::string_view text) {
-    // strtod alone would accept 0x10, inf and nan.
-    if (text.empty() || text.starts_with('+') || text.find_first_not_of("0123456789.eE+-") != text.npos) {
-        return std::nullopt;
-    }
-    const std::string terminated(text);
-    char* end = nullptr;
-    const double value = std::strtod(terminated.c_str(), &end);
-    return *end == '\0' ? std::optional(value) : std::nullopt;
-}
-
 std::int64_t to_integer(const ValueRule& rule, const std::string& text) {
-    const auto number = parse_number<std::int64_t>(bare_number(text));
-    if (!number || *number < rule.least || *number > rule.most) {
+    const auto number = parse_decimal(text, rule.least, rule.most);
+    if (!number) {
         reject(rule, text, fmt::format("a whole number from {} to {}", rule.least, rule.most));
     }
     return *number;
 }
 
 std::chrono::microseconds to_time(const ValueRule& rule, const std::string& text) {
-    const auto seconds = parse_fraction(bare_number(text));
-    if (!seconds || *seconds < 0 || *seconds > most_seconds) {
+    const auto seconds = parse_decimal<double>(text, 0, most_seconds);
+    if (!seconds) {
         reject(rule, text, fmt::format("a number of seconds from 0 to {}", most_seconds));
     }
     // A time that is not zero must not be rounded to zero, which can mean no limit.
@@ -59,9 +40,7 @@ std::chrono::microseconds to_time(const ValueRule& rule, const std::string& text
 }
 
 bool to_switch(const std::string& text) {
-    if (const auto number = parse_number<int>(text)) return *number != 0;
-    if (match_word(text, "yes true on")) return true;
-    if (match_word(text, "no false off")) return false;
+    if (const auto on = parse_switch(text)) return *on;
     fail("expected 1 or 0, yes or no, true or false, on or off, not '{}'", text);
 }
 

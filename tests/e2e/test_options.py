@@ -171,3 +171,16 @@ def test_help_and_version_answer_on_stdout():
 def test_the_trace_keeps_off_stdout():
     result = run("HYDRA_DEBUG=1 $L echo x")
     assert result.out == "x\n" and result.err, result
+
+
+def test_site_conf_is_always_read_and_every_other_source_overrides_it():
+    shutil.copytree(PREFIX / "bin", "site/bin", symlinks=True)
+    Path("site/etc/iolaus").mkdir(parents=True)
+    Path("site/etc/iolaus/site.conf").write_text("-env A site -genv B site\n-n 2 --oversubscribe\n--stdin none\n")
+    Path(".mpiexec.hydra.conf").write_text("-genv A own\n")
+    mpiexec = "HOME=. site/bin/mpiexec"
+    assert run(f"{mpiexec} -n 1 printenv A B").out == "own\nsite\n"
+    assert run(f"{mpiexec} -noconf printenv A : printenv B").out == "site\n" * 4
+    assert run(f"echo x | {mpiexec} cat; echo y | IOLAUS_STDIN=0 {mpiexec} cat").out == "y\n"
+    Path("site/etc/iolaus/site.conf").write_text("-l\nIOLAUS_WAIT=sleep\n")
+    assert "site.conf:2: 'IOLAUS_WAIT=sleep' is not an option" in run(f"{mpiexec} true").err

@@ -18,16 +18,21 @@ void export_variable(OptionsBuilder& builder, const Value& value) {
     const std::size_t equals = value.text.find('=');
     const std::string name = value.text.substr(0, equals);
     if (name.empty()) fail("the name is empty");
+    const auto set = [&](const std::string& variable, const std::string& text) {
+        builder.named_variables.add(1, variable.size() + text.size());
+        variables.set(variable, text);
+    };
     if (equals != std::string::npos) {
-        variables.set(name, value.text.substr(equals + 1));
+        set(name, value.text.substr(equals + 1));
     } else if (name.ends_with('*')) {
+        const std::string_view start(name.data(), name.size() - 1);
         for (const auto& [candidate, text] : *builder.environment) {
-            if (candidate.starts_with(name.substr(0, name.size() - 1))) variables.set(candidate, text);
+            if (candidate.starts_with(start)) set(candidate, text);
         }
     } else if (const auto text = builder.environment->get(name)) {
-        variables.set(name, *text);
+        set(name, *text);
     } else {
-        builder.warnings.push_back(fmt::format("-x {}: there is no such variable", name));
+        builder.warn(fmt::format("-x {}: there is no such variable", name));
     }
 }
 
@@ -62,7 +67,7 @@ void set_output_tree(OptionsBuilder& builder, const Value& value) {
     std::string_view directory = value.text;
     output.also_to_streams = !lower_case(directory).ends_with(no_copy);
     if (!output.also_to_streams) directory.remove_suffix(no_copy.size());
-    if (directory.empty()) fail("the folder's name is empty");
+    if (directory.empty()) fail("the directory's name is empty");
     const std::string pattern = escape_pattern(directory);
     output.file_patterns = {pattern + "/1/rank.%r/stdout", pattern + "/1/rank.%r/stderr"};
 }
@@ -124,7 +129,7 @@ constexpr Option open_mpi_rows[] = {
     {"-N",
      takes::integer(0, most_ranks),
      "Beside -n, ranks per host; alone, as -n",
-     [](OptionsBuilder& d, const Value& v) { d.block().capital_n = v.count(); },
+     [](OptionsBuilder& b, const Value& v) { b.block().capital_n = v.count(); },
      {.per_block = true}},
     {"-x",
      takes::text("NAME[=VALUE]"),
@@ -134,56 +139,56 @@ constexpr Option open_mpi_rows[] = {
     {"--mca --gmca --omca --prtemca", takes::assignment, "Set OMPI_MCA_NAME for all ranks", set_mca_parameter,
      may_repeat},
     {"--pmixmca --gpmixmca", takes::assignment, "Set PMIX_MCA_NAME for all ranks",
-     [](OptionsBuilder& d, const Value& v) { d.global_variables.set("PMIX_MCA_" + v.name, v.text); },
+     [](OptionsBuilder& b, const Value& v) { b.global_variables.set("PMIX_MCA_" + v.name, v.text); },
      may_repeat},
     {"--prefix", takes::directory, "Put DIR/bin and DIR/lib first in the ranks' paths", set_prefix},
     {"--app", takes::file, "Read the blocks from FILE, one a line", nullptr},
     {"--default-hostfile", takes::file, "As -f, where no other option names hosts",
-     [](OptionsBuilder& d, const Value& v) { d.default_host_file = v.text; }},
+     [](OptionsBuilder& b, const Value& v) { b.default_host_file = v.text; }},
     {"--rankfile -rf", takes::file, "Take each rank's host and cores from FILE",
-     [](OptionsBuilder& d, const Value& v) { d.hosts.rank_file = v.text; }},
+     [](OptionsBuilder& b, const Value& v) { b.hosts.rank_file = v.text; }},
     {"--rank-by", takes::text("WHAT", "slot node fill span core hwthread socket numa"),
      "The order in which ranks are numbered",
-     [](OptionsBuilder& d, const Value& v) { apply_rank_by(d, v.text); }},
+     [](OptionsBuilder& b, const Value& v) { apply_rank_by(b, v.text); }},
     {"--npernode", takes::integer(1, most_per_host), "As --map-by ppr:N:node",
-     [](OptionsBuilder& d, const Value& v) { apply_ranks_per_node(d, v.count()); }, of_ranks_per_host},
+     [](OptionsBuilder& b, const Value& v) { apply_ranks_per_node(b, v.count()); }, of_ranks_per_host},
     {"--pernode", takes::nothing, "As --npernode 1",
-     [](OptionsBuilder& d, const Value&) { apply_ranks_per_node(d, 1); }, of_ranks_per_host},
+     [](OptionsBuilder& b, const Value&) { apply_ranks_per_node(b, 1); }, of_ranks_per_host},
     {"--npersocket", takes::integer(1, most_per_host), "As --map-by ppr:N:socket",
-     [](OptionsBuilder& d, const Value& v) { apply_map_by(d, fmt::format("ppr:{}:socket", v.number)); },
+     [](OptionsBuilder& b, const Value& v) { apply_map_by(b, fmt::format("ppr:{}:socket", v.number)); },
      of_mapping},
     {"--bynode", takes::nothing, "As --map-by node",
-     [](OptionsBuilder& d, const Value&) { apply_map_by(d, "node"); }, of_mapping},
+     [](OptionsBuilder& b, const Value&) { apply_map_by(b, "node"); }, of_mapping},
     {"--byslot", takes::nothing, "As --map-by slot",
-     [](OptionsBuilder& d, const Value&) { apply_map_by(d, "slot"); }, of_mapping},
+     [](OptionsBuilder& b, const Value&) { apply_map_by(b, "slot"); }, of_mapping},
     {"--bind-to-core", takes::nothing, "As -bind-to core",
-     [](OptionsBuilder& d, const Value&) { apply_bind_to(d, "core"); }, of_binding},
+     [](OptionsBuilder& b, const Value&) { apply_bind_to(b, "core"); }, of_binding},
     {"--bind-to-socket", takes::nothing, "As -bind-to socket",
-     [](OptionsBuilder& d, const Value&) { apply_bind_to(d, "socket"); }, of_binding},
+     [](OptionsBuilder& b, const Value&) { apply_bind_to(b, "socket"); }, of_binding},
     {"--cpus-per-proc", takes::integer(1, most_cpus_per_rank), "As --map-by :PE=N",
-     [](OptionsBuilder& d, const Value& v) { d.cpus_to_bind = v.count(); }},
+     [](OptionsBuilder& b, const Value& v) { b.cpus_to_bind = v.count(); }},
     {"--cpu-set --cpu-list", takes::text("CORES"), "Keep the job to these cores, such as 0-3,8",
-     [](OptionsBuilder& d, const Value& v) { d.placement.cpu_set = v.text; }},
+     [](OptionsBuilder& b, const Value& v) { b.placement.cpu_set = v.text; }},
     {"--use-hwthread-cpus", takes::nothing, "Count hardware threads, not cores",
-     [](OptionsBuilder& d, const Value&) { d.placement.hwthreads_as_cpus = true; }, may_repeat},
+     [](OptionsBuilder& b, const Value&) { b.placement.hwthreads_as_cpus = true; }, may_repeat},
     {"--nooversubscribe",
      takes::nothing,
      "As --oversubscribe=refuse",
-     [](OptionsBuilder& d, const Value&) { d.placement.oversubscribe = Oversubscribe::refuse; },
+     [](OptionsBuilder& b, const Value&) { b.placement.oversubscribe = Oversubscribe::refuse; },
      {.decides = decides::oversubscription}},
     {"--display-map --display-allocation", takes::nothing, "Show where ranks run, then start them",
-     [](OptionsBuilder& d, const Value&) { d.placement.show_map = true; }, may_repeat},
+     [](OptionsBuilder& b, const Value&) { b.placement.show_map = true; }, may_repeat},
     {"--display", takes::text("WHAT", "map allocation bindings"), "As --display-map or -report-bindings",
      set_displays, may_repeat},
     {"--tag-output",
      takes::nothing,
      "Put [1,RANK]<STREAM>: before each line",
-     [](OptionsBuilder& d, const Value&) { d.settings.output.label = open_mpi_tag; },
+     [](OptionsBuilder& b, const Value&) { b.settings.output.label = open_mpi_tag; },
      {.decides = decides::label}},
     {"--timestamp-output", takes::nothing, "Put the time and stream before each line",
-     [](OptionsBuilder& d, const Value&) { d.timestamps = Timestamps::open_mpi; }},
+     [](OptionsBuilder& b, const Value&) { b.timestamps = Timestamps::open_mpi; }},
     {"--merge-stderr-to-stdout", takes::nothing, "Send the ranks' stderr where their stdout goes",
-     [](OptionsBuilder& d, const Value&) { d.settings.output.merge_stderr = true; }},
+     [](OptionsBuilder& b, const Value&) { b.settings.output.merge_stderr = true; }},
     {"--output-filename",
      takes::directory,
      "Copy output to DIR/1/rank.N/stdout and stderr",
@@ -199,13 +204,13 @@ constexpr Option intel_rows[] = {
     {"-cpu-bind", takes::text("N|list:CPUS"), "Bind each rank to N CPUs, or as in list:0-1:2,3",
      set_intel_binding, of_binding},
     {"-rr", takes::nothing, "Give one rank to each host in turn",
-     [](OptionsBuilder& d, const Value&) { d.hosts.round_robin = true; }},
+     [](OptionsBuilder& b, const Value&) { b.hosts.round_robin = true; }},
     {"-print-rank-map", takes::nothing, "Print each host's ranks before they start",
-     [](OptionsBuilder& d, const Value&) { d.print_rank_map = true; }},
+     [](OptionsBuilder& b, const Value&) { b.print_rank_map = true; }},
     {"-prepend-timestamp", takes::nothing, "Put the time before each line",
-     [](OptionsBuilder& d, const Value&) { d.timestamps = Timestamps::intel; }},
+     [](OptionsBuilder& b, const Value&) { b.timestamps = Timestamps::intel; }},
     {"-silent-abort", takes::nothing, "Print no message about MPI_Abort",
-     [](OptionsBuilder& d, const Value&) { d.silent_abort = true; }},
+     [](OptionsBuilder& b, const Value&) { b.silent_abort = true; }},
     {"-ordered-output", takes::nothing, "Not needed: lines are never mixed",
      [](OptionsBuilder&, const Value&) {}},
 };

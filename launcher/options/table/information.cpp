@@ -20,18 +20,18 @@ constexpr Option information_rows[] = {
      answer_with_help,
      of_answer},
     {"--help-all", takes::nothing, "Show every option",
-     [](OptionsBuilder& d, const Value&) { d.answer = full_help(); }, of_answer},
+     [](OptionsBuilder& b, const Value&) { b.answer = full_help(); }, of_answer},
     {"--version -info -V", takes::nothing, "Show the version and what is supported",
-     [](OptionsBuilder& d, const Value&) { d.answer = build_details(); }, of_answer},
+     [](OptionsBuilder& b, const Value&) { b.answer = build_details(); }, of_answer},
     {"--completions", takes::choice("SHELL", "bash zsh"), "Print the completion script for bash or zsh",
-     [](OptionsBuilder& d, const Value& v) {
-         d.answer = v.text == "bash" ? bash_completions() : zsh_completions();
+     [](OptionsBuilder& b, const Value& v) {
+         b.answer = v.text == "bash" ? bash_completions() : zsh_completions();
      },
      of_answer},
     {"-v -verbose -debug",
      takes::nothing,
      "Trace what mpiexec and its proxies do, on stderr",
-     [](OptionsBuilder& d, const Value& v) { d.settings.verbose = v.on; },
+     [](OptionsBuilder& b, const Value& v) { b.settings.verbose = v.on; },
      {.variables = "HYDRA_DEBUG"}},
     {"-demux", takes::text("NAME", "poll select"), "Not needed: there is one event loop",
      [](OptionsBuilder&, const Value&) {}},

@@ -1,4 +1,6 @@
 // What runs, where, and with which variables.
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "launcher/options/builder.hpp"
 #include "launcher/options/table.hpp"
@@ -6,7 +8,9 @@
 namespace iolaus::options {
 namespace {
 
-Inheritance only_these(std::string_view list) {
+Inheritance only_these(OptionsBuilder& builder, std::string_view list) {
+    builder.named_variables.add(static_cast<std::size_t>(std::count(list.begin(), list.end(), ',')),
+                                list.size());
     const auto names = split(list, ',');
     return {.only_named = true, .names = {names.begin(), names.end()}};
 }
@@ -15,8 +19,8 @@ Inheritance all_or_none(bool all) {
     return {.only_named = !all};
 }
 
-Inheritance all_but(std::string_view list) {
-    return {.only_named = false, .names = only_these(list).names};
+Inheritance all_but(OptionsBuilder& builder, std::string_view list) {
+    return {.only_named = false, .names = only_these(builder, list).names};
 }
 
 constexpr Traits of_block{.per_block = true};
@@ -28,62 +32,63 @@ constexpr Option program_rows[] = {
     {"-n -np -c",
      takes::integer(0, most_ranks),
      "Start N ranks; without it, one for each slot",
-     [](OptionsBuilder& d, const Value& v) { d.block().ranks = v.count(); },
+     [](OptionsBuilder& b, const Value& v) { b.block().ranks = v.count(); },
      {.per_block = true, .common = true}},
     {"-soft", takes::text("COUNTS"), "Rank counts that would do, such as 2:10:2,7",
-     [](OptionsBuilder& d, const Value& v) { d.block().soft = v.text; }, of_block},
+     [](OptionsBuilder& b, const Value& v) { b.block().soft = v.text; }, of_block},
     {"-wdir --wd",
      takes::or_empty(takes::directory),
      "Run the block's ranks in DIR",
-     [](OptionsBuilder& d, const Value& v) { d.block().app.directory = v.text; },
+     [](OptionsBuilder& b, const Value& v) { b.block().app.directory = v.text; },
      {.per_block = true, .common = true}},
     {"-gwdir", takes::directory, "Run all ranks in DIR",
-     [](OptionsBuilder& d, const Value& v) { d.global_directory = v.text; }},
+     [](OptionsBuilder& b, const Value& v) { b.global_directory = v.text; }},
     {"-path", takes::directory, "Look for the block's program in DIR before PATH",
-     [](OptionsBuilder& d, const Value& v) { d.block().app.search_path = v.text; }, of_block},
+     [](OptionsBuilder& b, const Value& v) { b.block().app.search_path = v.text; }, of_block},
     {"-gpath", takes::directory, "Look for every program in DIR before PATH",
-     [](OptionsBuilder& d, const Value& v) { d.global_search_path = v.text; }},
+     [](OptionsBuilder& b, const Value& v) { b.global_search_path = v.text; }},
     {"-arch", takes::text("NAME", "x86_64 aarch64"), "Insist that the block's hosts are of this kind",
-     [](OptionsBuilder& d, const Value& v) { d.block().app.architecture = v.text; }, of_block},
+     [](OptionsBuilder& b, const Value& v) { b.block().app.architecture = v.text; }, of_block},
     {"-initial-errhandler", takes::choice("NAME", "mpi_errors_are_fatal mpi_errors_abort mpi_errors_return"),
      "The error handler that MPI starts with",
-     [](OptionsBuilder& d, const Value& v) {
-         d.block().app.variables.set("OMPI_MCA_mpi_initial_errhandler", v.text);
+     [](OptionsBuilder& b, const Value& v) {
+         b.block().app.variables.set("OMPI_MCA_mpi_initial_errhandler", v.text);
      },
      of_block},
 
     {"-genv",
      takes::assignment,
      "Set a variable for all ranks",
-     [](OptionsBuilder& d, const Value& v) { d.global_variables.set(v.name, v.text); },
+     [](OptionsBuilder& b, const Value& v) { b.global_variables.set(v.name, v.text); },
      {.repeatable = true, .common = true}},
     {"-genvall", takes::nothing, "Ranks inherit all variables (the default)",
-     [](OptionsBuilder& d, const Value&) { d.global_inheritance = all_or_none(true); }, of_inheritance},
+     [](OptionsBuilder& b, const Value&) { b.global_inheritance = all_or_none(true); }, of_inheritance},
     {"-genvnone", takes::nothing, "Ranks inherit no variable",
-     [](OptionsBuilder& d, const Value&) { d.global_inheritance = all_or_none(false); }, of_inheritance},
+     [](OptionsBuilder& b, const Value&) { b.global_inheritance = all_or_none(false); }, of_inheritance},
     {"-genvlist", variable_names, "Ranks inherit only these variables",
-     [](OptionsBuilder& d, const Value& v) { d.global_inheritance = only_these(v.text); }, of_inheritance},
+     [](OptionsBuilder& b, const Value& v) { b.global_inheritance = only_these(b, v.text); }, of_inheritance},
     {"-genvexcl", variable_names, "Ranks inherit all but these variables",
-     [](OptionsBuilder& d, const Value& v) { d.global_inheritance = all_but(v.text); }, of_inheritance},
+     [](OptionsBuilder& b, const Value& v) { b.global_inheritance = all_but(b, v.text); }, of_inheritance},
     {"",
      takes::text("all"),
      "",
-     [](OptionsBuilder& d, const Value& v) { d.global_inheritance = all_or_none(v.text == "all"); },
+     [](OptionsBuilder& b, const Value& v) { b.global_inheritance = all_or_none(v.text == "all"); },
      {.variables = "HYDRA_ENV", .decides = decides::inheritance}},
     {"-env",
      takes::assignment,
      "Set a variable for the block's ranks",
-     [](OptionsBuilder& d, const Value& v) { d.block().app.variables.set(v.name, v.text); },
+     [](OptionsBuilder& b, const Value& v) { b.block().app.variables.set(v.name, v.text); },
      {.per_block = true, .repeatable = true}},
     {"-envall", takes::nothing, "As -genvall, for the block",
-     [](OptionsBuilder& d, const Value&) { d.block().inheritance = all_or_none(true); }, of_block_inheritance},
+     [](OptionsBuilder& b, const Value&) { b.block().inheritance = all_or_none(true); }, of_block_inheritance},
     {"-envnone", takes::nothing, "As -genvnone, for the block",
-     [](OptionsBuilder& d, const Value&) { d.block().inheritance = all_or_none(false); }, of_block_inheritance},
+     [](OptionsBuilder& b, const Value&) { b.block().inheritance = all_or_none(false); }, of_block_inheritance},
     {"-envlist", variable_names, "As -genvlist, for the block",
-     [](OptionsBuilder& d, const Value& v) { d.block().inheritance = only_these(v.text); },
+     [](OptionsBuilder& b, const Value& v) { b.block().inheritance = only_these(b, v.text); },
      of_block_inheritance},
     {"-envexcl", variable_names, "As -genvexcl, for the block",
-     [](OptionsBuilder& d, const Value& v) { d.block().inheritance = all_but(v.text); }, of_block_inheritance},
+     [](OptionsBuilder& b, const Value& v) { b.block().inheritance = all_but(b, v.text); },
+     of_block_inheritance},
 
     {"-configfile", takes::file, "Read more options and blocks from FILE", nullptr},
     {"-file", takes::file, "Read the rest of the block from FILE", nullptr, of_block},
