@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "proxy/slurm_variables.hpp"
 #include "tree/start/starter.hpp"
 
 namespace iolaus {
@@ -62,6 +63,7 @@ void add_rank_variables(Environment& environment, const LocalRank& rank, const H
         environment.set("MPIR_CVAR_CH3_INTERFACE_HOSTNAME", host.name);
     }
     environment.set_default("GFORTRAN_UNBUFFERED_PRECONNECTED", "y");
+    set_slurm_variables(environment, plan, rank.id, rank.local_index);
 
     environment.set("OMPI_COMM_WORLD_RANK", std::to_string(rank.id));
     environment.set("OMPI_COMM_WORLD_SIZE", std::to_string(plan.size()));
