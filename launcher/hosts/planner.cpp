@@ -36,7 +36,7 @@ Planner::Planner(Options options, Environment environment)
     : options_(std::move(options)),
       environment_(std::move(environment)),
       scheduler_(find_scheduler(options_.hosts.resource_manager, environment_)),
-      starter_(choose_starter(options_.hosts.launcher, options_.settings.starter.program,
+      starter_(choose_starter(options_.hosts, options_.settings.starter.program,
                               scheduler_ != nullptr ? scheduler_->starter : StarterKind::ssh)),
       directory_(make_host_directory(options_, environment_, starter_)),
       available_(find_available_slots(options_, environment_, scheduler_, starter_, directory_)),
@@ -45,8 +45,7 @@ Planner::Planner(Options options, Environment environment)
     starter.kind = starter_;
     starter.proxy_program = options_.hosts.hybrid_hosts ? "iolaus-proxy" : installed_program("iolaus-proxy");
     starter.slurm_components = std::move(available_.slurm_components);
-    // Slurm puts this into HYDRA_LAUNCHER_EXTRA_ARGS in every job; it is for srun alone.
-    if (starter_ != StarterKind::slurm) std::erase(starter.extra_arguments, "--external-launcher");
+    settle_extra_arguments(starter, options_.hosts);
     if (std::string& directory = options_.settings.output.directory; !directory.empty())
         directory = absolute(directory);
 }

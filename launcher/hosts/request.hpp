@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace iolaus {
 
@@ -17,6 +18,8 @@ struct HostRequest {
     std::string list;  ///< -hosts
     std::string resource_manager;  ///< -rmk
     std::string launcher;  ///< -launcher
+    bool program_is_remote_shell = false;  ///< plm_rsh_agent named it, so it takes ssh's arguments
+    std::vector<std::string> remote_shell_arguments;  ///< plm_rsh_args
     std::optional<std::uint32_t> ranks_per_host;  ///< -ppn
     /// Open MPI's ranks per node are for each host, where Hydra's -ppn is for each entry of the list.
     bool counts_hosts_once = false;

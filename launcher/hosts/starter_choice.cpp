@@ -34,14 +34,31 @@ std::optional<StarterKind> starter_named(std::string_view name) {
 
 }  // namespace
 
-StarterKind choose_starter(const std::string& launcher, std::string_view program, StarterKind native) {
-    if (launcher.empty()) return starter_named(program.substr(program.rfind('/') + 1)).value_or(native);
+StarterKind choose_starter(const HostRequest& request, std::string_view program, StarterKind native) {
+    const std::string& launcher = request.launcher;
+    auto of_program = starter_named(program.substr(program.rfind('/') + 1));
+    if (!of_program && request.program_is_remote_shell) of_program = StarterKind::ssh;
+    if (launcher.empty()) return of_program.value_or(native);
     const std::string name = lower_case(launcher);
+    // From 23.11 on, Slurm sets HYDRA_BOOTSTRAP=slurm in every job. That must not give ssh srun's arguments.
+    if (name == "slurm" && of_program) return *of_program;
     if (const auto kind = starter_named(name)) return *kind;
     if (name == "ll" || name == "persist") {
         fail("Hydra's {} launcher is not supported; use -launcher ssh", name);
     }
     fail("unknown launcher {}; use ssh, rsh, fork, slurm, pbs, lsf, sge or manual", excerpt(launcher));
+}
+
+void settle_extra_arguments(StarterSettings& starter, const HostRequest& request) {
+    using enum StarterKind;
+    std::vector<std::string>& arguments = starter.extra_arguments;
+    // Slurm puts this into HYDRA_LAUNCHER_EXTRA_ARGS in every job; it is for srun alone.
+    if (starter.kind != slurm) std::erase(arguments, "--external-launcher");
+    // PBS counts, as it falls back to ssh, and TM and pbs_tmrsh are given no extra arguments.
+    if (starter.kind == ssh || starter.kind == rsh || starter.kind == pbs || request.program_is_remote_shell) {
+        arguments.insert(arguments.end(), request.remote_shell_arguments.begin(),
+                         request.remote_shell_arguments.end());
+    }
 }
 
 }  // namespace iolaus::planning

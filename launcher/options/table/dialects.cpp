@@ -45,9 +45,10 @@ void set_mca_parameter(OptionsBuilder& builder, const Value& value) {
         words = split_words(split(value.text, ':').front());
         if (words.empty()) fail("{} names no program", value.name);
         starter.program = words.front();
+        builder.hosts.program_is_remote_shell = true;
         starter.extra_arguments.insert(starter.extra_arguments.end(), words.begin() + 1, words.end());
     } else if (value.name == "plm_rsh_args" || value.name == "plm_ssh_args") {
-        starter.extra_arguments.insert(starter.extra_arguments.end(), words.begin(), words.end());
+        builder.hosts.remote_shell_arguments.assign(words.begin(), words.end());
     }
 }
 
