@@ -33,6 +33,8 @@ public:
     int channel_number() const { return spawner_.channel_number(); }
     /// Lifts our own limit of descriptors as far as it goes, and returns it. Children get the original.
     std::size_t raise_descriptor_limit() { return spawner_.raise_descriptor_limit(); }
+    /// Raises the limit of open files that children start with, as far as the hard limit allows.
+    void raise_child_descriptor_limit(rlim_t wanted) { spawner_.raise_child_descriptor_limit(wanted); }
 
     /// Called while a child, or an adopted orphan, is a zombie that /proc still shows.
     std::function<void(pid_t)> before_reaping;

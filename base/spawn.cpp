@@ -82,6 +82,10 @@ std::size_t Spawner::raise_descriptor_limit() {
     return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : original_limit_.rlim_cur;
 }
 
+void Spawner::raise_child_descriptor_limit(rlim_t wanted) {
+    original_limit_.rlim_cur = std::clamp(wanted, original_limit_.rlim_cur, original_limit_.rlim_max);
+}
+
 pid_t Spawner::spawn(const SpawnSpec& spec) {
     ChildStart start{.spec = spec,
                      .slots = {slots_[0].get(), slots_[1].get(), slots_[2].get(), slots_[3].get()},

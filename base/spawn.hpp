@@ -66,6 +66,7 @@ public:
     pid_t spawn(const SpawnSpec& spec);
     int channel_number() const { return channel_number_; }
     std::size_t raise_descriptor_limit();
+    void raise_child_descriptor_limit(rlim_t wanted);
 
 private:
     int channel_number_ = 3;

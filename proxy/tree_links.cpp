@@ -62,6 +62,7 @@ void TreeLinks::join(const Setup& setup) {
     }
     heartbeat_.stop();
     if (setup.subtree.top != root_host) await_next_beat();
+    if (setup.subtree.top != root_host) raise_limits(setup.settings.starter.limits, children_);
     tell_launcher(report::Joined{setup.was_adopted});
     start_children(setup.subtree.children(setup.settings.fanout));
 }
@@ -110,6 +111,10 @@ void TreeLinks::start_failed(HostId host, const std::string& reason, bool try_fr
 
 void TreeLinks::announce(const std::string& text) {
     tell_launcher(report::Notice{text, true});
+}
+
+void TreeLinks::warn(const std::string& text) {
+    tell_launcher(report::Notice{"warning: " + text});
 }
 
 void TreeLinks::adopt(const Adopt& adoption) {

@@ -57,6 +57,7 @@ private:
     void connected(HostId child, Channel channel) override;
     void start_failed(HostId host, const std::string& reason, bool try_from_root) override;
     void announce(const std::string& text) override;
+    void warn(const std::string& text) override;
 
     void start_children(const std::vector<Subtree>& subtrees, bool adopted = false);
     void adopt(const Adopt& adoption);

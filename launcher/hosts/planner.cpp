@@ -43,6 +43,7 @@ Planner::Planner(Options options, Environment environment)
       token_(random_token(8)) {
     StarterSettings& starter = options_.settings.starter;
     starter.kind = starter_;
+    starter.limits = ResourceLimits::of_this_process();
     starter.proxy_program = options_.hosts.hybrid_hosts ? "iolaus-proxy" : installed_program("iolaus-proxy");
     starter.slurm_components = std::move(available_.slurm_components);
     settle_extra_arguments(starter, options_.hosts);

@@ -15,8 +15,7 @@ MANUAL = "HOME=$PWD exec $L -launcher manual -iface lo"
 
 def documented_script(marker):
     blocks = re.findall(r"```sh\n(.*?)```", (TESTS.parent / "docs/clusters.md").read_text(), re.S)
-    (script,) = [block for block in blocks if marker in block]
-    return script
+    return next(block for block in blocks if marker in block)
 
 
 def on_slurm(count, script):
@@ -53,6 +52,18 @@ def test_the_documented_sbatch_script_runs_and_scancel_leaves_time_to_save():
     assert "size 4\n" in text_of("ring") and "hosts 2\n" in text_of("ring")
     assert hosts_by_rank(text_of("ring")) == ["0/2,job"] * 2 + ["1/2,job"] * 2
     assert text_of("cancelled").count("saved") == 4
+
+
+def test_the_documented_trap_checkpoints_a_program_that_catches_no_signal():
+    Path("job").write_text(documented_script("trap"))
+    write_program("app", "touch up$PMI_RANK; until [ -e STOP ]; do sleep .02; done; echo saved; exit 3")
+    result = on_slurm(
+        2,
+        """
+        id=$(sbatch --parsable -o out job); await '[ $(ls up? 2>/dev/null | wc -l) = 4 ]'
+        scancel --batch --signal=USR1 $id; await '[ -z "$(squeue -h)" ]'; scontrol show job | grep -o 'ExitCode=.*'""",
+    )
+    assert result.out == "ExitCode=3:0\n" and text_of("out").count("saved") == 4
 
 
 def test_one_srun_forms_the_tree_and_shows_no_secret():
@@ -134,7 +145,8 @@ def test_the_documented_qsub_script_runs_through_tm():
         3,
         "head node1 node1 node2 node3 node1",
         f"""
-        {NO_SSH}; umask 027; cd; BIG=$(printf %120000s) IOLAUS_FANOUT=2 UCX_TCP_BRIDGE_ENABLE=y $PBS_O_WORKDIR/job""",
+        {NO_SSH}; umask 027; cd; export PBS_O_PATH=$PATH; PATH=/usr/bin:/bin  # as /etc/profile leaves it
+        BIG=$(printf %120000s) IOLAUS_FANOUT=2 UCX_TCP_BRIDGE_ENABLE=y $PBS_O_WORKDIR/job""",
     )
     assert (result.figure("size"), result.figure("hosts")) == (6, 4)
     places = ["head,0,2", "node1,1,3", "node1,1,3", "node2,3,3", "node3,4,3", "node1,1,3"]
@@ -185,7 +197,8 @@ def test_without_tm_pbs_tmrsh_is_used_and_then_ssh():
         by() { $L --fanout 1 sh -c 'echo $(hostname) ${BY-ssh}' | sort; }
         rm ~/pbs/lib/*; cp pbs_tmrsh ~/pbs/bin; by; PBS_JOBCOOKIE= by; rm ~/pbs/bin/*; by; ls -A ~ | grep secret""",
     )
-    assert result.out == "node1 tmrsh\nnode2 tmrsh\n" + "node1 ssh\nnode2 ssh\n" * 2 and result.err == ""
+    assert result.out == "node1 tmrsh\nnode2 tmrsh\n" + "node1 ssh\nnode2 ssh\n" * 2
+    assert re.fullmatch("(mpiexec: warning: neither .* PBS cannot account for them.*\n){2}", result.err)
 
 
 def test_blaunch_qrsh_and_rsh():

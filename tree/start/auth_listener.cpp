@@ -5,7 +5,7 @@
 namespace iolaus::start {
 namespace {
 
-// A real proxy that is dropped for either limit calls again.
+// A real proxy that is dropped for either limit connects again.
 constexpr std::size_t spare_places = 64;
 constexpr Duration time_to_prove = std::chrono::seconds(5);
 

@@ -31,10 +31,10 @@ private:
 
 class AuthListener {
 public:
-    /// It may destroy the gate.
+    /// It may destroy the listener.
     using OnProxy = std::function<void(std::unique_ptr<LineConnection>, const std::string& identity)>;
 
-    /// `expected` proxies can call at once without crowding each other out.
+    /// `expected` proxies can connect at once without any being dropped.
     AuthListener(EventLoop& loop, Fd listener, Credentials credentials, std::size_t expected, OnProxy on_proxy);
 
 private:

@@ -17,7 +17,7 @@ std::int64_t ssh_seconds(Duration time) {
 
 /// Each is one word, which a wrapper script can skip without knowing it.
 Words ssh_options(Duration host_timeout, bool from_root) {
-    // Below the root, give up in time for the root to try. The root leaves the verdict to its own deadline.
+    // Below the root, give up in time for the root to try. The root relies on its own deadline.
     const Duration to_connect =
         from_root ? host_timeout * 2 : std::min<Duration>(host_timeout / 4, std::chrono::seconds(5));
     return {"-T",
@@ -47,6 +47,16 @@ std::string grid_engine_directory(const Environment& environment) {
     return root ? fmt::format("{}/bin/{}", *root, environment.get("ARC").value_or("")) : "";
 }
 
+/// The login shell may be sh, csh or fish. Inside single quotes, csh still expands `!` and fish still takes
+/// `\` for an escape. Outside them, a backslash protects either character in all three.
+std::string quote_for_any_shell(std::string_view word) {
+    std::string quoted;
+    for (std::size_t at = 0; (at = word.find_first_of("!\\")) != word.npos; word.remove_prefix(at + 1)) {
+        quoted += shell_quote(word.substr(0, at)) + '\\' + word[at];
+    }
+    return quoted + shell_quote(word);
+}
+
 }  // namespace
 
 void append(Words& words, const Words& more) {
@@ -61,7 +71,7 @@ Words extra_arguments(const StarterSettings& settings) {
 
 Words quoted_for_shell(const Words& words) {
     Words quoted;
-    for (const std::string& word : words) quoted.push_back(shell_quote(word));
+    for (const std::string& word : words) quoted.push_back(quote_for_any_shell(word));
     return quoted;
 }
 

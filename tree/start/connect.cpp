@@ -12,7 +12,7 @@
 namespace iolaus::start {
 namespace {
 
-/// An address that swallows packets delays the next by only this much.
+/// An address that drops packets delays the next by only this much.
 constexpr Duration head_start = std::chrono::milliseconds(100);
 constexpr Duration retry_step = std::chrono::milliseconds(50);
 constexpr Duration longest_retry_delay = std::chrono::seconds(1);
@@ -39,7 +39,7 @@ public:
     }
     std::string account() const { return fmt::format("{}: {}", address_, trouble_); }
 
-    /// Returns the socket once both sides have proved themselves.
+    /// Returns the socket once both sides are authenticated.
     std::optional<LineSocket> advance(bool is_ready) {
         if (due() <= Clock::now()) {
             connect();
@@ -84,9 +84,9 @@ private:
             socket_->send(*answer);
             if (await_line(*socket_, request_.timeout) == welcome) return true;
         }
-        const bool is_a_stranger = challenge && !answer;
-        failed(is_a_stranger ? "the listener has another secret" : "the connection was closed");
-        if (is_a_stranger) failures_ = request_.attempts;
+        const bool has_another_secret = challenge && !answer;
+        failed(has_another_secret ? "the listener has another secret" : "the connection was closed");
+        if (has_another_secret) failures_ = request_.attempts;
         return false;
     }
 
@@ -106,15 +106,15 @@ private:
     std::optional<ClientHandshake> handshake_;
 };
 
-/// The result has an entry for each route, and then one for the lifeline.
-std::vector<pollfd> await_progress(const std::vector<AddressAttempt>& routes, int lifeline,
+/// The result has an entry for each address, and then one for `abort_on_close`.
+std::vector<pollfd> await_progress(const std::vector<AddressAttempt>& routes, int abort_on_close,
                                    Clock::time_point deadline) {
     std::vector<pollfd> awaited;
     for (const AddressAttempt& route : routes) {
         awaited.push_back(route.awaited());
         deadline = std::min(deadline, route.due());
     }
-    awaited.push_back({.fd = lifeline, .events = POLLIN});
+    awaited.push_back({.fd = abort_on_close, .events = POLLIN});
     if (uninterrupted([&] { return poll(awaited.data(), awaited.size(), milliseconds_until(deadline)); }) < 0) {
         fail_errno("cannot wait for a connection");
     }
@@ -131,7 +131,7 @@ LineSocket connect_to_listener(const ConnectRequest& request) {
     }
     while (Clock::now() < deadline &&
            !std::all_of(routes.begin(), routes.end(), std::mem_fn(&AddressAttempt::is_hopeless))) {
-        const std::vector<pollfd> ready = await_progress(routes, request.lifeline, deadline);
+        const std::vector<pollfd> ready = await_progress(routes, request.abort_on_close, deadline);
         if (ready.back().revents != 0) fail("the job ended before this proxy joined it");
         for (std::size_t i = 0; i < routes.size(); ++i) {
             if (auto socket = routes[i].advance(ready[i].revents != 0)) return std::move(*socket);

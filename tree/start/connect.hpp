@@ -1,4 +1,4 @@
-// The calling side of TCP. It blocks, as a proxy has nothing else to do until it has a parent.
+// The connecting side of TCP. It blocks, as a proxy has nothing else to do until it has a parent.
 #pragma once
 
 #include "tree/start/handshake.hpp"
@@ -12,10 +12,10 @@ struct ConnectRequest {
     std::string identity;
     Duration timeout{};
     std::uint32_t attempts = 1;  ///< at each address
-    int lifeline = -1;  ///< a connection whose end means that the job is over
+    int abort_on_close = -1;  ///< a connection whose end means that the job is over
 };
 
-/// Tries the addresses side by side, and keeps the first at which the listener proves itself. Throws Error.
+/// Tries the addresses in parallel, and keeps the first whose listener knows the secret. Throws Error.
 LineSocket connect_to_listener(const ConnectRequest& request);
 
 /// Nothing where the connection ends or the time runs out.

@@ -1,4 +1,4 @@
-// The orders are described in server.hpp.
+// The commands are described in connect_back_server.hpp.
 #include "tree/start/connect_back.hpp"
 
 #include <algorithm>
@@ -20,9 +20,9 @@ Number required_number(std::string_view text) {
 }
 
 /// Pairs of a name and a value. Unknown names are left for the version greeting to explain.
-class CallOptions {
+class ConnectOptions {
 public:
-    explicit CallOptions(const std::vector<std::string>& arguments) : arguments_(arguments) {
+    explicit ConnectOptions(const std::vector<std::string>& arguments) : arguments_(arguments) {
         if (arguments.size() % 2 != 0) fail("{} needs a value", arguments.back());
     }
 
@@ -49,19 +49,17 @@ std::string take_secret(const Environment& environment, const std::optional<std:
     return std::string(trim(*text));
 }
 
-/// Scripts that run one rank a node tell the nodes apart by these variables.
+/// Scripts that run one rank a node tell the nodes apart by this variable.
 void renumber_slurm_node(const std::string& taken_id) {
     const auto taken = parse_number<std::uint32_t>(taken_id);
     const auto own =
         parse_number<std::uint32_t>(Environment::of_this_process().get("SLURM_NODEID").value_or(""));
     if (!taken || !own || *own < *taken) return;
-    for (const char* name : {"SLURM_NODEID", "SLURM_PROCID"}) {
-        // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread so far
-        if (setenv(name, std::to_string(*own + 1).c_str(), 1) != 0) fail_errno("cannot set {}", name);
-    }
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread so far
+    if (setenv("SLURM_NODEID", std::to_string(*own + 1).c_str(), 1) != 0) fail_errno("cannot set SLURM_NODEID");
 }
 
-ConnectRequest connect_to_root(const CallOptions& options) {
+ConnectRequest connect_to_root(const ConnectOptions& options) {
     const Environment environment = Environment::of_this_process();
     const auto id = options.get("--id");
     // Twice the root's own limit, so that it is the root that names a slow host.
@@ -77,31 +75,32 @@ ConnectRequest connect_to_root(const CallOptions& options) {
 }
 
 /// Returns the endpoint.
-std::string handle_listen(const std::vector<std::string_view>& order, ListenInfo& listen_info) {
-    Listener listener =
-        listen_for_proxies(required_number<std::uint16_t>(order[1]), required_number<std::uint16_t>(order[2]),
-                           std::string(order.size() > 3 ? order[3] : ""));
+std::string handle_listen(const std::vector<std::string_view>& command, ListenInfo& listen_info) {
+    Listener listener = listen_for_proxies(required_number<std::uint16_t>(command[1]),
+                                           required_number<std::uint16_t>(command[2]),
+                                           std::string(command.size() > 3 ? command[3] : ""));
     listen_info.listener = std::move(listener.socket);
     return listener.endpoint.text();
 }
 
-Channel handle_go(const std::vector<std::string_view>& order, ConnectRequest request, const LineSocket& root) {
-    request.identity = fmt::format("id {}", order[1]);
-    request.credentials.listener = required_number<HostId>(order[2]);
-    request.endpoint = Endpoint::parse(order[3]);
-    request.lifeline = root.fd();
+Channel handle_go(const std::vector<std::string_view>& command, ConnectRequest request,
+                  const LineSocket& root) {
+    request.identity = fmt::format("id {}", command[1]);
+    request.credentials.listener = required_number<HostId>(command[2]);
+    request.endpoint = Endpoint::parse(command[3]);
+    request.abort_on_close = root.fd();
     request.timeout /= 4;  // in time to tell the root what went wrong
     return connect_to_listener(request).into_channel();
 }
 
 Channel handle_commands(LineSocket& root, const ConnectRequest& request, ListenInfo& listen_info) {
     while (const auto line = await_line(root, request.timeout)) {
-        const auto order = split_words(*line);
+        const auto command = split_words(*line);
         if (*line == "stay") return root.into_channel();
-        if (order.size() >= 3 && order[0] == "listen") {
-            root.send("at " + handle_listen(order, listen_info));
-        } else if (order.size() == 4 && order[0] == "go") {
-            Channel parent = handle_go(order, request, root);
+        if (command.size() >= 3 && command[0] == "listen") {
+            root.send("at " + handle_listen(command, listen_info));
+        } else if (command.size() == 4 && command[0] == "go") {
+            Channel parent = handle_go(command, request, root);
             root.send("joined");
             return parent;
         } else {
@@ -114,7 +113,7 @@ Channel handle_commands(LineSocket& root, const ConnectRequest& request, ListenI
 }  // namespace
 
 ParentConnection connect_back(const std::vector<std::string>& arguments) {
-    const CallOptions options(arguments);
+    const ConnectOptions options(arguments);
     if (const auto taken = options.get("--skip-node-id")) renumber_slurm_node(*taken);
     const ConnectRequest request = connect_to_root(options);
     LineSocket root = connect_to_listener(request);

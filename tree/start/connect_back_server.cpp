@@ -36,9 +36,10 @@ ConnectBackServer::ConnectBackServer(StarterState& state, const std::vector<Subt
     }
     endpoints_[root_host] = listener.endpoint.text();
     trace("listening at {} for {}", endpoints_[root_host], counted(hosts_.size(), "host"));
-    auth_listener_.emplace(
-        state.loop, std::move(listener.socket), Credentials{secret_, root_host}, hosts_.size(),
-        [this](auto connection, const std::string& identity) { greet(std::move(connection), identity); });
+    auth_listener_.emplace(state.loop, std::move(listener.socket), Credentials{secret_, root_host},
+                           hosts_.size(), [this](auto connection, const std::string& identity) {
+                               on_authenticated(std::move(connection), identity);
+                           });
 }
 
 void ConnectBackServer::add_member(const Subtree& subtree, HostId parent) {
@@ -51,6 +52,13 @@ void ConnectBackServer::add_member(const Subtree& subtree, HostId parent) {
         member.children.push_back(child.top);
         add_member(child, subtree.top);
     }
+}
+
+std::vector<std::string> ConnectBackServer::host_names() const {
+    std::vector<std::string> names;
+    names.reserve(hosts_.size());
+    for (const auto& [id, host] : hosts_) names.push_back(host.name);
+    return names;
 }
 
 Words ConnectBackServer::proxy_command() const {
@@ -83,7 +91,7 @@ const std::string& ConnectBackServer::secret_file() {
         if (write_all(file.get(), secret_ + '\n') == 0) return secret_file_;
         remove_secret_file();
     }
-    fail("cannot write the job's secret to the home, working or temporary folder");
+    fail("cannot write the job's secret to the home, working or temporary directory");
 }
 
 void ConnectBackServer::remove_secret_file() {
@@ -114,7 +122,8 @@ std::optional<HostId> ConnectBackServer::identify(std::string_view identity) con
     return std::nullopt;
 }
 
-void ConnectBackServer::greet(std::unique_ptr<LineConnection> connection, const std::string& identity) {
+void ConnectBackServer::on_authenticated(std::unique_ptr<LineConnection> connection,
+                                         const std::string& identity) {
     any_connected_ = true;
     const auto host = identify(identity);
     const auto entry = host ? awaited_.find(*host) : awaited_.end();
@@ -126,8 +135,8 @@ void ConnectBackServer::greet(std::unique_ptr<LineConnection> connection, const 
     member.connection = std::move(connection);
     member.connection->listen([this, id = *host](const auto& line) { on_line(id, line); });
     if (member.children.empty()) {
-        member.awaits_directions = true;
-        direct(*host);
+        member.awaits_parent = true;
+        send_to_parent(*host);
     } else {
         const StarterSettings& settings = state_.settings;
         member.connection->send(
@@ -142,17 +151,17 @@ void ConnectBackServer::on_line(HostId host, const std::optional<std::string>& l
     if (answer != "at") return fail_host(host, std::string(detail));
     endpoints_[host] = detail;
     Member& member = awaited_.at(host);
-    member.awaits_directions = true;
-    for (const HostId child : member.children) direct(child);
-    direct(host);
+    member.awaits_parent = true;
+    for (const HostId child : member.children) send_to_parent(child);
+    send_to_parent(host);
 }
 
-void ConnectBackServer::direct(HostId host) {
+void ConnectBackServer::send_to_parent(HostId host) {
     const auto entry = awaited_.find(host);
     if (entry == awaited_.end()) return;
     Member& member = entry->second;
-    if (!member.awaits_directions || !endpoints_.contains(member.parent)) return;
-    member.awaits_directions = false;
+    if (!member.awaits_parent || !endpoints_.contains(member.parent)) return;
+    member.awaits_parent = false;
     if (member.parent != root_host) {
         member.connection->send(fmt::format("go {} {} {}", host, member.parent, endpoints_.at(member.parent)));
         return;
@@ -195,13 +204,14 @@ void ConnectBackServer::cancel() {
 
 ChildAcceptor::ChildAcceptor(StarterState& state, ListenInfo& listen_info, RangeSet children)
     : state_(state), awaited_(std::move(children)) {
-    auth_listener_.emplace(
-        state.loop, std::move(listen_info.listener), Credentials{listen_info.secret, state.self},
-        awaited_.size(),
-        [this](auto connection, const std::string& identity) { greet(std::move(connection), identity); });
+    auth_listener_.emplace(state.loop, std::move(listen_info.listener),
+                           Credentials{listen_info.secret, state.self}, awaited_.size(),
+                           [this](auto connection, const std::string& identity) {
+                               on_authenticated(std::move(connection), identity);
+                           });
 }
 
-void ChildAcceptor::greet(std::unique_ptr<LineConnection> connection, const std::string& identity) {
+void ChildAcceptor::on_authenticated(std::unique_ptr<LineConnection> connection, const std::string& identity) {
     const auto child = stated_id(identity);
     if (!child || !awaited_.contains(*child)) return;
     state_.reports.connected(*child, connection->into_channel());

@@ -1,10 +1,10 @@
-// The root's side of TCP. All proxies call the root, which then sends each to its parent.
+// The root's side of TCP. All proxies connect to the root, which then sends each to its parent.
 //
-// After the handshake, in which a proxy says `id HOST_ID` or `node NAME...`, the root gives orders:
+// After the handshake, in which a proxy says `id HOST_ID` or `node NAME...`, the root sends commands:
 //
 //     listen LOW HIGH [IFACE]       to a proxy with children, which answers `at ENDPOINT`
 //     stay                          to its own child: the connection is now their channel
-//     go HOST_ID PARENT ENDPOINT    to any other, which calls there, answers `joined` and hangs up
+//     go HOST_ID PARENT ENDPOINT    to any other, which connects there, answers `joined` and disconnects
 //     leave REASON                  to one that is not expected
 //
 // Any answer may be `failed REASON`. Like the handshake, this must not change between versions.
@@ -21,7 +21,7 @@ namespace iolaus::start {
 /// A host's name without its domain, in lower case: what its spellings have in common.
 std::string short_host_name(std::string_view name);
 
-/// The hosts of one call to start(), from when they are sent for until each has its parent.
+/// The hosts of one call to start(), from when they are started until each has its parent.
 class ConnectBackServer {
 public:
     /// Throws Error where it cannot listen.
@@ -29,17 +29,20 @@ public:
     ~ConnectBackServer() { remove_secret_file(); }
 
     const std::map<HostId, Host>& hosts() const { return hosts_; }
+    std::vector<std::string> host_names() const;
     /// The proxy's command line, to which `--id` may be added.
     Words proxy_command() const;
     /// Our environment with the secret.
     Environment environment() const;
-    /// For a proxy that inherits no environment: a private file that is removed when all have called.
+    /// For a proxy that inherits no environment: a private file that is removed when all have connected.
     const std::string& secret_file();
     /// The host that goes by this name.
     std::optional<HostId> find(std::string_view name) const;
     bool any_connected() const { return any_connected_; }
+    /// Whether no host has connected, failed or been given up yet.
+    bool awaits_all() const { return !any_connected_ && awaited_.size() == hosts_.size(); }
 
-    /// Notes which helper speaks for a host.
+    /// Records which helper started a host's proxy.
     void set_helper(HostId host, Helper& helper) { helpers_[host] = &helper; }
     Helper* helper_of(HostId host) const;
     /// Reports the failure, unless the host has its parent already.
@@ -56,14 +59,14 @@ private:
         HostId parent = 0;
         std::vector<HostId> children;
         std::unique_ptr<LineConnection> connection;
-        bool awaits_directions = false;
+        bool awaits_parent = false;
     };
 
     void add_member(const Subtree& subtree, HostId parent);
     std::optional<HostId> identify(std::string_view identity) const;
-    void greet(std::unique_ptr<LineConnection> connection, const std::string& identity);
+    void on_authenticated(std::unique_ptr<LineConnection> connection, const std::string& identity);
     void on_line(HostId host, const std::optional<std::string>& line);
-    void direct(HostId host);
+    void send_to_parent(HostId host);
     void remove_member(HostId host);
     void remove_secret_file();
 
@@ -88,7 +91,7 @@ public:
     void stop_awaiting(HostId child);
 
 private:
-    void greet(std::unique_ptr<LineConnection> connection, const std::string& identity);
+    void on_authenticated(std::unique_ptr<LineConnection> connection, const std::string& identity);
 
     StarterState& state_;
     RangeSet awaited_;

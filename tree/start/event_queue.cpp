@@ -23,6 +23,10 @@ void StarterEventQueue::announce(std::string text) {
     post({std::nullopt, [this, kept = std::move(text)] { events_.announce(kept); }});
 }
 
+void StarterEventQueue::warn(std::string text) {
+    post({std::nullopt, [this, kept = std::move(text)] { events_.warn(kept); }});
+}
+
 void StarterEventQueue::withdraw(HostId host) {
     std::erase_if(queue_, [&](const Report& report) { return report.subject == host; });
 }

@@ -17,6 +17,7 @@ public:
     /// The host cannot be started from here, but perhaps from the root.
     void refer_to_root(HostId host, std::string reason);
     void announce(std::string text);
+    void warn(std::string text);
 
     void withdraw(HostId host);
     void withdraw_all() { queue_.clear(); }

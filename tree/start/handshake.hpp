@@ -1,8 +1,8 @@
 // How two proxies prove to each other that they know the job's secret, without sending it.
 //
-//     caller:    iolaus-proxy NONCE
+//     client:    iolaus-proxy NONCE
 //     listener:  NONCE PROOF
-//     caller:    PROOF IDENTITY...
+//     client:    PROOF IDENTITY...
 //     listener:  welcome
 //
 // A proof is an HMAC-SHA-256 of its author's role, the listener's host id and both nonces. Every version
@@ -47,9 +47,9 @@ public:
     explicit ServerHandshake(Credentials credentials) : credentials_(std::move(credentials)) {}
 
     bool has_challenged() const { return !expected_proof_.empty(); }
-    /// Nothing where this is not how a proxy opens.
+    /// Returns nothing if the line is not a proxy's first line.
     std::optional<std::string> challenge(std::string_view opening);
-    /// The caller's identity, or nothing where its proof is wrong.
+    /// The client's identity, or nothing where its proof is wrong.
     std::optional<std::string> verify(std::string_view answer) const;
 
 private:

@@ -76,7 +76,7 @@ std::string Helper::stderr_tail() {
     return tail_.last_lines();
 }
 
-void Helper::forget_words() {
+void Helper::clear_stderr_tail() {
     drain_stderr();
     tail_ = {};
 }

@@ -21,7 +21,7 @@ private:
 
 /// ssh can be killed without harm, and may be waiting for something that an rc file left running.
 constexpr Duration short_grace = std::chrono::milliseconds(300);
-/// A scheduler takes its time to clean up, and holds a killed helper against the job.
+/// A scheduler takes its time to clean up, and records a killed helper as a failure.
 constexpr Duration scheduler_grace = std::chrono::seconds(3);
 
 struct HelperSpec {
@@ -45,10 +45,10 @@ public:
     Duration grace() const { return grace_; }
     std::string stderr_tail();
     /// The same without reading on, for use in `on_line`.
-    std::string words_so_far() const { return tail_.last_lines(); }
+    std::string stderr_tail_so_far() const { return tail_.last_lines(); }
     /// What a login printed on the way in does not explain a later loss.
-    void forget_words();
-    /// Its last words, or else how it ended.
+    void clear_stderr_tail();
+    /// The end of its stderr, or else how it ended.
     std::string explain_end();
     /// Ends it with no further callback. A forked proxy is only woken, since it has ranks to end.
     void dismiss();
@@ -83,7 +83,7 @@ public:
     Helpers(EventLoop& loop, Children& children);
 
     Helper& start(HelperSpec spec);
-    /// Calls back when all have exited. Those that outstay their grace are killed.
+    /// Calls back when all have exited. Those still running after their grace period are killed.
     void finish(Callback done);
 
 private:

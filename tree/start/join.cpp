@@ -54,7 +54,7 @@ Channel stdio_channel() {
     return channel;
 }
 
-ParentConnection arrive(const std::vector<std::string>& arguments) {
+ParentConnection open_parent_connection(const std::vector<std::string>& arguments) {
     if (arguments.size() == 1 && arguments[0] == "--stdio") return {.parent = stdio_channel()};
     if (arguments.size() == 2 && arguments[0] == "--channel")
         return {.parent = inherited_channel(arguments[1])};
@@ -66,7 +66,7 @@ ParentConnection arrive(const std::vector<std::string>& arguments) {
 }  // namespace start
 
 ParentConnection join_parent(const std::vector<std::string>& arguments) {
-    ParentConnection connection = start::arrive(arguments);
+    ParentConnection connection = start::open_parent_connection(arguments);
     give_up_stdin_and_stdout();
     return connection;
 }

@@ -47,7 +47,7 @@ Login::Login(StarterState& state, HostId id, Host host)
       id_(id),
       host_(std::move(host)),
       retry_(state.loop, [this] { attempt(); }),
-      verdict_(state.loop, [this] { attempt_failed(); }) {
+      failure_timer_(state.loop, [this] { attempt_failed(); }) {
     attempt();
 }
 
@@ -83,7 +83,7 @@ void Login::run_helper() {
     helper_->on_exit = [this] { helper_exited(); };
     channel_ = {.input = std::move(up.read), .output = std::move(down.write)};
     unmatched_.clear();
-    chatter_ = {};
+    login_output_ = {};
     readable_.emplace(state_.loop, channel_.input.get(), Until::readable, [this] { read_output(); });
     readable_->start();
 }
@@ -94,11 +94,11 @@ void Login::read_output() {
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
     if (count <= 0) {
         readable_.reset();
-        verdict_.start(helper_->runs() ? wait_for_exit : Duration());
+        failure_timer_.start(helper_->runs() ? wait_for_exit : Duration());
         return;
     }
     const std::string_view text(block.data(), static_cast<std::size_t>(count));
-    chatter_.append(text);
+    login_output_.append(text);
     unmatched_ += text;
     if (const std::size_t at = unmatched_.find(child_marker); at != std::string::npos) {
         connect(unmatched_.substr(at + child_marker.size()));
@@ -109,25 +109,26 @@ void Login::read_output() {
 
 void Login::helper_exited() {
     const bool may_have_left_a_child = helper_->exit_code() == 0 && readable_;
-    if (!may_have_left_a_child) verdict_.start({});  // the loop reads its last output first
+    if (!may_have_left_a_child) failure_timer_.start({});  // the loop reads its last output first
 }
 
 void Login::connect(std::string already_read) {
     if (write_all(channel_.output.get(), {&parent_marker, 1}) != 0) return;  // its exit will say why
     readable_.reset();
-    verdict_.stop();
+    failure_timer_.stop();
     helper_->on_exit = nullptr;
-    helper_->forget_words();
+    helper_->clear_stderr_tail();
     channel_.already_read = std::move(already_read);
     state_.reports.connected(id_, std::exchange(channel_, {}));
 }
 
 void Login::attempt_failed() {
-    verdict_.stop();
+    failure_timer_.stop();
     readable_.reset();
     channel_ = {};
     std::string reason = helper_->explain_end();
-    if (const std::string printed = chatter_.last_lines(); !printed.empty() && helper_->stderr_tail().empty()) {
+    if (const std::string printed = login_output_.last_lines();
+        !printed.empty() && helper_->stderr_tail().empty()) {
         reason += ", having printed: " + printed;
     }
     helper_->dismiss();

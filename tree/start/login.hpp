@@ -31,12 +31,12 @@ private:
     Host host_;
     Helper* helper_ = nullptr;
     Duration backoff_ = std::chrono::milliseconds(100);
-    Tail chatter_;  ///< nologin, for one, explains itself on stdout
+    Tail login_output_;  ///< nologin, for one, explains itself on stdout
     std::string unmatched_;  ///< the end of the output, where the marker may have begun
     Channel channel_;
     std::optional<Watch> readable_;
     Timer retry_;
-    Timer verdict_;
+    Timer failure_timer_;
 };
 
 }  // namespace iolaus::start

@@ -6,7 +6,7 @@
 
 namespace iolaus::start {
 
-/// The child's first words. The parent discards all that comes before them.
+/// The child's first output. The parent discards all that comes before them.
 constexpr std::string_view child_marker = "\niolaus-proxy is listening\n";
 /// The parent sends these at once, so that a `read` in an rc file does not wait for ever.
 constexpr std::string_view blank_answers = "\n\n\n\n\n\n\n\n";

@@ -19,22 +19,22 @@ std::string tmrsh_program(const StarterState& state) {
     return access(path.c_str(), X_OK) == 0 ? path : "pbs_tmrsh";
 }
 
-/// The attempts to start one roll call's hosts. The helpers' callbacks share it.
+/// The attempts to start the hosts of one ConnectBackServer. The helpers' callbacks share it.
 class PbsStart : public std::enable_shared_from_this<PbsStart> {
 public:
-    PbsStart(StarterState& state, ConnectBackServer& server, Callback fall_back)
+    PbsStart(StarterState& state, ConnectBackServer& server, PbsFallback fall_back)
         : state_(state), server_(server), fall_back_(std::move(fall_back)) {}
 
     void begin() {
         for (const auto& [id, host] : server_.hosts()) {
             const auto line = nodes_.find(host.name);
-            if (!line) return give_way(host.name + " is not a node of the job");
+            if (!line) return fall_back_to_ssh(host.name + " is not a node of the job");
             lines_[id] = *line;
         }
         try {
             if (state_.settings.program.empty()) return use_tm();
         } catch (const Error& error) {
-            trace("cannot use TM: {}", error.what());
+            note_tm_failure(error.what());
         }
         use_tmrsh();
     }
@@ -57,8 +57,14 @@ private:
     }
 
     void tm_exited(Helper& tm) {
-        if (tm.exit_code() == tm_unavailable) return use_tmrsh();
-        server_.fail_all(tm.explain_end());
+        if (tm.exit_code() != tm_unavailable) return server_.fail_all(tm.explain_end());
+        note_tm_failure(tm.explain_end());
+        use_tmrsh();
+    }
+
+    void note_tm_failure(const std::string& reason) {
+        trace("cannot use TM: {}", reason);
+        tm_failed_ = true;
     }
 
     void use_tmrsh() {
@@ -66,7 +72,7 @@ private:
             const std::string program = tmrsh_program(state_);
             for (const auto& [id, line] : lines_) run_tmrsh(program, id, nodes_.name(line));
         } catch (const Error& error) {
-            give_way(error.what());
+            tmrsh_failed(error.what());
         }
     }
 
@@ -84,26 +90,32 @@ private:
         // Either it cannot reach PBS, or the proxy cannot read the secret for want of a shared directory.
         const bool is_useless =
             tmrsh.exit_code() == tmrsh_own_failure || tmrsh.exit_code() == exit_status::refused;
-        if (is_useless && !server_.any_connected()) return give_way(tmrsh.explain_end());
+        if (is_useless && !server_.any_connected()) return tmrsh_failed(tmrsh.explain_end());
         server_.fail_host(id, tmrsh.explain_end());
     }
 
-    void give_way(const std::string& reason) {
-        trace("falling back to ssh: {}", reason);
+    void tmrsh_failed(const std::string& reason) {
+        trace("cannot use pbs_tmrsh: {}", reason);
+        fall_back_to_ssh(tm_failed_ ? "neither PBS's TM library nor pbs_tmrsh works (-v says why)"
+                                    : "pbs_tmrsh does not work (-v says why)");
+    }
+
+    void fall_back_to_ssh(const std::string& reason) {
         server_.cancel();
-        fall_back_();
+        fall_back_(reason);
     }
 
     StarterState& state_;
     ConnectBackServer& server_;
-    Callback fall_back_;
+    PbsFallback fall_back_;
     PbsNodes nodes_ = PbsNodes::of_this_job(state_.environment);
     std::map<HostId, std::size_t> lines_;
+    bool tm_failed_ = false;
 };
 
 }  // namespace
 
-void start_by_pbs(StarterState& state, ConnectBackServer& server, const Callback& fall_back) {
+void start_by_pbs(StarterState& state, ConnectBackServer& server, const PbsFallback& fall_back) {
     std::make_shared<PbsStart>(state, server, fall_back)->begin();
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/wire.hpp"
+#include "tree/start/resource_limits.hpp"
 
 namespace iolaus {
 
@@ -24,9 +25,10 @@ struct StarterSettings {
     std::uint32_t connect_attempts = 10;  ///< HYDRA_PROXY_RETRY_COUNT
     /// In a heterogeneous Slurm job, the component of each host that is not in component 0.
     std::map<std::string, std::uint32_t> slurm_components;
+    ResourceLimits limits;  ///< mpiexec's
 
     IOLAUS_FIELDS(kind, program, extra_arguments, proxy_program, forward_x11, interface, launch_host_address,
-                  lowest_port, highest_port, connect_attempts, slurm_components)
+                  lowest_port, highest_port, connect_attempts, slurm_components, limits)
 };
 
 }  // namespace iolaus

@@ -76,7 +76,7 @@ std::vector<OwnAddress> own_addresses(const std::string& interface) {
     return addresses;
 }
 
-/// Stands for all of `addresses`: an IPv6 socket also takes IPv4 calls.
+/// Stands for all of `addresses`: an IPv6 socket also accepts IPv4 connections.
 OwnAddress wildcard_for(const std::vector<OwnAddress>& addresses) {
     const bool any_v6 = std::any_of(addresses.begin(), addresses.end(), std::mem_fn(&OwnAddress::is_v6));
     OwnAddress wildcard;

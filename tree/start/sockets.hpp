@@ -25,13 +25,13 @@ struct Listener {
 Listener listen_for_proxies(std::uint16_t lowest_port, std::uint16_t highest_port,
                             const std::string& interface);
 
-/// A non-blocking socket on which two proxies take turns to say a short line, until it becomes their channel.
+/// A non-blocking socket on which two proxies take turns to send a short line, until it becomes their channel.
 class LineSocket {
 public:
     explicit LineSocket(Fd socket);
 
     int fd() const { return socket_.get(); }
-    /// A line always fits the socket's buffer. Where the peer has gone, receiving tells.
+    /// A line always fits the socket's buffer. If the peer has gone, the next receive reports it.
     void send(std::string_view line) const;
     /// Reads what has arrived. False at the end of the stream, and once it cannot be a line of ours.
     bool receive();
@@ -49,7 +49,7 @@ namespace iolaus {
 
 struct ListenInfo {
     std::string secret;
-    Fd listener;  ///< where this proxy's children have been told to call, if it has any
+    Fd listener;  ///< where this proxy's children have been told to connect, if it has any
 };
 
 }  // namespace iolaus

@@ -1,6 +1,8 @@
 // Chooses, for each child, one of the ways to start it.
 #include "tree/start/starter.hpp"
 
+#include <utility>
+
 #include "base/error.hpp"
 #include "tree/start/batch_starters.hpp"
 #include "tree/start/login.hpp"
@@ -97,13 +99,25 @@ private:
         }
     }
 
+    void log_in_outside_pbs(const std::vector<Subtree>& children, const std::string& reason) {
+        if (!std::exchange(warned_about_pbs_, true)) {
+            state_.reports.warn(reason +
+                                ", so ranks on other hosts are started by ssh, and PBS cannot account for "
+                                "them; -launcher ssh accepts that");
+        }
+        log_in(children);
+    }
+
     void start_batch(const std::vector<Subtree>& children) {
         ConnectBackServer* server = nullptr;
         try {
             server = &servers_.emplace_back(state_, children);
             switch (kind_) {
             case StarterKind::slurm: return start_by_srun(state_, *server);
-            case StarterKind::pbs: return start_by_pbs(state_, *server, [this, children] { log_in(children); });
+            case StarterKind::pbs:
+                return start_by_pbs(state_, *server, [this, children](const std::string& reason) {
+                    log_in_outside_pbs(children, reason);
+                });
             case StarterKind::lsf: return start_by_blaunch(state_, *server);
             default: return start_by_hand(state_, *server);
             }
@@ -127,6 +141,7 @@ private:
     std::map<HostId, Login> logins_;
     std::list<ConnectBackServer> servers_;
     std::optional<ChildAcceptor> child_acceptor_;
+    bool warned_about_pbs_ = false;
 };
 
 }  // namespace

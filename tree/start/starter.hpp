@@ -27,6 +27,7 @@ public:
     virtual void start_failed(HostId host, const std::string& reason, bool try_from_root) = 0;
     /// Text for mpiexec's stdout: the manual starter's commands.
     virtual void announce(const std::string& text) = 0;
+    virtual void warn(const std::string& text) = 0;
 
 protected:
     ~StarterEvents() = default;
@@ -38,7 +39,7 @@ public:
     /// Ends the helpers that it started and that still run.
     virtual ~ProxyStarter() = default;
 
-    /// Brings about one channel to the top host of each subtree, whose proxy in turn starts
+    /// Sets up one channel to the top host of each subtree, whose proxy in turn starts
     /// `subtree.children(fanout)`. The root proxy may call this again, for more hosts.
     virtual void start(const std::vector<Subtree>& children) = 0;
     /// Gives up on a child, connected or not, and ends its helper.
@@ -57,7 +58,7 @@ struct ParentConnection {
     std::shared_ptr<ListenInfo> listen_info;  ///< null where the channel is the proxy's stdio
 };
 
-/// The first act of a proxy that a starter started, given its arguments from argv[1] on. It blocks,
+/// Connects a new proxy to its parent, given its arguments from argv[1] on. It blocks,
 /// for a bounded time, and throws Error. Afterwards descriptors 0 and 1 are /dev/null.
 ParentConnection join_parent(const std::vector<std::string>& arguments);
 
