@@ -40,8 +40,10 @@ def test_the_launch_hosts_ranks_are_in_the_step_unless_they_are_alone():
 
 def test_salloc_typed_on_a_node_starts_a_step_there():
     write_program("job", "$L sh -c 'echo $(hostname) $SLURM_STEP_ID $CUDA_VISIBLE_DEVICES'")
-    result = on_slurm(1, "cluster on node1 salloc -Q --gres=gpu:2 ./job", "--gpus 4")
+    write_program("nested", "salloc -Q $L sh -c 'echo $SLURM_JOB_ID $SLURM_STEP_ID $SLURM_STEP_NUM_TASKS'")
+    result = on_slurm(1, "cluster on node1 salloc -Q --gres=gpu:2 ./job; mv nested job; batch", "--gpus 4")
     assert result.out == "node1 0 0,1\n", result
+    assert text_of("out") == "3 0 1\n"
 
 
 GPUS = "echo $($L sh -c 'echo $(hostname)=$CUDA_VISIBLE_DEVICES' | sort -u)"
@@ -109,7 +111,8 @@ def test_salloc_for_another_cluster():
         "job",
         """
         # As after salloc -M: the configured controller is not the job's, and a variable names the right one.
-        sed 's/^ClusterName=.*/ClusterName=local/; s/^SlurmctldHost=.*/SlurmctldHost=node1/' /etc/slurm/slurm.conf >local.conf
+        sed 's/^ClusterName=.*/ClusterName=local/; s/^SlurmctldHost=.*/SlurmctldHost=node1/' \\
+            /etc/slurm/slurm.conf >local.conf
         SLURM_WORKING_CLUSTER=$(srun printenv SLURM_WORKING_CLUSTER) SLURM_CONF=$PWD/local.conf $L hostname""",
     )
     result = on_slurm(1, "salloc -Q ./job")
