@@ -85,7 +85,7 @@ def test_one_srun_forms_the_tree_and_shows_no_secret():
     )
     names = ("sruns", "root", "first", "listening", "secret", "shown", "status")
     assert [result.figure(name) for name in names] == [1, 2, 3, 0, 64, 0, 125]
-    assert "node3" in result.err
+    assert "node3" in result.err and "cpu binding" not in result.err  # srun's remark at the start
 
 
 def test_the_step_ignores_its_surroundings_and_reports_sruns_errors():

@@ -175,6 +175,12 @@ void ConnectBackServer::remove_member(HostId host) {
     if (awaited_.erase(host) == 0 || !awaited_.empty()) return;
     auth_listener_.reset();
     remove_secret_file();
+    if (any_missing_) return;
+    // What the helpers printed during a start that succeeded does not explain a later loss.
+    const Helper* cleared = nullptr;
+    for (const auto& [id, helper] : helpers_) {
+        if (std::exchange(cleared, helper) != helper) helper->clear_stderr_tail();
+    }
 }
 
 void ConnectBackServer::fail_host(HostId host, const std::string& reason) {
