@@ -70,7 +70,7 @@ void add_rank_variables(Environment& environment, const LocalRank& rank, const H
     environment.set("OMPI_COMM_WORLD_LOCAL_RANK", local_rank);
     environment.set("OMPI_COMM_WORLD_LOCAL_SIZE", local_size);
     environment.set("OMPI_COMM_WORLD_NODE_RANK", local_rank);
-    environment.set("OMPI_UNIVERSE_SIZE", std::to_string(plan.universe_size.value_or(plan.size())));
+    environment.set("OMPI_UNIVERSE_SIZE", std::to_string(plan.open_mpi_universe_size()));
 }
 
 }  // namespace iolaus

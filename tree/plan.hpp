@@ -1,6 +1,7 @@
 // What mpiexec decides and proxies carry out: the settings of a launch, its hosts, and a plan for each job.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <map>
@@ -93,17 +94,20 @@ struct JobPlan {
     RankLayout layout;
     Environment inherited;  ///< mpiexec's environment
     PlacementRequest placement;
-    std::optional<std::uint32_t> universe_size;
+    std::optional<std::uint32_t> universe_size;  ///< -usize
+    std::uint32_t slots = 0;  ///< of the whole launch; without -usize, this is Open MPI's universe size
+    std::string fabric_key;  ///< Omni-Path's job key, which all jobs of a launch share so that they can connect
     std::optional<ParentRank> parent;  ///< the rank that spawned it
     KeyValues initial_keys;  ///< readable through PMI with no fence
     /// Set where the only rank is not ours to start: a singleton that listens on this port.
     std::optional<std::uint16_t> singleton_port;
 
     std::uint32_t size() const { return layout.size(); }
+    std::uint32_t open_mpi_universe_size() const { return universe_size.value_or(std::max(slots, size())); }
     std::uint32_t app_of(RankId rank) const;
 
-    IOLAUS_FIELDS(id, name, apps, layout, inherited, placement, universe_size, parent, initial_keys,
-                  singleton_port)
+    IOLAUS_FIELDS(id, name, apps, layout, inherited, placement, universe_size, slots, fabric_key, parent,
+                  initial_keys, singleton_port)
 };
 
 /// MPI_Comm_spawn, through whichever protocol it came.

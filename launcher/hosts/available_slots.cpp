@@ -42,6 +42,7 @@ void complete_from_file(HostList& list, const HostLookup& file) {
         if (known == nullptr) continue;
         if (!entry.states_slots) entry.slots = known->slots;
         if (entry.user.empty()) entry.user = known->first->user;
+        entry.states_slots |= known->first->states_slots || known->slots > 1;
         entry.binding = known->first->binding;
         entry.max_slots = known->first->max_slots;
     }
@@ -120,6 +121,7 @@ private:
             if (!lists_hosts() && !every_block_has_hosts()) throw;
             return trace("using the listed hosts alone: {}", error.what());
         }
+        for (HostEntry& entry : allocation.hosts.entries) entry.states_slots = true;
         allocated_slots_ = allocation.hosts.total_slots();
         allocated_ = std::move(allocation.hosts);
         available_.allocated_tasks = allocation.tasks.value_or(allocated_slots_);
@@ -173,6 +175,7 @@ private:
         if (sets_slots()) {
             const std::uint32_t each = slots_for_each_host(slots);
             for (SlotRun& entry : slots.listed) entry.count = each;
+            slots.are_stated = true;
         }
         if (slots.round_robin) slots.gather();
         if (request_.order != HostOrder::as_listed) {

@@ -76,6 +76,7 @@ Slots HostDirectory::enter(const HostList& list) {
         adopt_setting(named_[index].host.user, entry.user, "user", list, entry);
         adopt_setting(named_[index].host.binding, entry.binding, "binding", list, entry);
         slots.listed.push_back({index, entry.slots});
+        slots.are_stated |= entry.states_slots;
         if (entry.max_slots != 0)
             slots.limits[index] = std::min(slots.limits[index] + entry.max_slots, max_job_ranks);
     }

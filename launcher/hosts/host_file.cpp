@@ -72,6 +72,7 @@ HostEntry with_settings(HostEntry entry, const HostEntry& settings) {
     if (!settings.user.empty()) set_once(entry.user, settings.user, "the user");
     entry.binding = settings.binding;
     entry.max_slots = settings.max_slots;
+    entry.states_slots = entry.slots != 0 || entry.max_slots != 0;
     if (entry.slots == 0) entry.slots = std::max(entry.max_slots, 1U);  // as in Open MPI
     if (entry.max_slots != 0 && entry.max_slots < entry.slots) {
         fail("max_slots={} is less than the {} slots; raise it or remove it", entry.max_slots, entry.slots);

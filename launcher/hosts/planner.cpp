@@ -11,6 +11,7 @@
 #include "launcher/hosts/rank_map.hpp"
 #include "launcher/hosts/soft_count.hpp"
 #include "launcher/hosts/spawn_info.hpp"
+#include "launcher/hosts/spawn_placement.hpp"
 #include "launcher/hosts/starter_choice.hpp"
 #include "launcher/hosts/typed_text.hpp"
 #include "launcher/hosts/working_directory.hpp"
@@ -40,7 +41,8 @@ Planner::Planner(Options options, Environment environment)
                               scheduler_ != nullptr ? scheduler_->starter : StarterKind::ssh)),
       directory_(make_host_directory(options_, environment_, starter_)),
       available_(find_available_slots(options_, environment_, scheduler_, starter_, directory_)),
-      token_(random_token(8)) {
+      token_(random_token(8)),
+      fabric_key_(random_token(16).insert(16, "-")) {
     StarterSettings& starter = options_.settings.starter;
     starter.kind = starter_;
     starter.limits = ResourceLimits::of_this_process();
@@ -65,21 +67,29 @@ JobPlan Planner::plan_first_job() {
 
 JobPlan Planner::plan_spawned_job(const SpawnRequest& request) {
     if (request.commands.empty()) fail("a spawn needs a program");
+    const SpawnPlacement placement(request, options_);
     JobPlan plan{
-        .placement = options_.placement, .parent = request.parent, .initial_keys = request.initial_keys};
+        .placement = placement.request(), .parent = request.parent, .initial_keys = request.initial_keys};
     const AppPlan parent = app_of(request.parent);
     // New hosts must be entered before the order takes its copy of the loads.
     std::vector<SpawnedBlock> blocks;
     std::vector<std::optional<Slots>> own_slots;
     for (const SpawnRequest::App& command : request.commands) {
         const auto& listed = blocks.emplace_back(read_spawn_command(command, parent, options_)).hosts;
-        own_slots.push_back(listed ? std::optional(enter_spawn_hosts(*listed)) : std::nullopt);
+        own_slots.push_back(listed ? std::optional(placement.rearrange(enter_spawn_hosts(*listed)))
+                                   : std::nullopt);
     }
-    RankOrder order(directory_.loads(), options_.hosts.numbering);
+    const Slots common = placement.rearrange(available_.common);
+    RankOrder order(placement.loads_to_count(directory_.loads()), placement.numbering());
     for (std::size_t i = 0; i < blocks.size(); ++i) {
         AppPlan& app = plan.apps.emplace_back(std::move(blocks[i].app));
-        app.ranks =
-            count_ranks(app.ranks, blocks[i].soft, own_slots[i] ? *own_slots[i] : available_.common, order);
+        const Slots& slots = own_slots[i] ? *own_slots[i] : common;
+        if (!blocks[i].soft.empty()) {
+            // Programs such as mpi4py's pool always pass `soft`, and count on getting all that they ask for.
+            const std::uint64_t room = slots.are_stated ? order.unused(slots) : max_job_ranks;
+            app.ranks = choose_soft_count(blocks[i].soft, app.ranks, room);
+        }
+        order.add(slots, app.ranks);
     }
     plan.layout = directory_.occupy(order.finish(), order.size());
     complete(plan);
@@ -199,6 +209,10 @@ void Planner::complete(JobPlan& plan) {
     plan.id = next_job_++;
     plan.name = fmt::format("iolaus_{}_{}", token_, plan.id);
     plan.inherited = environment_;
+    plan.fabric_key = fabric_key_;
+    const std::uint64_t slots = available_.is_default ? usable_cpu_count() : available_.common.total();
+    plan.slots = static_cast<std::uint32_t>(
+        std::min<std::uint64_t>(std::max(slots, available_.universe), max_job_ranks));
     if (options_.hosts.universe == UniverseKind::fixed) plan.universe_size = options_.hosts.universe_size;
     if (options_.hosts.universe == UniverseKind::system) {
         plan.universe_size =

@@ -48,6 +48,8 @@ private:
     HostDirectory directory_;
     AvailableSlots available_;
     std::string token_;  ///< makes the jobs' names unique
+    std::string
+        fabric_key_;  ///< apart from the token, which is secret, because drivers show the key in file names
     JobId next_job_ = 0;
     std::map<JobId, std::vector<AppPlan>> apps_of_jobs_;  ///< of the jobs that hold slots
 };

@@ -24,6 +24,8 @@ struct Slots {
     std::vector<SlotRun> listed;
     std::unordered_map<HostIndex, std::uint32_t> limits;  ///< max_slots
     bool round_robin = false;  ///< then each host is listed once
+    bool are_stated =
+        false;  ///< the user or the scheduler gave a count; a bare host name has one slot by default
 
     std::uint64_t total() const;
     std::uint64_t unused(const HostLoads& loads) const;

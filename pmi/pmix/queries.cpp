@@ -19,7 +19,7 @@ void answer_namespaces(const char* key, InfoView /*qualifiers*/, InfoList& answe
 
 void answer_spawn_support(const char* key, InfoView /*qualifiers*/, InfoList& answers) {
     answers.add_text(key, join({PMIX_HOST, PMIX_HOSTFILE, PMIX_ADD_HOST, PMIX_ADD_HOSTFILE, PMIX_WDIR,
-                                PMIX_PREFIX, PMIX_SET_ENVAR},
+                                PMIX_PREFIX, PMIX_SET_ENVAR, PMIX_MAPBY, PMIX_BINDTO, PMIX_RANKBY, PMIX_PPR},
                                ","));
 }
 

@@ -6,20 +6,30 @@
 namespace iolaus::pmix {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, const char*>, 6> mpi_info_keys = {{
+constexpr std::array<std::pair<std::string_view, const char*>, 9> mpi_info_keys = {{
     {PMIX_WDIR, "wdir"},
     {PMIX_PREFIX, "path"},
     {PMIX_HOST, "hosts"},
     {PMIX_ADD_HOST, "hosts"},
     {PMIX_HOSTFILE, "hostfile"},
     {PMIX_ADD_HOSTFILE, "hostfile"},
+    {PMIX_MAPBY, "map_by"},
+    {PMIX_BINDTO, "bind_to"},
+    {PMIX_RANKBY, "rank_by"},
 }};
+
+/// Open MPI 4 sends the keys ppr, npernode and pernode as "2:socket" or "2:n".
+std::string mapping_of_ppr(const std::string& pattern) {
+    return "ppr:" + pattern + (pattern.ends_with(":n") ? "ode" : "");
+}
 
 void apply_directives(InfoView directives, Spawn::App& command) {
     for (const pmix_info_t& directive : directives) {
         for (const auto& [pmix_key, mpi_key] : mpi_info_keys) {
             if (has_key(directive, pmix_key)) command.info[mpi_key] = text_of(&directive).value_or("");
         }
+        if (has_key(directive, PMIX_PPR))
+            command.info["map_by"] = mapping_of_ppr(text_of(&directive).value_or(""));
         if (has_key(directive, PMIX_SET_ENVAR) && directive.value.type == PMIX_ENVAR) {
             const pmix_envar_t& variable = directive.value.data.envar;
             if (variable.envar != nullptr && variable.value != nullptr) {

@@ -42,6 +42,7 @@ void add_rank_variables(const LocalRank& rank, const HostFacts& host, Environmen
     if (host.port == 0 && rank.job.plan.size() == 1) return;
     add_server_address(rank, host, variables);
     move_shared_memory(host.scratch_directory, variables);
+    variables.set_default(fabric_key_variable, rank.job.plan.fabric_key);
     variables.set_default("MPIR_CVAR_PMI_VERSION", "1");  // offered both PMI and PMIx, MPICH 5 aborts
     variables.set_default("OMPI_MCA_schizo", "ompi");  // else each rank of Open MPI 4 runs alone
     variables.set_default("OMPI_MCA_orte_bound_at_launch", "1");  // bound or not, it must not bind itself

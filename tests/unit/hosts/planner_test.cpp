@@ -392,6 +392,63 @@ TEST_F(Planning, SpawnsTakeFreeSlotsFirst) {
     EXPECT_EQ(spawned_order(planner, spawn(5)), "a b b b a");
 }
 
+TEST_F(Planning, ASoftSpawnIsCutOnlyToStatedSlots) {
+    const auto granted = [](const HostRequest& hosts, KeyValues info = {},
+                            const Environment& environment = {}) {
+        Planner planner(job(hosts, 1), environment);
+        planner.plan_first_job();
+        info["soft"] = "1:5000";
+        return planner.plan_spawned_job(spawn(5000, info)).size();
+    };
+    EXPECT_EQ(granted({}), 5000);
+    EXPECT_EQ(granted({.list = "a,b,c"}), 5000);
+    EXPECT_EQ(granted({.file = file_with("a\nb\nc\n")}), 5000);
+    EXPECT_EQ(granted({.list = "a:4"}, {{"host", "b"}}), 5000);
+
+    EXPECT_EQ(granted({.list = "a:4"}), 3);
+    EXPECT_EQ(granted({.file = file_with("a:1\nb:1\nc:1\n")}), 2);
+    EXPECT_EQ(granted({.list = "a,b", .ranks_per_host = 3}), 5);
+    EXPECT_EQ(granted({}, {{"host", "b:2"}}), 2);
+    EXPECT_EQ(granted({}, {}, {{"SLURM_NODELIST", "n[1-3]"}, {"SLURM_TASKS_PER_NODE", "1(x3)"}}), 2);
+}
+
+TEST_F(Planning, OnlyOpenMpiTakesTheSlotsForItsUniverse) {
+    const JobPlan plan = Planner(job({.list = "a:2,b:4"}, 1), {}).plan_first_job();
+    EXPECT_EQ(plan.open_mpi_universe_size(), 6);
+    EXPECT_FALSE(plan.universe_size);
+    EXPECT_EQ(Planner(job({.list = "a:2"}, 5), {}).plan_first_job().open_mpi_universe_size(), 5);
+    EXPECT_EQ(Planner(job({}, 1), {}).plan_first_job().open_mpi_universe_size(), planning::usable_cpu_count());
+}
+
+TEST_F(Planning, TheJobsOfOneLaunchShareAFabricKey) {
+    Planner planner(job({}, 1), {});
+    const std::string key = planner.plan_first_job().fabric_key;
+    EXPECT_EQ(key.size(), 33);
+    EXPECT_EQ(planner.plan_spawned_job(spawn(1)).fabric_key, key);
+    EXPECT_NE(Planner(job({}, 1), {}).plan_first_job().fabric_key, key);
+}
+
+TEST_F(Planning, SpawnsTakeOpenMpisPlacementKeys) {
+    const auto placed = [](std::uint32_t ranks, const KeyValues& info) {
+        Planner planner(job({.list = "a:8,b:8"}, 4), {});
+        planner.plan_first_job();
+        return spawned_order(planner, spawn(ranks, info));
+    };
+    EXPECT_EQ(placed(4, {}), "a a a a");
+    EXPECT_EQ(placed(4, {{"map_by", "node"}}), "a b a b");
+    EXPECT_EQ(placed(4, {{"map_by", "node"}, {"rank_by", "slot"}}), "a a b b");
+    EXPECT_EQ(placed(4, {{"map_by", "PPR:2:NODE"}}), "a a b b");
+    EXPECT_EQ(placed(1, {{"map_by", "ppr:2"}}),
+              "the info key map_by: expected ppr:N:OBJECT, such as ppr:2:socket");
+
+    Options options = job({}, 1);
+    options.placement.bind_to = "socket";
+    Planner planner(options, {});
+    planner.plan_first_job();
+    EXPECT_EQ(planner.plan_spawned_job(spawn(1)).placement.bind_to, "socket");
+    EXPECT_EQ(planner.plan_spawned_job(spawn(1, {{"bind_to", "none"}})).placement.bind_to, "none");
+}
+
 TEST_F(Planning, SpawnsFollowTheirInfoKeys) {
     Options options = job({.list = "a:4"}, 1);
     options.blocks[0].app.directory = directory_.path();
