@@ -133,9 +133,9 @@ void report_failure(const SpawnSpec& spec, Step step, int error) {
     case Step::directory: fail_errno("cannot enter {}", spec.directory);
     case Step::execute: {
         const bool lacks_interpreter = error == ENOENT && access(spec.program.c_str(), F_OK) == 0;
-        throw Error(fmt::format("cannot run {}: {}", spec.program,
-                                lacks_interpreter ? "its interpreter was not found" : error_text(error)),
-                    error == ENOENT ? exit_status::not_found : exit_status::not_executable);
+        fail_with_line(fmt::format("cannot run {}: {}", spec.program,
+                                   lacks_interpreter ? "its interpreter was not found" : error_text(error)),
+                       error == ENOENT ? exit_status::not_found : exit_status::not_executable);
     }
     default: fail_errno("cannot set up a process for {}", spec.program);
     }

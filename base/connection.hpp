@@ -9,7 +9,7 @@
 
 namespace iolaus {
 
-/// Input waits while output does, so a peer that never reads cannot make us buffer without bound.
+/// Nothing is read while output is queued, so a peer that never reads cannot make us buffer without bound.
 /// Do not destroy it inside one of its callbacks: use EventLoop::dispose.
 class Connection {
 public:
@@ -24,7 +24,7 @@ public:
     int fd() const { return socket_.get(); }
     std::size_t unsent() const { return output_.size() - sent_; }
 
-    /// Called when output that had to wait has all gone.
+    /// Called when all queued output has been sent.
     Callback on_drained;
 
 private:

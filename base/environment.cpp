@@ -21,8 +21,8 @@ std::optional<std::string> Environment::get(std::string_view name) const {
     return found->second;
 }
 
-void Environment::merge(const Environment& stronger) {
-    for (const auto& [name, value] : stronger) variables_[name] = value;
+void Environment::merge(const Environment& overrides) {
+    for (const auto& [name, value] : overrides) variables_[name] = value;
 }
 
 }  // namespace iolaus

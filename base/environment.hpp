@@ -27,8 +27,8 @@ public:
         variables_.try_emplace(name, std::move(value));
     }
     void unset(const std::string& name) { variables_.erase(name); }
-    /// Takes over every variable of `stronger`.
-    void merge(const Environment& stronger);
+    /// Copies every variable of `overrides`, replacing those of the same name.
+    void merge(const Environment& overrides);
 
     auto begin() const { return variables_.begin(); }
     auto end() const { return variables_.end(); }

@@ -2,10 +2,16 @@
 
 #include <system_error>
 
+#include "base/text.hpp"
+
 namespace iolaus {
 
 std::string error_text(int number) {
     return std::generic_category().message(number);
+}
+
+void fail_with_line(std::string_view text, int status) {
+    throw Error(printable(text), status);
 }
 
 }  // namespace iolaus

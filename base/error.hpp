@@ -34,16 +34,20 @@ private:
 /// Like strerror, but safe on any thread.
 std::string error_text(int number);
 
+/// Throws an Error of one line. Control characters are escaped, so a name cannot pose as a second message.
+/// A message of several lines needs Error's constructor.
+[[noreturn]] void fail_with_line(std::string_view text, int status = exit_status::refused);
+
 template <typename... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> text, Args&&... args) {
-    throw Error(fmt::format(text, std::forward<Args>(args)...));
+    fail_with_line(fmt::format(text, std::forward<Args>(args)...));
 }
 
 /// Throws "TEXT: the description of errno".
 template <typename... Args>
 [[noreturn]] void fail_errno(fmt::format_string<Args...> text, Args&&... args) {
     const int number = errno;
-    throw Error(fmt::format(text, std::forward<Args>(args)...) + ": " + error_text(number));
+    fail_with_line(fmt::format(text, std::forward<Args>(args)...) + ": " + error_text(number));
 }
 
 }  // namespace iolaus

@@ -12,7 +12,7 @@ namespace iolaus {
 namespace {
 
 /// libevent returns most failures to us. For the rest, such as having no descriptors for its own pipe, it
-/// would exit with status 1, which is a rank's.
+/// would exit with status 1, which users would take for a rank's status.
 void exit_if_fatal(int severity, const char* text) {
     if (severity != EVENT_LOG_ERR) return;
     write_all(STDERR_FILENO,
@@ -23,7 +23,7 @@ void exit_if_fatal(int severity, const char* text) {
 event_base* make_event_base() {
     const std::unique_ptr<event_config, void (*)(event_config*)> config(event_config_new(), event_config_free);
     if (!config) fail("cannot make an event loop");
-    // A flooding pipe is left for fractions of a millisecond, which the coarse clock cannot time.
+    // PacedWatch pauses for fractions of a millisecond, which the coarse clock cannot time.
     event_config_set_flag(config.get(), EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_IGNORE_ENV |
                                             EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_NO_CACHE_TIME);
     event_config_require_features(config.get(), EV_FEATURE_ET);

@@ -46,7 +46,8 @@ private:
     bool stopped_ = false;
 };
 
-/// A registration that ends with its owner. It may be destroyed inside its own callback.
+/// An event that is registered with the loop for as long as the object exists. It may be destroyed inside its
+/// own callback.
 class LoopEvent {
 public:
     LoopEvent(const LoopEvent&) = delete;

@@ -33,7 +33,7 @@ struct Pipe {
     Fd write;
 };
 
-/// For a caller that can do without.
+/// Returns nothing on failure, for a caller that can do without the pipe.
 std::optional<Pipe> try_to_make_pipe();
 
 // These throw Error on failure.
@@ -41,7 +41,7 @@ Pipe make_pipe();
 std::pair<Fd, Fd> make_socket_pair();
 Fd duplicate(int fd);
 Fd open_null();
-/// Puts /dev/null in their place.
+/// Replaces both with /dev/null.
 void give_up_stdin_and_stdout();
 /// Only for open files that nobody else uses: the flag is shared with every copy of the descriptor.
 void set_nonblocking(const Fd& fd);

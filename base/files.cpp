@@ -1,19 +1,15 @@
 #include "base/files.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <cstdio>
 #include <cstdlib>
-#include <memory>
+#include <filesystem>
 
 #include "base/error.hpp"
 #include "base/fd.hpp"
@@ -28,7 +24,7 @@ std::string find_directory_of_this_program() {
     const auto* executed = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
     if (readlink("/proc/self/exe", path.data(), path.size() - 1) < 0 &&
         (executed == nullptr || realpath(executed, path.data()) == nullptr)) {
-        fail_errno("cannot find the folder of this program");
+        fail_errno("cannot find the directory of this program");
     }
     const std::string_view text = path.data();
     return std::string(text.substr(0, text.rfind('/')));
@@ -37,15 +33,6 @@ std::string find_directory_of_this_program() {
 const std::string& directory_of_this_program() {
     static const std::string directory = find_directory_of_this_program();
     return directory;
-}
-
-/// Memory first: TMPDIR may be on a shared file system.
-std::vector<std::string> scratch_candidates(const std::string& token) {
-    std::vector<std::string> paths;
-    for (const char* parent : {"/dev/shm", static_cast<const char*>(std::getenv("TMPDIR")), "/tmp"}) {
-        if (parent != nullptr && parent[0] == '/') paths.push_back(fmt::format("{}/iolaus.{}", parent, token));
-    }
-    return paths;
 }
 
 }  // namespace
@@ -69,21 +56,22 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit)
 
 std::vector<std::string> list_directory(const std::string& path) {
     std::vector<std::string> names;
-    const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(path.c_str()), closedir);
-    if (!directory) return names;
-    while (const dirent* entry = readdir(directory.get())) {
-        const std::string_view name = entry->d_name;
-        if (name != "." && name != "..") names.emplace_back(name);
-    }
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(path, error), end; !error && entry != end;
+         entry.increment(error))
+        names.push_back(entry->path().filename());
     return names;
 }
 
+std::string read_link(const std::string& path) {
+    std::error_code error;
+    return std::filesystem::read_symlink(path, error);
+}
+
 int make_directories(const std::string& path) {
-    if (mkdir(path.c_str(), 0777) == 0 || errno == EEXIST) return 0;
-    const std::size_t slash = path.rfind('/');
-    if (errno != ENOENT || slash == 0 || slash == std::string::npos) return errno;
-    if (const int error = make_directories(path.substr(0, slash)); error != 0) return error;
-    return mkdir(path.c_str(), 0777) == 0 || errno == EEXIST ? 0 : errno;
+    std::error_code error;
+    std::filesystem::create_directories(path, error);
+    return error.value();
 }
 
 std::string this_host_name() {
@@ -98,33 +86,6 @@ std::string installed_program(std::string_view name) {
 std::string installed_private_file(std::string_view name) {
     const std::string& programs = directory_of_this_program();
     return fmt::format("{}/lib/iolaus/{}", programs.substr(0, programs.rfind('/')), name);
-}
-
-ScratchFolder::~ScratchFolder() {
-    const auto remove_entry = [](const char* path, const struct stat* /*status*/, int /*kind*/, FTW* /*walk*/) {
-        static_cast<void>(std::remove(path));  // what cannot go is left, and the rest still goes
-        return 0;
-    };
-    struct stat status {};
-    if (lstat(location().c_str(), &status) == 0 && status.st_uid == geteuid()) {
-        nftw(path_.c_str(), remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-    }
-}
-
-const std::string& ScratchFolder::location() {
-    if (!path_.empty()) return path_;
-    for (const std::string& path : scratch_candidates(token_)) {
-        path_ = path;
-        if (access(path.substr(0, path.rfind('/')).c_str(), W_OK | X_OK) == 0) break;
-    }
-    return path_;
-}
-
-const std::string& ScratchFolder::path() {
-    if (!made_ && mkdir(location().c_str(), 0700) != 0)
-        fail_errno("cannot make a folder in {}", path_.substr(0, path_.rfind('/')));
-    made_ = true;
-    return path_;
 }
 
 }  // namespace iolaus

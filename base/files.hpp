@@ -6,12 +6,16 @@
 #include <string_view>
 #include <vector>
 
+#include "base/fd.hpp"
+
 namespace iolaus {
 
-/// The whole file, or nothing with errno set: EFBIG where it is longer than `limit`.
+/// Returns the whole file. On failure errno is set, to EFBIG if the file is longer than `limit`.
 std::optional<std::string> read_file(const std::string& path, std::size_t limit = 1 << 20);
-/// The names in a directory, in no order; none where it cannot be read.
+/// The names in a directory, in no order. The list is empty if the directory cannot be read.
 std::vector<std::string> list_directory(const std::string& path);
+/// The target of a symbolic link. It is empty for anything else, or if the link cannot be read.
+std::string read_link(const std::string& path);
 /// As mkdir -p. Returns 0 or an errno value.
 int make_directories(const std::string& path);
 
@@ -40,6 +44,28 @@ private:
     std::string token_;
     std::string path_;
     bool made_ = false;
+    Fd lock_;
 };
+
+/// This user's files in /dev/shm whose names begin with `prefix`, which an MPI library makes for one of our
+/// jobs. They are removed when this is destroyed or, if this process is killed, together with the scratch
+/// directory.
+class OwnedSegments {
+public:
+    OwnedSegments(ScratchFolder& scratch, std::string prefix);
+    OwnedSegments(const OwnedSegments&) = delete;
+    OwnedSegments& operator=(const OwnedSegments&) = delete;
+    ~OwnedSegments();
+
+private:
+    std::string prefix_;
+    std::string record_;  ///< the file in the scratch directory that names the prefix
+};
+
+/// Removes this user's files in /dev/shm whose names begin with `prefix`.
+void remove_segments(std::string_view prefix);
+/// Removes what this user's killed jobs left in /dev/shm. It looks nowhere else, so it cannot block on a
+/// network.
+void remove_files_of_dead_jobs();
 
 }  // namespace iolaus

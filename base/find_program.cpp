@@ -20,8 +20,8 @@ int execution_error(const std::string& path) {
 
 [[noreturn]] void refuse_program(const std::string& name, int error) {
     const bool missing = error == ENOENT || error == ENOTDIR;
-    throw Error(fmt::format("cannot run {}: {}", name, error_text(error)),
-                missing ? exit_status::not_found : exit_status::not_executable);
+    fail_with_line(fmt::format("cannot run {}: {}", name, error_text(error)),
+                   missing ? exit_status::not_found : exit_status::not_executable);
 }
 
 }  // namespace
@@ -44,8 +44,8 @@ std::string find_program(const std::string& name, std::string_view search_path, 
     }
     if (!forbidden.empty()) refuse_program(forbidden, EACCES);
     const bool is_here = execution_error(from_directory(name)) == 0;
-    throw Error(fmt::format("cannot run {}: not found in PATH{}", name, is_here ? "; try ./" + name : ""),
-                exit_status::not_found);
+    fail_with_line(fmt::format("cannot run {}: not found in PATH{}", name, is_here ? "; try ./" + name : ""),
+                   exit_status::not_found);
 }
 
 }  // namespace iolaus

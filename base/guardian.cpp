@@ -33,7 +33,8 @@ void Guardian::check() {
             std::exchange(done_, nullptr)(*wait_status_);
         return;
     }
-    // A proxy that is stopped while we are not is given up by its peers. It must then run, to end its ranks.
+    // If only the proxy is stopped, its peers declare it lost after the host timeout. We then continue it, so
+    // that it can end its ranks.
     siginfo_t change{};
     if (waitid(P_PID, static_cast<id_t>(proxy_), &change, WSTOPPED | WCONTINUED | WNOHANG) != 0) return;
     if (change.si_code == CLD_STOPPED) stopped_too_long_.start(times_.host_timeout + std::chrono::seconds(1));

@@ -1,4 +1,4 @@
-// How the programs that move bulk use malloc.
+// malloc settings for the programs that forward output.
 #pragma once
 
 #include <malloc.h>
@@ -8,7 +8,7 @@ namespace iolaus {
 /// Chunks of output and input come and go by the megabyte. By default malloc hands their pages back to the
 /// kernel each time, and faulting them in again costs more than all the copying.
 inline void keep_freed_memory() {
-    // Where these fail, we are only slower.
+    // If these calls fail, forwarding is merely slower.
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
     mallopt(M_TRIM_THRESHOLD, 4 << 20);
 }

@@ -9,7 +9,8 @@
 namespace iolaus {
 namespace {
 
-/// Every hwloc 2 has this name. It stays loaded, since its plugins may not survive unloading.
+/// All versions of hwloc 2 have this soname. The library stays loaded, since its plugins may not survive
+/// unloading.
 void* open_hwloc() {
     for (const char* path : {"libhwloc.so.15", IOLAUS_HWLOC_DIR "/libhwloc.so.15"}) {
         if (void* library = dlopen(path, RTLD_NOW | RTLD_GLOBAL)) return library;
@@ -28,7 +29,7 @@ void* hwloc_symbol(const char* name) {
 
 hwloc_topology_t start_hwloc(bool wants_gpus) {
     const auto initialise = IOLAUS_HWLOC(topology_init);
-    // Only a variable stops plugins.
+    // hwloc loads its plugins in topology_init, and only an environment variable can prevent that.
     const char* name = wants_gpus ? "HWLOC_PLUGINS_BLACKLIST" : "HWLOC_PLUGINS_PATH";
     const char* value = wants_gpus ? "hwloc_gl,hwloc_opencl,hwloc_pci,hwloc_xml_libxml" : "/dev/null";
     const bool is_ours = std::getenv(name) == nullptr && setenv(name, value, 0) == 0;

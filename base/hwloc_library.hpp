@@ -8,8 +8,8 @@ namespace iolaus {
 /// Throws Error where the library or the function is missing.
 void* hwloc_symbol(const char* name);
 
-/// Throws Error. Plugins load whole GPU runtimes, and one of them calls on X displays, so they are left out
-/// but for those that find GPUs, if these are wanted.
+/// Throws Error. hwloc's plugins load whole GPU runtimes, and one of them connects to X displays. So none is
+/// loaded, except that `wants_gpus` allows those that find GPUs.
 hwloc_topology_t start_hwloc(bool wants_gpus);
 
 }  // namespace iolaus

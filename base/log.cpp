@@ -4,6 +4,8 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/base_sink.h>
 
+#include "base/text.hpp"
+
 #ifdef FMT_HEADER_ONLY
 // fmt is compiled in here, once. Other files include only fmt/core.h, and find these at link time.
 [[gnu::used]] constexpr auto kept_vformat =
@@ -13,6 +15,7 @@
 namespace iolaus {
 namespace {
 
+/// spdlog has a callback sink of its own only from 1.11 on, and that one does not apply the pattern.
 class CallbackSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
 public:
     explicit CallbackSink(std::function<void(std::string_view)> write) : write_(std::move(write)) {}
@@ -33,7 +36,8 @@ std::unique_ptr<spdlog::logger> tracer;
 }  // namespace
 
 void start_tracing(const std::string& name, std::function<void(std::string_view)> write) {
-    tracer = std::make_unique<spdlog::logger>(name, std::make_shared<CallbackSink>(std::move(write)));
+    tracer =
+        std::make_unique<spdlog::logger>(printable(name), std::make_shared<CallbackSink>(std::move(write)));
     tracer->set_pattern("[%H:%M:%S.%f %n] %v");
 }
 
@@ -46,7 +50,7 @@ bool tracing() {
 }
 
 void trace_line(std::string_view text) {
-    tracer->log(spdlog::level::info, spdlog::string_view_t(text.data(), text.size()));
+    tracer->info(printable(text));
 }
 
 }  // namespace iolaus

@@ -11,7 +11,7 @@ namespace iolaus {
 namespace {
 
 constexpr const char* descriptor_directory = "/proc/self/fd";
-/// As far as a shell reaches by itself.
+/// Shells use descriptors below this number, unless a script asks for a higher one.
 constexpr int usual_descriptors = 256;
 
 void note_if_open(int fd, OpenDescriptors& found) {

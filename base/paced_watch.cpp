@@ -7,10 +7,10 @@
 namespace iolaus {
 
 PacedWatch::PacedWatch(EventLoop& loop, int fd, Until condition, Pace& pace, const Callback& callback)
-    : fd_(fd), pace_(pace), ready_(loop, fd, condition, callback), rested_(loop, callback) {}
+    : fd_(fd), pace_(pace), ready_(loop, fd, condition, callback), pause_timer_(loop, callback) {}
 
 void PacedWatch::start() {
-    rested_.stop();
+    pause_timer_.stop();
     ready_.start();
 }
 
@@ -20,12 +20,12 @@ void PacedWatch::start_after_moving(std::size_t bytes, bool more_waits) {
     const Clock::time_point now = Clock::now();
     const auto elapsed = std::chrono::duration_cast<Duration>(now - std::exchange(moved_at_, now));
     const Duration time = more_waits ? Duration::zero() : pace_.rest_after(bytes, elapsed, capacity_);
-    time > Duration::zero() ? rest(time) : start();
+    time > Duration::zero() ? pause(time) : start();
 }
 
 void PacedWatch::stop() {
     ready_.stop();
-    rested_.stop();
+    pause_timer_.stop();
 }
 
 void PacedWatch::close() {
@@ -33,9 +33,9 @@ void PacedWatch::close() {
     if (std::exchange(grown_, false)) ++pace_.pipes_left_to_grow;
 }
 
-void PacedWatch::rest(Duration time) {
+void PacedWatch::pause(Duration time) {
     ready_.stop();
-    rested_.start(time);
+    pause_timer_.start(time);
 }
 
 void PacedWatch::grow_if_busy(std::size_t bytes) {

@@ -1,5 +1,5 @@
-// A watch for pipes that carry bulk. Waking up costs far more than moving a line, or a page, so a busy
-// pipe is grown, and then left alone until there is about half a pipe to move.
+// A watch for pipes that carry much data. Waking up costs far more than moving a line or a page. So a busy pipe
+// is enlarged, and after each transfer we pause until there is about half a pipe to move.
 #pragma once
 
 #include <algorithm>
@@ -8,17 +8,17 @@
 
 namespace iolaus {
 
-/// What the watches of one kind share.
+/// The limits that a group of watches shares.
 struct Pace {
     Duration longest_rest{};
-    /// A user's pipes share 64 MiB, past which all new ones shrink.
+    /// Linux gives a user's pipes 64 MiB in all. Past that, each new pipe gets the minimum size.
     int pipes_left_to_grow = 0;
 
-    /// The time in which a peer that took `elapsed` for `bytes` gets through half the pipe, within limits.
-    /// Zero means: wait for its next move.
+    /// How long to pause after the peer took `elapsed` for `bytes`: the time it needs for half the pipe at that
+    /// rate, within limits. Zero means no pause.
     constexpr Duration rest_after(std::size_t bytes, Duration elapsed, std::size_t capacity) const {
         constexpr Duration shortest_rest = std::chrono::microseconds(50);
-        // A peer that got through nearly all of the pipe may have been held back, so its rate is unknown.
+        // A peer that moved nearly a whole pipe may have been blocked, so its rate is unknown.
         if (bytes == 0 || bytes > capacity * 3 / 4 || elapsed > 2 * longest_rest) return Duration::zero();
         const Duration half_way =
             elapsed * static_cast<Duration::rep>(capacity / 2) / static_cast<Duration::rep>(bytes);
@@ -26,7 +26,7 @@ struct Pace {
     }
 };
 
-/// After a rest, the callback may find that the descriptor is not ready.
+/// After a pause, the callback may find that the descriptor is not ready.
 class PacedWatch {
 public:
     /// The descriptor need not be a pipe, and then counts as one of a single page.
@@ -36,17 +36,17 @@ public:
     ~PacedWatch() { close(); }
 
     void start();
-    /// As start(), for an owner that has just moved `bytes`. If it could have moved more, there is no rest.
+    /// As start(), for an owner that has just moved `bytes`. If it could have moved more, there is no pause.
     void start_after_moving(std::size_t bytes, bool more_waits = false);
     /// Calls back in the next turn of the loop, ready or not.
-    void fire_soon() { rest(Duration::zero()); }
+    void fire_soon() { pause(Duration::zero()); }
     void stop();
-    bool active() const { return ready_.active() || rested_.active(); }
+    bool active() const { return ready_.active() || pause_timer_.active(); }
     /// The descriptor is about to be closed, so another pipe may grow.
     void close();
 
 private:
-    void rest(Duration time);
+    void pause(Duration time);
     void grow_if_busy(std::size_t bytes);
 
     int fd_;
@@ -55,7 +55,7 @@ private:
     bool grown_ = false;
     Clock::time_point moved_at_;
     Watch ready_;
-    Timer rested_;
+    Timer pause_timer_;
 };
 
 }  // namespace iolaus

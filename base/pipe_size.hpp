@@ -10,7 +10,7 @@ namespace iolaus {
 /// The most that Linux allows an ordinary user, by default.
 constexpr std::size_t large_pipe = 1 << 20;
 
-/// One page, for a descriptor that is no pipe.
+/// Returns the size of one page if the descriptor is not a pipe.
 inline std::size_t pipe_capacity(int pipe) {
     const int capacity = fcntl(pipe, F_GETPIPE_SZ);
     return capacity > 0 ? static_cast<std::size_t>(capacity) : 4096;

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <array>
 #include <set>
 
 #include "base/files.hpp"
@@ -14,9 +13,7 @@ namespace {
 
 /// In the /proc of another PID namespace, our processes' numbers belong to unrelated processes.
 bool proc_is_ours() {
-    std::array<char, 32> self{};
-    return readlink("/proc/self", self.data(), self.size() - 1) > 0 &&
-           parse_number<pid_t>(self.data()) == getpid();
+    return parse_number<pid_t>(read_link("/proc/self")) == getpid();
 }
 
 std::set<pid_t> list_own_children() {
@@ -39,8 +36,8 @@ ProcessTable ProcessTable::read() {
     for (const std::string& name : list_directory("/proc")) {
         const auto pid = parse_number<pid_t>(name);
         if (const auto stat = pid ? read_process_stat(*pid) : std::nullopt) {
-            table.by_parent_.emplace(stat->parent,
-                                     Process{*pid, stat->parent, stat->group, stat->name, stat->is_zombie()});
+            table.by_parent_.emplace(stat->parent, Process{*pid, stat->parent, stat->group,
+                                                           printable(stat->name), stat->is_zombie()});
             hidden_children.erase(*pid);
         }
     }

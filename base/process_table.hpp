@@ -14,7 +14,7 @@ struct Process {
     pid_t pid = 0;
     pid_t parent = 0;
     pid_t group = 0;
-    std::string name;
+    std::string name;  ///< for messages, with control characters escaped
     bool is_zombie = false;
 };
 

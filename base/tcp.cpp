@@ -18,18 +18,6 @@ void set_socket_option(const Fd& socket, int level, int name, const Value& value
     if (setsockopt(socket.get(), level, name, &value, sizeof value) != 0) fail_errno("cannot set up a socket");
 }
 
-Fd open_tcp_listener(ListenOn addresses, std::uint16_t port) {
-    if (addresses == ListenOn::all_addresses) {
-        const sockaddr_in6 any{.sin6_family = AF_INET6, .sin6_port = htons(port)};
-        if (Fd both_families = listen_at(&any, sizeof any)) return both_families;
-    }
-    const in_addr address{htonl(addresses == ListenOn::loopback ? INADDR_LOOPBACK : INADDR_ANY)};
-    const sockaddr_in chosen{AF_INET, htons(port), address};
-    Fd listener = listen_at(&chosen, sizeof chosen);
-    if (!listener) fail_errno("cannot listen on TCP port {}", port);
-    return listener;
-}
-
 }  // namespace
 
 Fd listen_at(const void* address, std::size_t size) {
@@ -44,6 +32,18 @@ Fd listen_at(const void* address, std::size_t size) {
     return listener;
 }
 
+Fd listen_tcp(ListenOn addresses, std::uint16_t port) {
+    if (addresses == ListenOn::all_addresses) {
+        const sockaddr_in6 any{.sin6_family = AF_INET6, .sin6_port = htons(port)};
+        if (Fd both_families = listen_at(&any, sizeof any)) return both_families;
+    }
+    const in_addr address{htonl(addresses == ListenOn::loopback ? INADDR_LOOPBACK : INADDR_ANY)};
+    const sockaddr_in chosen{AF_INET, htons(port), address};
+    Fd listener = listen_at(&chosen, sizeof chosen);
+    if (!listener) fail_errno("cannot listen on TCP port {}", port);
+    return listener;
+}
+
 std::uint16_t port_of(const Fd& socket) {
     sockaddr_in6 address{};  // both families keep the port at one offset
     socklen_t length = sizeof address;
@@ -55,7 +55,7 @@ std::uint16_t port_of(const Fd& socket) {
 
 TcpListener::TcpListener(EventLoop& loop, ListenOn addresses, std::uint16_t port,
                          std::function<void(Fd)> on_connection)
-    : TcpListener(loop, open_tcp_listener(addresses, port), std::move(on_connection)) {}
+    : TcpListener(loop, listen_tcp(addresses, port), std::move(on_connection)) {}
 
 TcpListener::TcpListener(EventLoop& loop, Fd socket, std::function<void(Fd)> on_connection)
     : socket_(std::move(socket)),
@@ -69,7 +69,7 @@ void TcpListener::accept_one() {
     if (Fd connection{accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
         on_connection_(std::move(connection));
     } else if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
-        // The client stays queued, and no event tells when there is room for it.
+        // The client stays in the backlog. No event tells us when descriptors are free again, so we retry.
         readable_.stop();
         resume_.start(std::chrono::milliseconds(100));
     }

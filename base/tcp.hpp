@@ -9,12 +9,15 @@
 
 namespace iolaus {
 
-/// A non-blocking socket that listens at a sockaddr of either family; none, with errno set, on failure.
-/// One for IPv6 takes IPv4 calls too.
+/// Returns a non-blocking socket that listens at an IPv4 or IPv6 sockaddr. On failure it is empty, and errno is
+/// set. An IPv6 socket accepts IPv4 connections too.
 Fd listen_at(const void* address, std::size_t size);
 std::uint16_t port_of(const Fd& socket);
 
 enum class ListenOn : std::uint8_t { loopback, all_addresses };
+
+/// Returns a non-blocking socket. Port 0 means any free port. Throws Error.
+Fd listen_tcp(ListenOn addresses, std::uint16_t port);
 
 class TcpListener {
 public:
@@ -35,7 +38,7 @@ private:
     Timer resume_;
 };
 
-/// Blocks, but no call on the socket takes longer than `timeout`. Throws Error with the bare cause.
+/// Blocks, but no call on the socket takes longer than `timeout`. Throws Error with just the cause.
 Fd connect_tcp(const std::string& host, std::uint16_t port, std::chrono::seconds timeout);
 
 /// Whether the other end of a connection over IPv4 loopback belongs to our own user.

@@ -9,15 +9,18 @@
 
 namespace iolaus {
 
-/// Empty pieces are kept.
+/// Splits at each separator, and keeps empty pieces.
 std::vector<std::string_view> split(std::string_view text, char separator);
 /// The pieces between runs of white space.
 std::vector<std::string_view> split_words(std::string_view text);
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
-/// One word for any POSIX shell.
+/// Quotes the text so that any POSIX shell reads it as one word.
 std::string shell_quote(std::string_view text);
+/// Makes text safe for a terminal. Control characters other than the `allowed` ones, and bytes that are not
+/// UTF-8, become \n, \t or \xNN. A second call changes nothing more.
+std::string printable(std::string_view text, std::string_view allowed = "");
 /// "1 rank", "2 ranks".
 std::string counted(std::size_t count, std::string_view noun);
 /// "node[1-4],login", for messages.

@@ -1,5 +1,5 @@
-// Values to bytes and back. Integers are varints; strings and containers carry their length.
-// A struct names its members once, with IOLAUS_FIELDS. If it has is_valid(), what fails that is malformed.
+// Serialisation of messages. Integers are varints; strings and containers carry their length.
+// A struct names its members once, with IOLAUS_FIELDS. If it has is_valid(), decoding checks that too.
 #pragma once
 
 #include <chrono>
@@ -48,7 +48,7 @@ void put_varint(std::string& out, std::uint64_t value);
 void put_string(std::string& out, std::string_view text);
 // These consume the front of `in`, and throw Error where it is malformed.
 std::uint64_t take_varint(std::string_view& in);
-/// A length, which cannot exceed the bytes that remain: input never asks for more memory than it fills.
+/// A length may not exceed the bytes that remain, so a short message cannot make us allocate much memory.
 std::size_t take_length(std::string_view& in);
 [[noreturn]] void malformed();
 

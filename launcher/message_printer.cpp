@@ -4,16 +4,36 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <climits>
 
 #include "base/text.hpp"
 #include "tree/job_messages.hpp"
 
 namespace iolaus {
+namespace {
+
+/// Escapes every control character but those of layout, and the colour codes in our own charts.
+std::string printable_with_colours(std::string_view text) {
+    constexpr std::string_view layout = "\n\t";
+    std::string shown;
+    for (std::size_t start = 0; (start = text.find("\33[")) != text.npos;) {
+        const std::size_t end = std::min(text.find_first_not_of("0123456789", start + 2), text.size());
+        const std::string_view code = text.substr(start, end + 1 - start);
+        const bool is_colour = code.ends_with('m');
+        shown += printable(text.substr(0, is_colour ? start : end), layout);
+        if (is_colour) shown += code;
+        text.remove_prefix(is_colour ? end + 1 : end);
+    }
+    return shown + printable(text, layout);
+}
+
+}  // namespace
 
 std::string as_message(std::string_view text) {
     std::string message;
-    for (const std::string_view line : split(trim(text), '\n')) message += fmt::format("mpiexec: {}\n", line);
+    for (const std::string_view line : split(trim(text), '\n'))
+        message += fmt::format("mpiexec: {}\n", printable(line));
     return message;
 }
 
@@ -24,6 +44,7 @@ void MessagePrinter::say(const std::string& text) {
 }
 
 void MessagePrinter::print(bool to_stdout, std::string text) {
+    text = printable_with_colours(text);
     if (direct_) return write_directly(to_stdout, text);
     if (!root_.is_listening()) {
         late_.emplace_back(to_stdout, std::move(text));

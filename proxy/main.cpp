@@ -104,6 +104,7 @@ int run_proxy(const Arguments& arguments) {
     keep_freed_memory();
     reset_signals();
     block_signals(passed_signals);
+    remove_files_of_dead_jobs();
     const int socket = descriptor_after(arguments, "--root");
     if (socket < 0) return serve_under_guardian(arguments);
     serve_as_root(socket);

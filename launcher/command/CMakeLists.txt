@@ -1,1 +1,2 @@
-iolaus_program(iolaus SOURCES main.cpp running_jobs.cpp top.cpp views.cpp USES iolaus_launcher)
+iolaus_program(iolaus SOURCES main.cpp batch_job.cpp control_request.cpp remote_command.cpp running_jobs.cpp top.cpp
+               views.cpp USES iolaus_launcher)

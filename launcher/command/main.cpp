@@ -7,6 +7,9 @@
 #include <CLI/Formatter.hpp>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
+#include "launcher/command/control_request.hpp"
+#include "launcher/command/remote_command.hpp"
 #include "launcher/command/running_jobs.hpp"
 #include "launcher/command/top.hpp"
 #include "launcher/command/views.hpp"
@@ -16,45 +19,78 @@ namespace iolaus::insight {
 namespace {
 
 void complain(std::string_view text) {
-    write_all(STDERR_FILENO, fmt::format("iolaus: {}\n", text));
+    write_all(STDERR_FILENO, fmt::format("iolaus: {}\n", printable(text)));
 }
 
 /// A job that does not answer is named, and hides none of the others.
-int list_jobs(std::optional<int> pid, bool as_json) {
-    std::vector<ControlRequest> questions;
-    for (const ControlAddress& job : find_jobs(pid)) questions.emplace_back(job, "usage", usage_timeout);
+int list_jobs(const JobChoice& choice, bool as_json) {
+    std::vector<std::pair<uid_t, ControlRequest>> requests;
+    for (const control::Address& job : find_jobs(choice))
+        requests.emplace_back(job.user, ControlRequest(job, "usage", usage_timeout));
     int status = 0;
     std::vector<JobUsage> jobs;
-    for (ControlRequest& question : questions) {
+    std::vector<std::string> views;
+    for (auto& [owner, request] : requests) {
         try {
-            if (auto usage = question.usage()) jobs.push_back(std::move(*usage));
-        } catch (const Error& error) {
+            std::optional<JobUsage> usage = request.usage();
+            if (usage && as_json)
+                jobs.push_back(std::move(*usage));
+            else if (usage)
+                views.push_back(ps_view(*usage, owner));
+        } catch (const std::exception& error) {
             complain(error.what());
-            status = error.status();
+            status = exit_status::refused;
         }
     }
-    if (as_json) {
-        print(running_jobs_json(jobs));
-    } else {
-        for (const JobUsage& job : jobs) print((&job == jobs.data() ? "" : "\n") + ps_view(job));
-    }
+    print(as_json ? running_jobs_json(jobs) : join(views, "\n"));
     return status;
 }
 
-int print_answer(std::optional<int> pid, const std::string& request, Duration timeout) {
-    const ControlAddress job = find_one_job(pid);
+int print_answer(const JobChoice& choice, const std::string& request, Duration timeout) {
+    const control::Address job = find_one_job(choice);
     const auto text = ControlRequest(job, request, timeout).text();
-    if (!text) fail("job {} ended before it answered", job.pid);
-    print(*text);
+    if (!text) fail("job {} ended before it answered", job.launch.pid);
+    print(printable(*text, "\n"));
     return 0;
 }
 
+/// The options, common to all commands, that say which job is meant and where it runs.
+struct JobOptions {
+    std::optional<int> pid;
+    std::optional<std::string> batch_job;
+    std::optional<std::string> host;
+    bool is_remote_end = false;
+
+    void add_to(CLI::App& command) {
+        command.add_option("JOB", pid, "The process id of the job's mpiexec")->type_name("");
+        command.add_option("--batch-job", batch_job, "Look inside this Slurm or PBS job")
+            ->type_name("ID")
+            ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+        command.add_option("--host", host, "Look on this host, through ssh")->type_name("NAME");
+        command.add_flag(remote_end_option, is_remote_end)->group("");
+    }
+
+    /// Returns only if the job is to be found on this host. Otherwise the command runs on the job's host.
+    JobChoice go_to_job(const RemoteCommand& command) const {
+        JobChoice choice{.pid = pid, .batch_job = control::short_batch_job_id(batch_job.value_or(""))};
+        if (batch_job && (choice.batch_job.empty() || batch_job->starts_with('-')))
+            fail("--batch-job needs the id that the scheduler gave the job, not '{}'", *batch_job);
+        if (is_remote_end) return choice;
+        if (host) run_on_host(*host, command);
+        // Under salloc, mpiexec may run on the login host itself.
+        if (batch_job && match_jobs(choice).empty()) run_in_batch_job(*batch_job, command);
+        return choice;
+    }
+};
+
 int run_command(int argc, char** argv) {
-    CLI::App app("Looks into your jobs whose mpiexec runs on this host.", "iolaus");
+    CLI::App app("Looks into your running jobs, from any of their hosts or from a login host.", "iolaus");
     app.set_version_flag("-V,--version", "iolaus " IOLAUS_VERSION);
     app.require_subcommand(0, 1);
     app.footer(
-        "JOB is the process id of a job's mpiexec, and may be left out when there is only one.\n"
+        "JOB is the process id of a job's mpiexec. It may be left out inside a job, or when there is only "
+        "one.\n"
+        "On a login host, add --batch-job ID or --host NAME to the command.\n"
         "See 'iolaus COMMAND --help', and iolaus(1).");
 
     bool as_json = false;
@@ -76,10 +112,8 @@ int run_command(int argc, char** argv) {
         ->required()
         ->check(CLI::IsMember({"spin", "yield", "sleep", "auto"}));
 
-    std::optional<int> pid;
-    for (CLI::App* command : {ps, top, stacks, wait}) {
-        command->add_option("JOB", pid, "The process id of the job's mpiexec")->type_name("");
-    }
+    JobOptions job_options;
+    for (CLI::App* command : app.get_subcommands(nullptr)) job_options.add_to(*command);
 
     try {
         app.parse(argc, argv);
@@ -89,14 +123,18 @@ int run_command(int argc, char** argv) {
     } catch (const CLI::ParseError& error) {
         fail("{}; see iolaus --help", error.what());
     }
-    if (*ps) return list_jobs(pid, as_json);
-    if (*stacks) return print_answer(pid, "stacks", stacks_timeout);
-    if (*wait) return print_answer(pid, "wait " + mode, wait_mode_timeout);
-    if (!*top) fail("name a command: ps, top, stacks or wait; see iolaus --help");
+    if (app.get_subcommands().empty()) fail("name a command: ps, top, stacks or wait; see iolaus --help");
     if (!(interval >= 0.1 && interval <= 86400)) fail("--interval must be from 0.1 to 86400 seconds");
     if (top_settings.count == 0U) fail("--count must be at least 1");
     top_settings.interval = std::chrono::duration_cast<Duration>(std::chrono::duration<double>(interval));
-    return run_top(find_one_job(pid), top_settings);
+
+    const bool is_full_screen =
+        *top && !top_settings.count && isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0;
+    const JobChoice choice = job_options.go_to_job({{argv + 1, argv + argc}, is_full_screen});
+    if (*ps) return list_jobs(choice, as_json);
+    if (*stacks) return print_answer(choice, "stacks", stacks_timeout);
+    if (*wait) return print_answer(choice, "wait " + mode, wait_mode_timeout);
+    return run_top(find_one_job(choice), top_settings);
 }
 
 }  // namespace

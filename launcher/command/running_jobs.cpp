@@ -1,101 +1,114 @@
 #include "launcher/command/running_jobs.hpp"
 
-#include <poll.h>
-#include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <array>
+#include <map>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/process_stat.hpp"
 #include "base/text.hpp"
 
 namespace iolaus::insight {
 namespace {
 
-/// What a job gets on top of the time for which it waits for its hosts.
-constexpr std::chrono::seconds time_to_reply(2);
-constexpr std::size_t longest_socket_table = 256 << 20;
+using control::Address;
 
-/// Anyone can make a socket with a name like ours.
-bool is_impostor(const ControlAddress& job) {
-    const Fd socket = job.connect();
-    return socket && !peer_is_same_user(socket);
+struct JobSocket {
+    Address address;
+    pid_t listener = 0;  ///< 0 if it takes no connections, or is in another PID namespace
+};
+
+/// A stopped mpiexec takes no connections once its backlog is full, and another user can fill it. Such a job is
+/// still worth naming. Any socket can have a full backlog, so this checks the process that the name claims.
+bool names_our_mpiexec(const Address& address) {
+    const std::string program = read_link(fmt::format("/proc/{}/exe", address.launch.pid));
+    return !address.is_proxy && program == installed_program("mpiexec.iolaus");
+}
+
+/// Anybody can bind a name like ours, or forge a line of the table with a name that holds a newline. Only a
+/// connection tells who is listening.
+std::vector<JobSocket> find_genuine_sockets() {
+    constexpr std::size_t longest_table = 256 << 20;
+    const auto table = read_file("/proc/self/net/unix", longest_table);
+    if (!table) fail_errno("cannot look for jobs in /proc/self/net/unix");
+    std::vector<JobSocket> genuine;
+    std::map<int, Address> unreachable;
+    for (Address& address : Address::find_all(*table)) {
+        if (address.user != geteuid() && geteuid() != 0) continue;
+        if (const Fd socket = address.connect()) {
+            const auto peer = control::peer_of(socket);
+            if (peer && is_trusted(*peer, address)) genuine.push_back({std::move(address), peer->pid});
+        } else if (errno == EAGAIN && names_our_mpiexec(address)) {
+            unreachable[address.launch.pid] = address;
+        }
+    }
+    for (const JobSocket& socket : genuine) unreachable.erase(socket.listener);
+    for (auto& [pid, address] : unreachable) genuine.push_back({std::move(address)});
+    return genuine;
+}
+
+/// Every process of a job descends from its proxy, which adopts orphans. The innermost job counts.
+const JobSocket* find_enclosing_job(const std::vector<JobSocket>& sockets) {
+    for (pid_t ancestor = getppid(); ancestor > 0;) {
+        const auto listens = [&](const JobSocket& socket) { return socket.listener == ancestor; };
+        if (const auto found = std::find_if(sockets.begin(), sockets.end(), listens); found != sockets.end())
+            return &*found;
+        const auto stat = read_process_stat(ancestor);
+        ancestor = stat && stat->parent != ancestor ? stat->parent : 0;
+    }
+    return nullptr;
 }
 
 }  // namespace
 
-std::vector<ControlAddress> find_jobs(std::optional<int> pid) {
-    const auto table = read_file("/proc/self/net/unix", longest_socket_table);
-    if (!table) fail_errno("cannot look for jobs in /proc/self/net/unix");
-    std::vector<ControlAddress> jobs = ControlAddress::find_all(*table);
-    std::erase_if(jobs,
-                  [&](const ControlAddress& job) { return (pid && job.pid != *pid) || is_impostor(job); });
-    if (pid && jobs.empty())
-        fail("you have no job {} on {}; iolaus ps lists your jobs", *pid, this_host_name());
+bool is_trusted(const ucred& peer, const Address& address) {
+    return peer.uid == geteuid() || (geteuid() == 0 && peer.uid == address.user);
+}
+
+std::vector<Address> match_jobs(const JobChoice& choice) {
+    const std::vector<JobSocket> sockets = find_genuine_sockets();
+    if (!choice.pid && choice.batch_job.empty()) {
+        if (const JobSocket* enclosing = find_enclosing_job(sockets)) return {enclosing->address};
+    }
+    // A job can have several sockets on one host. mpiexec's own is the shortest way.
+    std::map<std::tuple<int, uid_t, std::string>, Address> by_launch;
+    for (const auto& [address, listener] : sockets) {
+        const control::LaunchId& launch = address.launch;
+        if (choice.pid && launch.pid != *choice.pid) continue;
+        if (!choice.batch_job.empty() && launch.batch_job != choice.batch_job) continue;
+        const auto [entry, is_new] = by_launch.try_emplace({launch.pid, address.user, launch.token}, address);
+        if (!address.is_proxy) entry->second = address;
+    }
+    std::vector<Address> jobs;
+    jobs.reserve(by_launch.size());
+    for (auto& [launch, address] : by_launch) jobs.push_back(std::move(address));
     return jobs;
 }
 
-ControlAddress find_one_job(std::optional<int> pid) {
-    const std::vector<ControlAddress> jobs = find_jobs(pid);
-    if (jobs.empty()) fail("you have no job on {}; run this on the host where mpiexec runs", this_host_name());
+std::vector<Address> find_jobs(const JobChoice& choice) {
+    std::vector<Address> jobs = match_jobs(choice);
+    if (jobs.empty() && choice.pid)
+        fail("you have no job {} on {}; iolaus ps lists your jobs", *choice.pid, this_host_name());
+    if (jobs.empty() && !choice.batch_job.empty())
+        fail("batch job {} runs no mpiexec of yours on {} at present", choice.batch_job, this_host_name());
+    return jobs;
+}
+
+Address find_one_job(const JobChoice& choice) {
+    std::vector<Address> jobs = find_jobs(choice);
+    if (jobs.empty()) {
+        fail("you have no job on {}; run this on one of the job's hosts, or add --batch-job ID or --host NAME",
+             this_host_name());
+    }
+    const auto is_foreign = [](const Address& job) { return job.user != geteuid(); };
+    if (!std::all_of(jobs.begin(), jobs.end(), is_foreign)) std::erase_if(jobs, is_foreign);
     if (jobs.size() == 1) return jobs.front();
     std::vector<std::string> pids;
     pids.reserve(jobs.size());
-    for (const ControlAddress& job : jobs) pids.push_back(std::to_string(job.pid));
+    for (const Address& job : jobs) pids.push_back(std::to_string(job.launch.pid));
     fail("you have {} jobs here; name one of {} (iolaus ps describes them)", jobs.size(), join(pids, ", "));
-}
-
-ControlRequest::ControlRequest(const ControlAddress& job, std::string_view request, Duration timeout)
-    : pid_(job.pid), deadline_(Clock::now() + timeout + time_to_reply), socket_(job.connect()) {
-    const std::string line = fmt::format("{} {}\n", IOLAUS_VERSION, request);
-    if (socket_ && !peer_is_same_user(socket_)) {
-        error_ = EACCES;
-    } else if (!socket_ || send(socket_.get(), line.data(), line.size(), MSG_NOSIGNAL) < 0) {
-        error_ = errno;
-    }
-}
-
-std::string ControlRequest::read_to_end() {
-    std::string bytes;
-    std::array<char, 65536> block;
-    while (error_ == 0) {
-        const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline_ - Clock::now());
-        // Another job may have used up the time, while this one waited to send the rest of a long reply.
-        const long timeout = std::max<long>(left.count(), bytes.empty() ? 0 : 1000 * time_to_reply.count());
-        pollfd wanted{.fd = socket_.get(), .events = POLLIN, .revents = 0};
-        uninterrupted([&] { return poll(&wanted, 1, static_cast<int>(timeout)); });  // recv tells the outcome
-        const ssize_t count = recv(socket_.get(), block.data(), block.size(), 0);
-        if (count == 0) return bytes;
-        if (count < 0) error_ = errno;
-        if (count > 0) bytes.append(block.data(), static_cast<std::size_t>(count));
-    }
-    if (error_ == ECONNREFUSED || error_ == ECONNRESET || error_ == EPIPE) return "";
-    if (error_ == EAGAIN) fail("job {} does not answer; is its mpiexec stopped?", pid_);
-    fail("cannot reach job {}: {}", pid_, error_text(error_));
-}
-
-template <typename Expected>
-std::optional<Expected> ControlRequest::reply() {
-    const std::string bytes = read_to_end();
-    if (bytes.empty()) return std::nullopt;
-    ControlReply reply;
-    try {
-        reply = wire::decode<ControlReply>(bytes);
-    } catch (const Error&) {
-        fail("job {} broke off its answer", pid_);
-    }
-    if (auto* expected = std::get_if<Expected>(&reply)) return std::move(*expected);
-    const auto* refusal = std::get_if<Refusal>(&reply);
-    fail("job {}: {}", pid_, refusal != nullptr ? refusal->reason : "it gave the wrong kind of answer");
-}
-
-std::optional<std::string> ControlRequest::text() {
-    return reply<std::string>();
-}
-
-std::optional<JobUsage> ControlRequest::usage() {
-    return reply<JobUsage>();
 }
 
 }  // namespace iolaus::insight

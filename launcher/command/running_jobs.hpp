@@ -1,35 +1,24 @@
-// Finding this user's jobs on this host, and asking them.
+// Finding the jobs that have a process on this host: this user's, or everybody's for root.
 #pragma once
 
-#include "base/event_loop.hpp"
-#include "launcher/insight/control.hpp"
+#include "tree/control/address.hpp"
 
 namespace iolaus::insight {
 
-/// All of them, or only the one with this pid. Throws Error where that one does not exist.
-std::vector<ControlAddress> find_jobs(std::optional<int> pid);
-/// Throws Error unless there is exactly one.
-ControlAddress find_one_job(std::optional<int> pid);
-
-/// A request on its way. Several may be sent before any reply is read.
-class ControlRequest {
-public:
-    /// `timeout` is how long the job may itself wait for its hosts.
-    ControlRequest(const ControlAddress& job, std::string_view request, Duration timeout);
-
-    // Nothing where the job has ended. These throw Error where it refuses or stays silent.
-    std::optional<std::string> text();
-    std::optional<JobUsage> usage();
-
-private:
-    template <typename Expected>
-    std::optional<Expected> reply();
-    std::string read_to_end();
-
-    int pid_;
-    Clock::time_point deadline_;
-    Fd socket_;
-    int error_ = 0;
+/// The jobs that the user asked for. If neither field is set, that is the job that we run in, or else all jobs.
+struct JobChoice {
+    std::optional<int> pid;
+    std::string batch_job;
 };
+
+/// One socket for each chosen job, in the order of their pids.
+std::vector<control::Address> match_jobs(const JobChoice& choice);
+/// As match_jobs(), but throws Error if the user named a job that does not exist.
+std::vector<control::Address> find_jobs(const JobChoice& choice);
+/// Throws Error unless there is exactly one. Root's own job is preferred to other users'.
+control::Address find_one_job(const JobChoice& choice);
+
+/// Whether the process at the other end may speak for a socket of that name.
+bool is_trusted(const ucred& peer, const control::Address& address);
 
 }  // namespace iolaus::insight

@@ -11,7 +11,7 @@
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "iofwd/terminal.hpp"
-#include "launcher/command/running_jobs.hpp"
+#include "launcher/command/control_request.hpp"
 #include "launcher/command/views.hpp"
 
 namespace iolaus::insight {
@@ -68,7 +68,7 @@ std::string_view first_characters(std::string_view utf8, std::size_t count) {
 
 class Top {
 public:
-    Top(ControlAddress job, const TopSettings& settings) : job_(std::move(job)), settings_(settings) {}
+    Top(control::Address job, const TopSettings& settings) : job_(std::move(job)), settings_(settings) {}
 
     int run() {
         if (isatty(STDOUT_FILENO) != 0 && !settings_.count) screen_.emplace();
@@ -76,7 +76,7 @@ public:
         refresh_.start(Duration());
         loop_.run();
         screen_.reset();
-        if (has_ended_) print(fmt::format("job {} has ended\n", job_.pid));
+        if (has_ended_) print(fmt::format("job {} has ended\n", job_.launch.pid));
         return status_;
     }
 
@@ -161,7 +161,7 @@ private:
         if (had_screen) screen_.emplace();
     }
 
-    ControlAddress job_;
+    control::Address job_;
     TopSettings settings_;
     Bars bars_ = bars_for(STDOUT_FILENO);
     JobUsage now_;
@@ -183,7 +183,7 @@ private:
 
 }  // namespace
 
-int run_top(const ControlAddress& job, const TopSettings& settings) {
+int run_top(const control::Address& job, const TopSettings& settings) {
     return Top(job, settings).run();
 }
 

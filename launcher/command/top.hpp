@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/event_loop.hpp"
-#include "launcher/insight/control.hpp"
+#include "tree/control/address.hpp"
 
 namespace iolaus::insight {
 
@@ -13,6 +13,6 @@ struct TopSettings {
 };
 
 /// Returns the exit status.
-int run_top(const ControlAddress& job, const TopSettings& settings);
+int run_top(const control::Address& job, const TopSettings& settings);
 
 }  // namespace iolaus::insight

@@ -1,5 +1,6 @@
 #include "launcher/command/views.hpp"
 
+#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,8 +12,13 @@
 namespace iolaus::insight {
 namespace {
 
-std::string job_heading(const JobUsage& job) {
-    return fmt::format("job {}: {}, {}: {}\n", job.pid, job.describe_size(), show_seconds(job.wall),
+std::string user_name(uid_t user) {
+    const passwd* entry = getpwuid(user);
+    return entry != nullptr ? printable(entry->pw_name) : fmt::format("user {}", user);
+}
+
+std::string job_heading(const JobUsage& job, std::string_view of_owner = "") {
+    return fmt::format("job {}{}: {}, {}: {}\n", job.pid, of_owner, job.describe_size(), show_seconds(job.wall),
                        printable(job.command));
 }
 
@@ -71,14 +77,14 @@ void print(std::string_view text) {
         fail("cannot write: {}", error_text(error));
 }
 
-std::string ps_view(const JobUsage& job) {
+std::string ps_view(const JobUsage& job, uid_t owner) {
     Table table("rlrlrl");
     table.add({"RANK", "HOST", "PID", "CPUS", "CPU", "STATE"});
     for (const RankUsage& rank : job.ranks) {
         table.add({rank_label(rank), job.host_of(rank), rank.pid != 0 ? std::to_string(rank.pid) : "-",
                    show_cpus(rank.cpus), show_seconds(rank.cpu), show_state(rank)});
     }
-    return job_heading(job) + table.text();
+    return job_heading(job, owner == geteuid() ? "" : " of " + user_name(owner)) + table.text();
 }
 
 std::string top_view(const JobUsage& now, const JobUsage& before, TopOrder order, Bars bars) {

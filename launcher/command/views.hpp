@@ -1,6 +1,8 @@
 // What iolaus ps and iolaus top show of a job.
 #pragma once
 
+#include <sys/types.h>
+
 #include "launcher/insight/job_usage.hpp"
 #include "launcher/insight/table.hpp"
 
@@ -9,7 +11,8 @@ namespace iolaus::insight {
 /// To stdout. Throws Error.
 void print(std::string_view text);
 
-std::string ps_view(const JobUsage& job);
+/// Another user's job is shown with that user's name.
+std::string ps_view(const JobUsage& job, uid_t owner);
 
 enum class TopOrder { rank, cpu, cpu_wait, memory };
 

@@ -21,7 +21,8 @@ Json json_whole(Metric count) {
 
 /// Names and commands need not be UTF-8.
 std::string json_text(const Json& value) {
-    return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+    // Escaping all but ASCII keeps C1 controls away from a terminal.
+    return value.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
 
 Json rank_json(const JobUsage& usage, const RankUsage& rank) {

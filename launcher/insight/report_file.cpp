@@ -4,20 +4,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
-#include <climits>
 #include <cstdio>
 
 #include "base/error.hpp"
 #include "base/fd.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
 
 namespace iolaus::insight {
 namespace {
-
-[[noreturn]] void fail_report(const std::string& path, int error) {
-    fail("cannot write the report to {}: {}", path, error_text(error));
-}
 
 /// Ends in a slash.
 std::string directory_part(const std::string& path) {
@@ -29,67 +24,85 @@ std::string directory_part(const std::string& path) {
 std::string link_target(std::string path) {
     constexpr int most_links = 40;
     for (int links = 0; links < most_links; ++links) {
-        std::array<char, PATH_MAX> target{};
-        if (readlink(path.c_str(), target.data(), target.size() - 1) <= 0) break;
-        path = (target[0] == '/' ? "" : directory_part(path)) + target.data();
+        const std::string target = read_link(path);
+        if (target.empty()) break;
+        path = (target[0] == '/' ? "" : directory_part(path)) + target;
     }
     return path;
 }
 
-/// Our stdout or stderr, if it leads to this file; else -1.
-int own_stream_to(const struct stat& file) {
-    for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
-        struct stat stream {};
-        if (fstat(fd, &stream) == 0 && stream.st_dev == file.st_dev && stream.st_ino == file.st_ino) return fd;
-    }
-    return -1;
+bool is_open_on(int fd, const struct stat& file) {
+    struct stat opened {};
+    return fstat(fd, &opened) == 0 && opened.st_dev == file.st_dev && opened.st_ino == file.st_ino;
 }
 
-// These return 0 or an errno value.
-
-int append_to_file(const std::string& path, std::string_view text) {
-    // Without O_NONBLOCK, a FIFO that nobody reads would hold us for ever.
-    const Fd file(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
-    return file ? write_all(file.get(), text) : errno;
+Fd open_directory_of(const std::string& path) {
+    return Fd(open(directory_part(path).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
 }
 
-int replace_file(const std::string& path, std::string_view text) {
-    const std::string partial = directory_part(path) + ".iolaus-report." + random_token(6);
-    const Fd file(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-    if (!file) return errno;
-    int error = write_all(file.get(), text);
-    if (error == 0 && (fsync(file.get()) != 0 || std::rename(partial.c_str(), path.c_str()) != 0))
-        error = errno;
-    if (error != 0) unlink(partial.c_str());
-    return error;
+std::string real_path_of(const Fd& file) {
+    return read_link(fmt::format("/proc/self/fd/{}", file.get()));
 }
 
 }  // namespace
 
-void check_report_file(const std::string& path) {
-    if (struct stat file{}; stat(path.c_str(), &file) == 0) {
-        if (S_ISDIR(file.st_mode)) fail_report(path, EISDIR);
-        if (own_stream_to(file) >= 0) return;
-        if (access(path.c_str(), W_OK) != 0) fail_report(path, errno);
-        if (!S_ISREG(file.st_mode)) return;
+ReportFile::ReportFile(std::string path) : path_(std::move(path)) {
+    if (stat(path_.c_str(), &original_) == 0) {
+        if (S_ISDIR(original_.st_mode)) fail_to_write(EISDIR);
+        for (const int stream : {STDERR_FILENO, STDOUT_FILENO}) {
+            if (is_open_on(stream, original_)) own_stream_ = stream;
+        }
+        if (own_stream_ >= 0) return;
+        if (access(path_.c_str(), W_OK) != 0) fail_to_write(errno);
+        if (!S_ISREG(original_.st_mode)) return;
     } else if (errno != ENOENT) {
-        fail_report(path, errno);
+        fail_to_write(errno);
     }
-    if (access(directory_part(link_target(path)).c_str(), W_OK | X_OK) != 0) fail_report(path, errno);
+    target_ = link_target(path_);
+    const Fd directory = open_directory_of(target_);
+    if (!directory || fstat(directory.get(), &original_) != 0) fail_to_write(errno);
+    if (access(directory_part(target_).c_str(), W_OK | X_OK) != 0) fail_to_write(errno);
+    directory_name_ = real_path_of(directory);
 }
 
-void write_report_file(const std::string& path, std::string_view text) {
-    struct stat file {};
-    const bool exists = stat(path.c_str(), &file) == 0;
-    int error = 0;
-    if (const int stream = exists ? own_stream_to(file) : -1; stream >= 0) {
-        error = write_all(stream, text);
-    } else if (exists && !S_ISREG(file.st_mode)) {
-        error = append_to_file(path, text);
-    } else {
-        error = replace_file(link_target(path), text);
+void ReportFile::write(std::string_view text) const {
+    if (own_stream_ < 0) return target_.empty() ? append_to_special_file(text) : replace_regular_file(text);
+    if (const int error = write_all(own_stream_, text); error != 0) fail_to_write(error);
+}
+
+void ReportFile::append_to_special_file(std::string_view text) const {
+    // Without O_NONBLOCK, a FIFO that nobody reads would block us for ever.
+    const Fd file(open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
+    if (!file) fail_to_write(errno);
+    if (!is_open_on(file.get(), original_))
+        fail("cannot write the report to {}: it was replaced during the job", path_);
+    if (const int error = write_all(file.get(), text); error != 0) fail_to_write(error);
+}
+
+void ReportFile::replace_regular_file(std::string_view text) const {
+    const Fd directory = open_directory_of(target_);
+    if (!directory) fail_to_write(errno);
+    // The job may have renamed the directory, or made a new one in its place. A link to elsewhere is neither.
+    if (!is_open_on(directory.get(), original_) && real_path_of(directory) != directory_name_)
+        fail("cannot write the report to {}: its directory was replaced by a link during the job", path_);
+
+    const std::string partial = ".iolaus-report." + random_token(6);
+    const Fd file(openat(directory.get(), partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (!file) fail_to_write(errno);
+    // Renaming onto a link replaces the link itself.
+    const std::string name = target_.substr(target_.rfind('/') + 1);
+    int error = write_all(file.get(), text);
+    if (error == 0 && (fsync(file.get()) != 0 ||
+                       renameat(directory.get(), partial.c_str(), directory.get(), name.c_str()) != 0)) {
+        error = errno;
     }
-    if (error != 0) fail_report(path, error);
+    if (error == 0) return;
+    unlinkat(directory.get(), partial.c_str(), 0);
+    fail_to_write(error);
+}
+
+void ReportFile::fail_to_write(int error) const {
+    fail("cannot write the report to {}: {}", path_, error_text(error));
 }
 
 }  // namespace iolaus::insight

@@ -43,14 +43,6 @@ std::string show_cpus(const RangeSet& cpus) {
     return cpus.empty() ? unknown_metric : cpus.text();
 }
 
-std::string printable(std::string_view text) {
-    std::string shown(text);
-    for (char& letter : shown) {
-        if (static_cast<unsigned char>(letter) < ' ' || letter == '\x7f') letter = ' ';
-    }
-    return shown;
-}
-
 Bars bars_for(int fd) {
     if (isatty(fd) == 0) return Bars::none;
     for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
@@ -82,6 +74,11 @@ std::string draw_histogram(const std::vector<std::size_t>& counts, Bars style) {
         picture += (style == Bars::blocks ? blocks : letters)[height];
     }
     return picture;
+}
+
+void Table::add(Row row) {
+    for (std::string& cell : row) cell = printable(cell);
+    rows_.push_back(std::move(row));
 }
 
 std::string Table::text() const {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text.hpp"
 #include "tree/insight_messages.hpp"
 
 namespace iolaus::insight {
@@ -14,8 +15,6 @@ std::string show_bytes(Metric bytes);
 std::string show_count(Metric count);
 std::string show_percent(Metric share);
 std::string show_cpus(const RangeSet& cpus);
-/// Replaces control characters, so that a name cannot steer the terminal.
-std::string printable(std::string_view text);
 
 enum class Bars { none, ascii, blocks };
 
@@ -32,7 +31,8 @@ public:
 
     /// `alignment` has an 'l' or an 'r' for each column. The last column is never padded on its right.
     explicit Table(std::string alignment) : alignment_(std::move(alignment)) {}
-    void add(Row row) { rows_.push_back(std::move(row)); }
+    /// Control characters in the cells are escaped.
+    void add(Row row);
     std::string text() const;
 
 private:

@@ -8,29 +8,30 @@
 namespace iolaus {
 namespace {
 
-/// Beyond this the oldest is dropped. It must have stalled, as a connection serves only one request.
+/// A connection serves only one request, so the oldest of this many must have stalled.
 constexpr std::size_t most_name_clients = 512;
 
 }  // namespace
 
 NameServer::NameServer(EventLoop& loop, ListenOn addresses, std::uint16_t port)
-    : loop_(loop), listener_(loop, addresses, port, [this](Fd socket) { admit(std::move(socket)); }) {}
+    : loop_(loop),
+      server_(loop, listen_tcp(addresses, port), {most_name_clients},
+              [this](ClientId id, Fd socket) { return make_client(id, std::move(socket)); }) {}
 
-void NameServer::admit(Fd socket) {
-    if (clients_.size() == most_name_clients) drop(clients_.begin()->first);
-    const std::uint64_t id = ++last_id_;
-    clients_[id] = std::make_unique<Client>();
-    clients_[id]->connection.emplace(
+std::unique_ptr<NameServer::Client> NameServer::make_client(ClientId id, Fd socket) {
+    auto client = std::make_unique<Client>();
+    client->connection.emplace(
         loop_, std::move(socket), [this, id](std::string_view input) { serve(id, input); },
-        [this, id] { drop(id); });
+        [this, id] { server_.drop(id); });
+    return client;
 }
 
-void NameServer::serve(std::uint64_t id, std::string_view input) {
-    Client& client = *clients_.at(id);
+void NameServer::serve(ClientId id, std::string_view input) {
+    Client& client = *server_.find(id);
     std::string_view rest = client.input.append(input);
     try {
         while (const auto request = pmi::take_name_request(rest)) {
-            // Or a burst of small lookups could queue a large value without end.
+            // Otherwise a burst of small lookups could queue copies of a large value without bound.
             if (client.connection->unsent() > pmi::longest_publication) fail("it does not read its replies");
             const std::string reply = pmi::serve_name_request(table_, *request);
             trace("{}: {}", join(*request, " "), reply.empty() ? "not found" : reply);
@@ -39,14 +40,8 @@ void NameServer::serve(std::uint64_t id, std::string_view input) {
         client.input.erase(0, client.input.size() - rest.size());
     } catch (const Error& error) {
         trace("dropping a client: {}", error.what());
-        drop(id);
+        server_.drop(id);
     }
-}
-
-void NameServer::drop(std::uint64_t id) {
-    auto client = std::move(clients_.extract(id).mapped());
-    client->connection->close();
-    loop_.dispose(std::move(client));
 }
 
 }  // namespace iolaus

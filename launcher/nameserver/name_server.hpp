@@ -1,10 +1,8 @@
 // Keeps names for any number of jobs, in Hydra's protocol.
 #pragma once
 
-#include <map>
-
+#include "base/bounded_server.hpp"
 #include "base/connection.hpp"
-#include "base/tcp.hpp"
 #include "pmi/name_table.hpp"
 
 namespace iolaus {
@@ -13,7 +11,7 @@ class NameServer {
 public:
     NameServer(EventLoop& loop, ListenOn addresses, std::uint16_t port);
 
-    std::uint16_t port() const { return listener_.port(); }
+    std::uint16_t port() const { return server_.port(); }
 
 private:
     struct Client {
@@ -21,15 +19,12 @@ private:
         std::string input;
     };
 
-    void admit(Fd socket);
-    void serve(std::uint64_t id, std::string_view input);
-    void drop(std::uint64_t id);
+    std::unique_ptr<Client> make_client(ClientId id, Fd socket);
+    void serve(ClientId id, std::string_view input);
 
     EventLoop& loop_;
     pmi::NameTable table_;
-    std::map<std::uint64_t, std::unique_ptr<Client>> clients_;  ///< the oldest first
-    std::uint64_t last_id_ = 0;
-    TcpListener listener_;
+    BoundedServer<Client> server_;
 };
 
 }  // namespace iolaus

@@ -37,7 +37,7 @@ std::string list_gpus(const std::vector<std::string>& gpus, const std::vector<Ra
     std::string line = "  GPUs";
     for (std::size_t local = 0; local < gpus.size(); ++local) {
         const std::string entry =
-            fmt::format("  [{}] {}", ranks.at(local), gpus[local].empty() ? "none" : gpus[local]);
+            fmt::format("  [{}] {}", ranks.at(local), gpus[local].empty() ? "none" : printable(gpus[local]));
         if (local > 0 && line.size() + entry.size() > columns) text += std::exchange(line, "      ") + "\n";
         line += entry;
     }
@@ -101,7 +101,8 @@ std::string list_bindings(const PlacementReport& report, const std::string& host
     std::string text;
     for (const RankBinding& binding : report.bindings) {
         text += fmt::format("mpiexec: rank {}{} on {}, binding: {}{}\n", binding.rank, job, host,
-                            describe_binding(binding), binding.gpus.empty() ? "" : ", GPU " + binding.gpus);
+                            describe_binding(binding),
+                            binding.gpus.empty() ? "" : ", GPU " + printable(binding.gpus));
     }
     return text;
 }

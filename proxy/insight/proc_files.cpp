@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <climits>
 #include <cstring>
 
 #include "base/error.hpp"
@@ -142,9 +141,7 @@ Totals read_reaped_totals() {
 }
 
 std::string read_program_path(pid_t pid) {
-    std::array<char, PATH_MAX> path{};
-    const std::string link = fmt::format("/proc/{}/exe", pid);
-    return readlink(link.c_str(), path.data(), path.size() - 1) > 0 ? path.data() : "";
+    return read_link(fmt::format("/proc/{}/exe", pid));
 }
 
 char read_thread_state(pid_t thread) {

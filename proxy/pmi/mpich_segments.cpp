@@ -1,11 +1,9 @@
 #include "proxy/pmi/mpich_segments.hpp"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include <cstdint>
-
-#include "base/files.hpp"
+#include <vector>
 
 namespace iolaus {
 namespace {
@@ -17,16 +15,25 @@ std::uint32_t mpich_world_id(std::string_view store_name) {
     return hash;
 }
 
+std::vector<std::string> mpich_segment_prefixes(std::string_view store_name) {
+    std::vector<std::string> prefixes;
+    // MPICH 5.0 hashes the store's name. Later versions first append how often MPI has been initialised.
+    for (const std::string& hashed : {std::string(store_name), fmt::format("{}-1", store_name)}) {
+        for (const char* kind : {"shm", "vci"})
+            prefixes.push_back(fmt::format("mpich_{}_{:x}_", kind, mpich_world_id(hashed)));
+    }
+    return prefixes;
+}
+
 }  // namespace
 
+MpichSegments::MpichSegments(ScratchFolder& scratch, std::string_view store_name) {
+    for (const std::string& prefix : mpich_segment_prefixes(store_name))
+        segments_.emplace_back(scratch, prefix);
+}
+
 void remove_mpich_segments(std::string_view store_name) {
-    const std::uint32_t world = mpich_world_id(store_name);
-    const std::string messages = fmt::format("mpich_shm_{:x}_", world);
-    const std::string channels = fmt::format("mpich_vci_{:x}_", world);
-    for (const std::string& name : list_directory("/dev/shm")) {
-        // It fails only where the segment has just gone, or is another user's.
-        if (name.starts_with(messages) || name.starts_with(channels)) shm_unlink(('/' + name).c_str());
-    }
+    for (const std::string& prefix : mpich_segment_prefixes(store_name)) remove_segments(prefix);
 }
 
 }  // namespace iolaus

@@ -6,8 +6,8 @@ namespace iolaus::start {
 namespace {
 
 // A real proxy that is dropped for either limit connects again.
-constexpr std::size_t spare_places = 64;
-constexpr Duration time_to_prove = std::chrono::seconds(5);
+constexpr std::size_t spare_connections = 64;
+constexpr Duration handshake_timeout = std::chrono::seconds(5);
 
 }  // namespace
 
@@ -31,22 +31,20 @@ AuthListener::AuthListener(EventLoop& loop, Fd listener, Credentials credentials
                            OnProxy on_proxy)
     : loop_(loop),
       credentials_(std::move(credentials)),
-      most_unauthenticated_(expected + spare_places),
       on_proxy_(std::move(on_proxy)),
-      overdue_(loop, [this] { drop_overdue(); }),
-      listener_(loop, std::move(listener), [this](Fd socket) { admit(std::move(socket)); }) {}
+      unauthenticated_(loop, std::move(listener), {expected + spare_connections, handshake_timeout},
+                       [this](ClientId id, Fd socket) { return make_peer(id, std::move(socket)); }) {}
 
-void AuthListener::admit(Fd socket) {
+std::unique_ptr<AuthListener::UnauthenticatedPeer> AuthListener::make_peer(ClientId id, Fd socket) {
     set_nonblocking(socket);
-    if (unauthenticated_.size() >= most_unauthenticated_) unauthenticated_.pop_front();
-    const auto peer = unauthenticated_.insert(unauthenticated_.end(),
-                                              {std::make_unique<LineConnection>(loop_, std::move(socket)),
-                                               ServerHandshake(credentials_), Clock::now() + time_to_prove});
-    peer->connection->listen([this, peer](const auto& line) { on_line(peer, line); });
-    if (!overdue_.active()) overdue_.start(time_to_prove);
+    auto connection = std::make_unique<LineConnection>(loop_, std::move(socket));
+    connection->listen([this, id](const auto& line) { on_line(id, line); });
+    return std::make_unique<UnauthenticatedPeer>(
+        UnauthenticatedPeer{std::move(connection), ServerHandshake(credentials_)});
 }
 
-void AuthListener::on_line(UnauthenticatedPeers::iterator peer, const std::optional<std::string>& line) {
+void AuthListener::on_line(ClientId id, const std::optional<std::string>& line) {
+    UnauthenticatedPeer* peer = unauthenticated_.find(id);
     if (line && !peer->handshake.has_challenged()) {
         if (const auto challenge = peer->handshake.challenge(*line)) {
             peer->connection->send(*challenge);
@@ -54,21 +52,13 @@ void AuthListener::on_line(UnauthenticatedPeers::iterator peer, const std::optio
         }
     }
     const auto identity = line ? peer->handshake.verify(*line) : std::nullopt;
-    std::unique_ptr<LineConnection> connection = std::move(peer->connection);
-    unauthenticated_.erase(peer);
+    std::unique_ptr<LineConnection> connection = std::move(unauthenticated_.release(id)->connection);
     if (!identity) {
         trace("dropped a connection that did not prove the job's secret");
         return;
     }
     connection->send(welcome);
     OnProxy{on_proxy_}(std::move(connection), *identity);
-}
-
-void AuthListener::drop_overdue() {
-    const Clock::time_point now = Clock::now();
-    while (!unauthenticated_.empty() && unauthenticated_.front().deadline <= now) unauthenticated_.pop_front();
-    if (!unauthenticated_.empty())
-        overdue_.start(std::chrono::ceil<Duration>(unauthenticated_.front().deadline - now));
 }
 
 }  // namespace iolaus::start

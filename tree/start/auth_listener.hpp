@@ -1,9 +1,7 @@
 // The listening side of TCP: it lets in proxies of this job, and drops everybody else.
 #pragma once
 
-#include <list>
-
-#include "base/tcp.hpp"
+#include "base/bounded_server.hpp"
 #include "tree/start/handshake.hpp"
 #include "tree/start/sockets.hpp"
 
@@ -31,31 +29,25 @@ private:
 
 class AuthListener {
 public:
-    /// It may destroy the listener.
+    /// It may destroy the AuthListener.
     using OnProxy = std::function<void(std::unique_ptr<LineConnection>, const std::string& identity)>;
 
-    /// `expected` proxies can connect at once without any being dropped.
+    /// `expected` proxies can connect at once without any of them being dropped.
     AuthListener(EventLoop& loop, Fd listener, Credentials credentials, std::size_t expected, OnProxy on_proxy);
 
 private:
     struct UnauthenticatedPeer {
         std::unique_ptr<LineConnection> connection;
         ServerHandshake handshake;
-        Clock::time_point deadline;
     };
-    using UnauthenticatedPeers = std::list<UnauthenticatedPeer>;
 
-    void admit(Fd socket);
-    void on_line(UnauthenticatedPeers::iterator peer, const std::optional<std::string>& line);
-    void drop_overdue();
+    std::unique_ptr<UnauthenticatedPeer> make_peer(ClientId id, Fd socket);
+    void on_line(ClientId id, const std::optional<std::string>& line);
 
     EventLoop& loop_;
     Credentials credentials_;
-    std::size_t most_unauthenticated_;
     OnProxy on_proxy_;
-    UnauthenticatedPeers unauthenticated_;  ///< the oldest first
-    Timer overdue_;
-    TcpListener listener_;
+    BoundedServer<UnauthenticatedPeer> unauthenticated_;
 };
 
 }  // namespace iolaus::start

@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
-#include "launcher/insight/control.hpp"
 #include "launcher/insight/json.hpp"
 #include "launcher/insight/report.hpp"
 #include "launcher/insight/stacks_text.hpp"
@@ -167,18 +166,6 @@ TEST(Report, StacksComeRarestFirst) {
               "rank 3 on node1, in app:\n    sleep\n    main\n\n"
               "ranks 4-5 on gone:\n    (no answer from the host)\n\n"
               "ranks 0-2 on node1, in app:\n    MPI_Barrier\n    main\n");
-}
-
-TEST(ControlAddress, OnlyThisUsersListeningSocketsAreJobs) {
-    const auto line = [](const char* flags, uid_t user, const char* rest) {
-        return fmt::format("0000: 00000002 00000000 {} 0001 01 77 @iolaus/{}/{}\n", flags, user, rest);
-    };
-    const auto jobs =
-        ControlAddress::find_all(line("00010000", geteuid(), "42/ab") + line("00000000", geteuid(), "43/ab") +
-                                 line("00010000", geteuid() + 1, "44/ab") + line("00010000", geteuid(), "") +
-                                 line("00010000", geteuid(), "42/ab"));
-    ASSERT_EQ(jobs.size(), 1);
-    EXPECT_EQ(jobs[0].pid, 42);
 }
 
 }  // namespace

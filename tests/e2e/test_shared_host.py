@@ -1,0 +1,86 @@
+"""Hosts that other users share: planted links, squatted socket names, and names that hold control characters."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+
+import pytest
+from insight_support import own_network
+from support import collect, need, read_until, run, start_piped
+
+NOBODY = 65534
+HOSTILE_NAME = b"a\x1b[31m\xc2\x9b\x9b\r\nb"
+CONTROLS = re.compile(rb"[\x00-\x09\x0b-\x1f\x7f-\xff]")
+
+
+def raw_output(command):
+    environment = {**os.environb, b"NAME": HOSTILE_NAME}
+    return subprocess.run(["bash", "-c", f"exec 2>&1; {command}"], env=environment, stdout=subprocess.PIPE).stdout
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        '$L "$NAME"',
+        '$L "./$NAME"',
+        '$L -wdir "$NAME" true',
+        '$L "-$NAME" true',
+        '$L -f "$NAME" true',
+        '$L --report-json "$NAME/report" true',
+        '$IOLAUS "$NAME"',
+    ],
+)
+def test_a_name_in_a_message_stays_on_its_line_without_controls(command):
+    output = raw_output(command)
+    assert output.count(b"\n") == 1 and b"31m" in output and not CONTROLS.search(output), output
+
+
+@pytest.mark.parametrize("command", ["ps", "ps --json", "top -n 1 -d 0.1", "stacks"])
+def test_the_iolaus_command_shows_no_controls(command):
+    shutil.copy("/usr/bin/xargs", HOSTILE_NAME)
+    output = raw_output(f'$L "./$NAME" $IOLAUS {command} </dev/null')
+    assert b"31m" in output and not CONTROLS.search(output), output
+
+
+def test_traces_and_reports_show_no_controls():
+    shutil.copy("/bin/sleep", HOSTILE_NAME)
+    output = raw_output('$L -v --report --report-json /dev/stdout --stacks --timeout 1 "./$NAME" 600')
+    assert b"31m" in output and not CONTROLS.search(output), output
+
+
+@contextlib.contextmanager
+def as_nobody():
+    os.seteuid(NOBODY)
+    try:
+        yield
+    finally:
+        os.seteuid(0)
+
+
+def listen_with_full_backlog(name):
+    server, client = socket.socket(socket.AF_UNIX), socket.socket(socket.AF_UNIX)
+    server.bind("\0" + name)
+    server.listen(0)
+    client.connect("\0" + name)
+    return server, client
+
+
+def test_squatted_socket_names_are_not_taken_for_jobs():
+    with own_network() as isolated:
+        need(isolated, "a network namespace needs root")
+        job = start_piped("exec $L sh -c 'echo ready; cat'", stdin=subprocess.PIPE)
+        read_until(job.stdout, "ready")
+        forged_line = "x\n0: 2 0 00010000 0001 01 7 @iolaus/0/77/00"
+        with as_nobody():
+            names = ["iolaus/0/1/00", f"iolaus/0/{job.pid}/00", f"iolaus/0/{job.pid}/00-00", forged_line]
+            squatters = [listen_with_full_backlog(name) for name in names]
+        listing = run("$IOLAUS ps --json")
+        assert (listing.status, listing.err, len(json.loads(listing.out)["jobs"])) == (0, "", 1)
+        assert run("$IOLAUS stacks").status == 0 and collect(job).status == 0
+        for server, client in squatters:
+            server.close()
+            client.close()
