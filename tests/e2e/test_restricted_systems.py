@@ -62,7 +62,7 @@ def test_ranks_let_their_siblings_attach_under_yama():
     assert f"prctl(PR_SET_PTRACER, {int(result.out)}" in Path("calls").read_text()
 
 
-def run_under_hidepid(script):
+def run_under_hidepid(script, more_options=""):
     """Runs as an ordinary user in a PID namespace. ./unreadable is a sleep that its own user cannot see in /proc."""
     need(os.geteuid() == 0, "mounting /proc needs root")
     with tempfile.TemporaryDirectory(dir="/tmp") as directory:
@@ -72,7 +72,7 @@ def run_under_hidepid(script):
         os.chmod(f"{directory}/unreadable", 0o711)
         os.chmod(directory, 0o777)
         as_user = f"setpriv --reuid 65534 --regid 65534 --clear-groups bash -c {shlex.quote(script)}"
-        inside = f"mount -t proc -o hidepid=2 proc /proc && HOME={directory} {as_user}"
+        inside = f"mount -t proc -o hidepid=2{more_options} proc /proc && HOME={directory} {as_user}"
         return run(f"unshare --pid --fork --mount --propagation private sh -c {shlex.quote(inside)}", cwd=directory)
 
 
@@ -82,6 +82,12 @@ def test_a_process_that_hidepid_hides_is_ended_with_its_job():
     assert result.out == "137\ngone\n"
 
 
-def test_jobs_are_found_under_hidepid():
-    result = run_under_hidepid("bin/mpiexec bin/iolaus ps --json")
+def test_a_pmi_port_recognises_its_user_under_hidepid():
+    rank = "exec 3<>/dev/tcp/${PMI_PORT/://}; echo cmd=initack pmiid=0 >&3; head -n 1 <&3"
+    assert run_under_hidepid(f"bin/mpiexec -pmi-port bash -c '{rank}'").out.startswith("cmd=initack")
+
+
+@pytest.mark.parametrize("more_options", ["", ",subset=pid"])
+def test_jobs_are_found_under_hidepid(more_options):
+    result = run_under_hidepid("bin/mpiexec bin/iolaus ps --json", more_options)
     assert len(json.loads(result.out)["jobs"]) == 1
