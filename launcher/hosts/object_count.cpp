@@ -1,10 +1,9 @@
 #include "launcher/hosts/object_count.hpp"
 
-#include <sched.h>
-
-#include <array>
+#include <algorithm>
 #include <memory>
 
+#include "base/affinity.hpp"
 #include "base/error.hpp"
 #include "base/hwloc_library.hpp"
 
@@ -41,9 +40,7 @@ std::uint32_t count_objects(const std::string& object, bool within_mask) {
 }
 
 std::uint32_t usable_cpu_count() {
-    std::array<cpu_set_t, 16> mask{};  // one cpu_set_t ends at 1024 CPUs
-    if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) return 1;
-    return static_cast<std::uint32_t>(CPU_COUNT_S(sizeof mask, mask.data()));
+    return std::max(static_cast<std::uint32_t>(affinity_of(0).size()), 1U);
 }
 
 }  // namespace iolaus::planning

@@ -1,14 +1,11 @@
 // The CPUs that a process may run on.
 #pragma once
 
-#include <sys/types.h>
-
-#include "base/ranges.hpp"
+#include "base/affinity.hpp"
 
 namespace iolaus::placement {
 
-/// Thread 0 is the caller. Empty for a thread that is gone.
-RangeSet affinity_of(pid_t thread);
+using iolaus::affinity_of;
 
 /// Our own, which the kernel has already cut down to the cpuset and to the CPUs that are online. Throws Error.
 RangeSet inherited_mask();
