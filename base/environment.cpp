@@ -1,13 +1,12 @@
 #include "base/environment.hpp"
 
-#include <unistd.h>
+#include "base/temporary_variable.hpp"
 
 namespace iolaus {
 
 Environment Environment::of_this_process() {
     Environment environment;
-    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-        const std::string_view text = *entry;
+    for (const std::string_view text : permanent_variables()) {
         const std::size_t equals = text.find('=');
         if (equals == std::string_view::npos) continue;
         environment.variables_.emplace(text.substr(0, equals), text.substr(equals + 1));

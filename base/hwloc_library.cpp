@@ -2,15 +2,13 @@
 
 #include <dlfcn.h>
 
-#include <cstdlib>
-
 #include "base/error.hpp"
+#include "base/temporary_variable.hpp"
 
 namespace iolaus {
 namespace {
 
-/// All versions of hwloc 2 have this soname. The library stays loaded, since its plugins may not survive
-/// unloading.
+/// Every hwloc 2 has this name. It stays loaded, since its plugins may not survive unloading.
 void* open_hwloc() {
     for (const char* path : {"libhwloc.so.15", IOLAUS_HWLOC_DIR "/libhwloc.so.15"}) {
         if (void* library = dlopen(path, RTLD_NOW | RTLD_GLOBAL)) return library;
@@ -29,14 +27,12 @@ void* hwloc_symbol(const char* name) {
 
 hwloc_topology_t start_hwloc(bool wants_gpus) {
     const auto initialise = IOLAUS_HWLOC(topology_init);
-    // hwloc loads its plugins in topology_init, and only an environment variable can prevent that.
-    const char* name = wants_gpus ? "HWLOC_PLUGINS_BLACKLIST" : "HWLOC_PLUGINS_PATH";
-    const char* value = wants_gpus ? "hwloc_gl,hwloc_opencl,hwloc_pci,hwloc_xml_libxml" : "/dev/null";
-    const bool is_ours = std::getenv(name) == nullptr && setenv(name, value, 0) == 0;
+    // hwloc has no call that keeps plugins out, and reads these variables only while it initialises.
+    const TemporaryVariable plugins(
+        wants_gpus ? "HWLOC_PLUGINS_BLACKLIST=hwloc_gl,hwloc_opencl,hwloc_pci,hwloc_xml_libxml"
+                   : "HWLOC_PLUGINS_PATH=/dev/null");
     hwloc_topology_t hwloc = nullptr;
-    const int result = initialise(&hwloc);
-    if (is_ours) unsetenv(name);
-    if (result != 0) fail_errno("cannot start hwloc");
+    if (initialise(&hwloc) != 0) fail_errno("cannot start hwloc");
     return hwloc;
 }
 
