@@ -1,80 +1,137 @@
 #include "proxy/placement/claims.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <chrono>
+#include <algorithm>
+#include <filesystem>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
 
 namespace iolaus::placement {
 namespace {
 
-constexpr std::chrono::milliseconds longest_wait_for_turn{2000};
+constexpr int lock_timeout_ms = 2000;
 
-class AbstractName {
-public:
-    explicit AbstractName(const std::string& name)
-        : length_(static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 +
-                                         name.copy(&address_.sun_path[1], sizeof address_.sun_path - 1))) {}
-
-    bool take(const Fd& socket) const { return bind(socket.get(), generic(), length_) == 0; }
-    bool reach(const Fd& socket) const { return connect(socket.get(), generic(), length_) == 0; }
-
-private:
-    const sockaddr* generic() const { return reinterpret_cast<const sockaddr*>(&address_); }
-
-    sockaddr_un address_{.sun_family = AF_UNIX};
-    socklen_t length_;
-};
-
-AbstractName name_of_cpu(const std::string& scope, std::uint32_t cpu) {
-    return AbstractName(fmt::format("{}/cpu{}", scope, cpu));
+std::string link_target(const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::read_symlink(path, ignored);
 }
 
-Fd claim_socket(int type) {
-    return Fd(socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+/// Returns 0 for a descriptor that is not open.
+ino_t inode_of(const Fd& file) {
+    struct stat status {};
+    return fstat(file.get(), &status) == 0 ? status.st_ino : 0;
+}
+
+Fd publish_record(const std::string& name) {
+    return Fd(memfd_create(name.c_str(), MFD_CLOEXEC));
+}
+
+struct ClaimRecord {
+    std::string fd_directory;  ///< of the process that holds it
+    std::string text;  ///< what follows the prefix
+};
+
+/// The /proc/PID/fd directories of this user's processes that run the same program as we do.
+std::vector<std::string> peer_fd_directories() {
+    const auto program = read_file("/proc/self/comm");
+    const uid_t user = geteuid();
+    std::vector<std::string> directories;
+    for (const std::string& name : list_directory("/proc")) {
+        const std::string process = "/proc/" + name;
+        struct stat status {};
+        if (!parse_number<pid_t>(name) || stat(process.c_str(), &status) != 0 || status.st_uid != user)
+            continue;
+        if (read_file(process + "/comm") == program) directories.push_back(process + "/fd/");
+    }
+    return directories;
+}
+
+std::vector<ClaimRecord> find_records(const std::string& prefix) {
+    const std::string start = "/memfd:" + prefix;
+    std::vector<ClaimRecord> records;
+    for (const std::string& directory : peer_fd_directories()) {
+        for (const std::string& number : list_directory(directory)) {
+            const std::string target = link_target(directory + number);
+            if (target.starts_with(start)) records.push_back({directory, target.substr(start.size())});
+        }
+    }
+    return records;
+}
+
+/// A job that holds the lock or wants it.
+struct Contender {
+    ino_t inode = 0;  ///< of its pipe; the lowest goes first
+    std::string pipe_path;
+};
+
+/// Returns the others, highest inode first. A record's text is the pipe's inode and descriptor.
+std::vector<Contender> find_contenders(const std::string& prefix, ino_t own_inode) {
+    std::vector<Contender> contenders;
+    for (const ClaimRecord& record : find_records(prefix)) {
+        const auto words = split_words(record.text);
+        const auto inode = words.size() >= 2 ? parse_number<ino_t>(words[0]) : std::nullopt;
+        if (inode && *inode != own_inode)
+            contenders.push_back({*inode, record.fd_directory + std::string(words[1])});
+    }
+    std::sort(contenders.begin(), contenders.end(),
+              [](const auto& one, const auto& other) { return one.inode > other.inode; });
+    return contenders;
+}
+
+/// Returns false if the contender still has its pipe open at the timeout.
+bool wait_for_release(const Contender& contender) {
+    // The descriptor's number may have been reused, so the file is checked before it is really opened.
+    const Fd handle(open(contender.pipe_path.c_str(), O_PATH | O_CLOEXEC));
+    if (inode_of(handle) != contender.inode) return true;
+    const Fd pipe(
+        open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    pollfd hangup{.fd = pipe.get(), .events = POLLIN};
+    return pipe && uninterrupted([&] { return poll(&hangup, 1, lock_timeout_ms); }) > 0;
 }
 
 }  // namespace
 
-Claims Claims::of_this_user() {
-    return Claims(fmt::format("iolaus/{}", geteuid()));
+Claims Claims::on_this_host() {
+    return Claims("iolaus " + link_target("/proc/self/ns/net"));
 }
 
-Fd Claims::take_turn() const {
-    using std::chrono::steady_clock;
-    const AbstractName name(scope_ + "/turn");
-    const auto deadline = steady_clock::now() + longest_wait_for_turn;
-    for (auto now = steady_clock::now(); now < deadline; now = steady_clock::now()) {
-        Fd turn = claim_socket(SOCK_STREAM);
-        if (name.take(turn)) return listen(turn.get(), SOMAXCONN) == 0 ? std::move(turn) : Fd();
-        if (errno != EADDRINUSE) break;
-        // The holder accepts nobody, so the connection breaks when it lets go. If it is not listening yet, or
-        // has just gone, there is no event to wait for, and we only give it a moment.
-        const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - now);
-        pollfd broken{.fd = name.reach(turn) ? turn.get() : -1, .events = POLLIN};
-        if (poll(&broken, 1, broken.fd < 0 ? 1 : static_cast<int>(left.count())) < 0 && errno != EINTR) break;
+// This is the one-bit algorithm of Burns and Lamport. Each job publishes its request before it looks for
+// others, so of any two at least one sees the other. It withdraws for a lower inode and outwaits a higher one.
+Claims::Lock Claims::lock() const {
+    const std::string prefix = scope_ + " lock ";
+    while (std::optional<Pipe> pipe = try_to_make_pipe()) {
+        Lock request{.pipe = std::move(*pipe)};
+        const ino_t inode = inode_of(request.pipe.read);
+        request.record = publish_record(fmt::format("{}{} {}", prefix, inode, request.pipe.read.get()));
+        const std::vector<Contender> others = find_contenders(prefix, inode);
+        const bool is_first = others.empty() || others.back().inode > inode;
+        if (!is_first) request = {};
+        if (!std::all_of(others.begin(), others.end(), wait_for_release) || is_first) return request;
     }
     return {};
 }
 
 RangeSet Claims::claimed_among(const RangeSet& cpus) const {
-    const Fd probe = claim_socket(SOCK_DGRAM);
     RangeSet claimed;
-    for (const std::uint32_t cpu : cpus.members()) {
-        if (name_of_cpu(scope_, cpu).reach(probe)) claimed.add(cpu);
+    for (const ClaimRecord& record : find_records(scope_ + " cpus ")) {
+        claimed.add(RangeSet::parse(split(record.text, ' ').front()).value_or(RangeSet()));
     }
-    return claimed;
+    return claimed.intersection(cpus);
 }
 
 std::vector<Fd> Claims::claim(const RangeSet& cpus) const {
     std::vector<Fd> claims;
-    for (const std::uint32_t cpu : cpus.members()) {
-        Fd claim = claim_socket(SOCK_DGRAM);
-        const bool is_deaf = shutdown(claim.get(), SHUT_RD) == 0;  // so that nothing can pile up in it
-        if (is_deaf && name_of_cpu(scope_, cpu).take(claim)) claims.push_back(std::move(claim));
+    for (const RangeSet::Range& range : cpus.ranges()) {  // A memfd's name is too short for a long list.
+        if (Fd claim = publish_record(fmt::format("{} cpus {}-{}", scope_, range.first, range.last))) {
+            claims.push_back(std::move(claim));
+        }
     }
     return claims;
 }

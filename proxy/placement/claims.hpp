@@ -1,5 +1,8 @@
-// How the jobs of one user keep off each other's CPUs. A claim is the name of an abstract socket:
-// it leaves no file, and the kernel drops it however its process ends.
+// How the jobs of one user keep off each other's CPUs.
+//
+// A claim is an empty memfd whose name lists CPUs. Other proxies find it in /proc/PID/fd, and look only at
+// processes of their own user. There is no name or file that another user could take, and the kernel drops
+// the claim however its holder ends.
 #pragma once
 
 #include <string>
@@ -12,15 +15,22 @@ namespace iolaus::placement {
 
 class Claims {
 public:
+    /// While one is open, no other job gets one.
+    struct Lock {
+        Pipe pipe;  ///< Others wait for its write end to close.
+        Fd record;  ///< a memfd whose name tells them where the pipe is
+    };
+
     /// Only claims of the same `scope` see each other.
     explicit Claims(std::string scope) : scope_(std::move(scope)) {}
-    static Claims of_this_user();
+    /// The scope is the network namespace, so that namespaces can stand for separate hosts.
+    static Claims on_this_host();
 
-    /// Waits until no other job is between looking and claiming, and keeps them out while the result is open.
-    /// The wait is a few milliseconds; a holder that has been stopped is given up on.
-    Fd take_turn() const;
+    /// Hold the result from claimed_among() until claim(). The wait takes a few milliseconds. It ends
+    /// after 2 s if the holder has been stopped, and the job then goes on without exclusion.
+    Lock lock() const;
     RangeSet claimed_among(const RangeSet& cpus) const;
-    /// Claims those of the CPUs that nobody has, for as long as the results are open.
+    /// The claim lasts while the results are open.
     std::vector<Fd> claim(const RangeSet& cpus) const;
 
 private:

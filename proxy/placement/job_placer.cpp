@@ -116,10 +116,10 @@ private:
     }
 
     void bind() {
-        const Claims claims = Claims::of_this_user();
-        Fd turn;
+        const Claims claims = Claims::on_this_host();
+        Claims::Lock lock;
         if (host_.is_this_machine && std::holds_alternative<AutoBinding>(rule_)) {
-            turn = claims.take_turn();
+            lock = claims.lock();
             claimed_ = claims.claimed_among(host_.cpus);
         }
         Topology visible = host_;

@@ -3,11 +3,13 @@
 import os
 import re
 import signal
+import tempfile
 from pathlib import Path
 
 import pytest
 from insight_support import own_network
 from support import (
+    PREFIX,
     TESTS,
     await_processes,
     build,
@@ -171,6 +173,16 @@ def test_auto_keeps_jobs_apart_until_they_die(unclaimed_cores):
 def test_auto_keeps_off_an_explicitly_bound_job(unclaimed_cores):
     read_until(start_piped("$L -bind-to user:0 -n 1 sh -c 'echo up; exec sleep 600'").stdout, "up")
     assert run(f"{TWO} -bind-to auto -n 1 {MASK}").out == "1\n"
+
+
+def test_only_this_users_jobs_hold_cores(unclaimed_cores):
+    with tempfile.TemporaryDirectory() as copy:  # Another user may not be able to read the build.
+        assert run(f"cp -rL {PREFIX}/bin {copy}; chmod -R a+rX {copy}").status == 0
+        as_nobody = f"setpriv --reuid 65534 --regid 65534 --clear-groups env HOME=/ {copy}/bin/mpiexec"
+        other = start_piped(f"cd /; {as_nobody} -bind-to user:0 -n 1 sh -c 'echo up; exec sleep 600'")
+        read_until(other.stdout, "up")
+        result = run(f"{TWO} -bind-to auto --cpus-per-rank 1 -n 1 {MASK}")
+    assert (result.out, result.err) == ("0\n", "")
 
 
 def test_a_spawned_job_keeps_off_its_parent_and_counts_it():

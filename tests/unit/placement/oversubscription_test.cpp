@@ -124,8 +124,9 @@ TEST(CpuClaims, LastAsLongAsTheirDescriptors) {
     std::vector<Fd> held = claims.claim(cpus("1,3"));
     EXPECT_EQ(claims.claimed_among(cpus("0-7")), cpus("1,3"));
     EXPECT_EQ(Claims(random_token(8)).claimed_among(cpus("0-7")), RangeSet());
+    const std::vector<Fd> second_job = claims.claim(cpus("3"));
     held.clear();
-    EXPECT_EQ(claims.claimed_among(cpus("0-7")), RangeSet());
+    EXPECT_EQ(claims.claimed_among(cpus("0-7")), cpus("3"));
 }
 
 TEST(CpuClaims, JobsThatStartTogetherTakeTurns) {
@@ -135,13 +136,13 @@ TEST(CpuClaims, JobsThatStartTogetherTakeTurns) {
     jobs.reserve(held.size());
     for (std::vector<Fd>& own : held) {
         jobs.emplace_back([&] {
-            const Fd turn = claims.take_turn();
+            const Claims::Lock lock = claims.lock();
             const RangeSet all = cpus("0-63");
             own = claims.claim(RangeSet::counting(without(all, claims.claimed_among(all)).front(), 4));
         });
     }
     for (std::thread& job : jobs) job.join();
-    for (const std::vector<Fd>& own : held) EXPECT_EQ(own.size(), 4);
+    EXPECT_EQ(claims.claimed_among(cpus("0-63")), cpus("0-63"));
 }
 
 std::vector<Host> numbered_hosts(std::uint32_t count) {
