@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "base/files.hpp"
+#include "proxy/gpu_lists.hpp"
 #include "proxy/slurm_variables.hpp"
 #include "tree/start/starter.hpp"
+#include "tree/start/variables.hpp"
 
 namespace iolaus {
 namespace {
@@ -18,32 +21,64 @@ bool belongs_to_another_job(std::string_view name, const Environment& of_mpiexec
            of_mpiexec.has("MPI_LOCALRANKID");
 }
 
+/// Without the scheduler's list a rank would use other jobs' GPUs, so -genvnone and -genvlist keep it.
+bool is_kept_gpu_list(const std::string& name, const JobPlan& plan, const AppPlan& app) {
+    return app.inheritance.only_named && is_gpu_list(name) && is_in_batch_job(plan.inherited);
+}
+
+Environment launch_host_environment(const JobPlan& plan, const AppPlan& app) {
+    Environment environment;
+    for (const auto& [name, value] : plan.inherited) {
+        if (belongs_to_another_job(name, plan.inherited)) continue;
+        if (is_inherited(name, app.inheritance) || is_kept_gpu_list(name, plan, app))
+            environment.set(name, value);
+    }
+    return environment;
+}
+
+/// The proxy's own variables. srun and qrsh add copies of mpiexec's, which must pass -genvlist as those do.
+Environment own_variables(const JobPlan& plan, const AppPlan& app, const Environment& login,
+                          StarterKind starter) {
+    const bool is_login = starter == StarterKind::ssh || starter == StarterKind::rsh;
+    Environment environment;
+    for (const auto& [name, value] : login) {
+        if (belongs_to_another_job(name, plan.inherited)) continue;
+        const bool is_copy = !is_login && !is_gpu_list(name) && plan.inherited.get(name) == value;
+        if (!is_copy || is_inherited(name, app.inheritance)) environment.set(name, value);
+    }
+    return environment;
+}
+
+Environment remote_environment(const JobPlan& plan, const AppPlan& app, Environment login,
+                               StarterKind starter) {
+    add_pbs_gpu_list(login, plan.inherited);
+    Environment environment = own_variables(plan, app, login, starter);
+    for (const auto& [name, value] : plan.inherited) {
+        if (belongs_to_another_job(name, plan.inherited) || !is_inherited(name, app.inheritance)) continue;
+        if (is_host_name(name, plan.inherited)) {
+            environment.set_default(name, this_host_name());
+        } else if (is_gpu_list(name)) {
+            if (gpu_list_applies(name, plan.inherited, login, starter)) environment.set(name, value);
+        } else {
+            const RemoteVariable treatment = treatment_of(name, starter, plan.inherited);
+            if (treatment == RemoteVariable::sent) environment.set(name, value);
+            if (treatment == RemoteVariable::sent_if_unset) environment.set_default(name, value);
+        }
+    }
+    return environment;
+}
+
+}  // namespace
+
 bool is_inherited(const std::string& name, const Inheritance& inheritance) {
     const auto& names = inheritance.names;
     return (std::find(names.begin(), names.end(), name) != names.end()) == inheritance.only_named;
 }
 
-}  // namespace
-
 Environment user_environment(const JobPlan& plan, const AppPlan& app, const Host& host,
                              const Environment& login, StarterKind starter) {
-    Environment environment;
-    for (const auto& [name, value] : login) {
-        // srun and qrsh hand the proxy a copy of mpiexec's environment, which must pass the same filter.
-        const bool is_hosts_own =
-            starter == StarterKind::ssh || starter == StarterKind::rsh || plan.inherited.get(name) != value;
-        if (!host.is_local && !belongs_to_another_job(name, plan.inherited) &&
-            (is_hosts_own || is_inherited(name, app.inheritance))) {
-            environment.set(name, value);
-        }
-    }
-    for (const auto& [name, value] : plan.inherited) {
-        if (belongs_to_another_job(name, plan.inherited) || !is_inherited(name, app.inheritance)) continue;
-        const RemoteVariable treatment =
-            host.is_local ? RemoteVariable::sent : treatment_of(name, starter, plan.inherited);
-        if (treatment == RemoteVariable::sent) environment.set(name, value);
-        if (treatment == RemoteVariable::sent_if_unset) environment.set_default(name, value);
-    }
+    Environment environment =
+        host.is_local ? launch_host_environment(plan, app) : remote_environment(plan, app, login, starter);
     if (!app.directory.empty() && environment.has("PWD")) environment.set("PWD", app.directory);
     environment.merge(app.variables);
     return environment;

@@ -5,9 +5,8 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
-#include "base/hwloc_library.hpp"
 #include "base/log.hpp"
-#include "base/text.hpp"
+#include "proxy/placement/gpu_discovery.hpp"
 
 namespace iolaus::placement {
 namespace {
@@ -36,29 +35,6 @@ void load_hwloc(hwloc_topology_t hwloc, Detail detail) {
     // Ranks are given this topology too, and MPICH looks up devices that hwloc does not count as important.
     if (detail != Detail::cpus) IOLAUS_HWLOC(topology_set_io_types_filter)(hwloc, HWLOC_TYPE_FILTER_KEEP_ALL);
     if (IOLAUS_HWLOC(topology_load)(hwloc) != 0) fail_errno("hwloc cannot read the topology");
-}
-
-RangeSet members_of(hwloc_const_bitmap_t bitmap) {
-    RangeSet set;
-    for (int bit = IOLAUS_HWLOC(bitmap_first)(bitmap); bit >= 0; bit = IOLAUS_HWLOC(bitmap_next)(bitmap, bit)) {
-        set.add(static_cast<std::uint32_t>(bit));
-    }
-    return set;
-}
-
-std::vector<hwloc_obj_t> objects_of(hwloc_topology_t hwloc, hwloc_obj_type_t type) {
-    std::vector<hwloc_obj_t> objects;
-    const int depth = IOLAUS_HWLOC(get_type_depth)(hwloc, type);
-    if (depth == HWLOC_TYPE_DEPTH_UNKNOWN || depth == HWLOC_TYPE_DEPTH_MULTIPLE) return objects;
-    for (hwloc_obj_t at = IOLAUS_HWLOC(get_obj_by_depth)(hwloc, depth, 0); at != nullptr;
-         at = at->next_cousin) {
-        objects.push_back(at);
-    }
-    return objects;
-}
-
-RangeSet cpus_near(hwloc_topology_t hwloc, hwloc_obj_t device) {
-    return members_of(hwloc_get_non_io_ancestor_obj(hwloc, device)->cpuset);
 }
 
 /// Each CPU is in one domain at most: high-bandwidth or far memory is no further place for ranks.
@@ -92,10 +68,7 @@ std::vector<RangeSet> read_speed_classes([[maybe_unused]] hwloc_topology_t hwloc
 std::vector<Device> read_devices(hwloc_topology_t hwloc) {
     std::vector<Device> devices;
     for (hwloc_obj_t object : objects_of(hwloc, HWLOC_OBJ_PCI_DEVICE)) {
-        const auto& pci = object->attr->pcidev;
-        devices.push_back({Device::Kind::pci,
-                           fmt::format("{:04x}:{:02x}:{:02x}.{:x}", +pci.domain, +pci.bus, +pci.dev, +pci.func),
-                           cpus_near(hwloc, object)});
+        devices.push_back({Device::Kind::pci, bus_id_of(object), cpus_near(hwloc, object)});
     }
     for (hwloc_obj_t object : objects_of(hwloc, HWLOC_OBJ_OS_DEVICE)) {
         const auto type = object->attr->osdev.type;
@@ -105,69 +78,6 @@ std::vector<Device> read_devices(hwloc_topology_t hwloc) {
             {is_fabric ? Device::Kind::fabric : Device::Kind::network, object->name, cpus_near(hwloc, object)});
     }
     return devices;
-}
-
-/// The GPUs that a vendor's runtime reported to hwloc, which names them "nvml0", and tiles "ze0.1".
-std::vector<Gpu> read_runtime_gpus(hwloc_topology_t hwloc, GpuVendor vendor, std::string_view prefix) {
-    std::vector<Gpu> gpus;
-    for (hwloc_obj_t object : objects_of(hwloc, HWLOC_OBJ_OS_DEVICE)) {
-        const std::string_view name = object->name != nullptr ? object->name : "";
-        if (!name.starts_with(prefix)) continue;
-        if (const auto number = parse_number<std::uint32_t>(name.substr(prefix.size()))) {
-            gpus.push_back({vendor, *number, object->io_arity, cpus_near(hwloc, object)});
-        }
-    }
-    std::sort(gpus.begin(), gpus.end(),
-              [](const Gpu& one, const Gpu& other) { return one.number < other.number; });
-    return gpus;
-}
-
-unsigned pci_id_of(GpuVendor vendor) {
-    switch (vendor) {
-    case GpuVendor::nvidia: return 0x10de;
-    case GpuVendor::amd: return 0x1002;
-    case GpuVendor::intel: break;
-    }
-    return 0x8086;
-}
-
-/// Numbered in bus order.
-std::vector<Gpu> read_pci_gpus(hwloc_topology_t hwloc, GpuVendor vendor) {
-    constexpr unsigned display_class = 0x03;
-    constexpr unsigned accelerator_class = 0x12;
-    std::vector<hwloc_obj_t> cards = objects_of(hwloc, HWLOC_OBJ_PCI_DEVICE);
-    std::erase_if(cards, [&](hwloc_obj_t card) {
-        const unsigned kind = card->attr->pcidev.class_id >> 8U;
-        const bool is_gpu = kind == display_class || (kind == accelerator_class && vendor == GpuVendor::amd);
-        return !is_gpu || card->attr->pcidev.vendor_id != pci_id_of(vendor);
-    });
-    std::sort(cards.begin(), cards.end(), [](hwloc_obj_t one, hwloc_obj_t other) {
-        const auto& a = one->attr->pcidev;
-        const auto& b = other->attr->pcidev;
-        return std::tie(a.domain, a.bus, a.dev, a.func) < std::tie(b.domain, b.bus, b.dev, b.func);
-    });
-    std::vector<Gpu> gpus;
-    gpus.reserve(cards.size());
-    for (hwloc_obj_t card : cards) {
-        gpus.push_back({vendor, static_cast<std::uint32_t>(gpus.size()), 0, cpus_near(hwloc, card)});
-    }
-    return gpus;
-}
-
-/// From the first source that has any.
-std::vector<Gpu> read_gpus(hwloc_topology_t hwloc) {
-    for (const std::vector<Gpu>& gpus : {
-             read_runtime_gpus(hwloc, GpuVendor::nvidia, "nvml"),
-             read_pci_gpus(hwloc, GpuVendor::nvidia),
-             read_runtime_gpus(hwloc, GpuVendor::nvidia, "cuda"),
-             read_runtime_gpus(hwloc, GpuVendor::amd, "rsmi"),
-             read_pci_gpus(hwloc, GpuVendor::amd),
-             read_runtime_gpus(hwloc, GpuVendor::intel, "ze"),
-             read_pci_gpus(hwloc, GpuVendor::intel),
-         }) {
-        if (!gpus.empty()) return gpus;
-    }
-    return {};
 }
 
 Topology read_topology(hwloc_topology_t hwloc) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/environment.hpp"
+#include "proxy/gpu_lists.hpp"
 #include "proxy/placement/topology.hpp"
 #include "tree/placement_messages.hpp"
 
@@ -28,10 +29,8 @@ struct GpuShares {
     std::optional<Shortage> shortage;
 };
 
-bool lists_visible_gpus(const Environment& environment);
-
-/// Those that the environment lists, in its order; all where it has no list, or one by other names.
-std::vector<Gpu> visible_gpus(const std::vector<Gpu>& found, const Environment& environment);
+/// Throws Error if the host has no list of the job's GPUs, and some of the `found` ones may be another job's.
+void require_own_gpus(const WithheldGpuList& withheld, const std::vector<Gpu>& found);
 
 /// Where devices are too few, ranks share them evenly. `in_use` names those of earlier jobs' ranks.
 GpuShares share_gpus(const GpuRequest& request, const std::vector<GpuRank>& ranks,

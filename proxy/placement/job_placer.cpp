@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "proxy/gpu_lists.hpp"
 #include "proxy/placement/affinity.hpp"
 #include "proxy/placement/cgroup.hpp"
 #include "proxy/placement/discovery.hpp"
+#include "proxy/placement/gpu_devices.hpp"
 #include "proxy/placement/host_map.hpp"
 #include "proxy/placement/memory_binding.hpp"
 #include "proxy/placement/openmp_probe.hpp"
+#include "proxy/placement/visible_gpus.hpp"
 
 namespace iolaus::placement {
 namespace {
@@ -26,6 +29,7 @@ public:
           request_(job.plan.placement),
           rule_(parse_binding(host.binding.empty() ? request_.bind_to : host.binding, request_.map_by)),
           memory_(request_.membind),
+          is_launch_host_(host.is_local),
           placed_(job.ranks.size()),
           report_{.job = job.plan.id} {
         for (const auto& [rank, holding] : holdings) {
@@ -39,6 +43,7 @@ public:
         count_threads();
         if (binds()) bind();
         check_cpus();
+        if (!is_launch_host_) check_gpu_lists();
         if (const auto gpus = gpu_request_of(request_)) assign_gpus(*gpus);
         if (request_.print_masks || request_.report_bindings) list_bindings();
         if (request_.show_map) draw_map();
@@ -60,8 +65,11 @@ private:
     /// Nothing where the job can do without the topology.
     std::optional<Detail> needed_detail() const {
         if (const auto gpus = gpu_request_of(request_); gpus && gpus->per_rank > 0) {
+            // A list can be shared out as it is, except Intel's, whose numbers may be tiles.
             const auto has_list = [&](const LocalRank& rank) {
-                return lists_visible_gpus(environment_of(rank));
+                const std::vector<std::string> names = gpu_list_names(environment_of(rank));
+                const bool may_list_tiles = environment_of(rank).has("ZE_FLAT_DEVICE_HIERARCHY");
+                return !names.empty() && names.front() != "ZE_AFFINITY_MASK" && !may_list_tiles;
             };
             const bool all_listed = std::all_of(job_.ranks.begin(), job_.ranks.end(), has_list);
             if (!all_listed || gpus->counts_tiles || binds()) return Detail::gpus;
@@ -79,6 +87,9 @@ private:
         if (detail) host_ = discover_host(*detail).topology();
         capacity_.cpus = host_.is_this_machine ? inherited_mask() : host_.cpus;
         if (host_.is_this_machine) capacity_.quota = Cgroups::of_this_process().tightest_cpu_quota();
+        if (host_.is_this_machine) {
+            for (Gpu& gpu : host_.gpus) inspect_device(gpu, "");
+        }
         if (detail) capacity_.cpus = usable_cpus(host_, capacity_.cpus, request_);
     }
 
@@ -123,7 +134,7 @@ private:
             claimed_ = claims.claimed_among(host_.cpus);
         }
         Topology visible = host_;
-        visible.gpus = visible_gpus(host_.gpus, environment_of(job_.ranks.front()));
+        visible.gpus = gpus_for_binding(host_.gpus, environment_of(job_.ranks.front()));
         Bindings bindings = bind_ranks(visible, request_, binding_task());
         cpu_request_.sharing = bindings.sharing;
         report_.notices = std::move(bindings.notices);
@@ -177,6 +188,19 @@ private:
         if (request_.oversubscribe != Oversubscribe::allow) report_.cpu_shortage = describe(*excess, wording());
     }
 
+    void check_gpu_lists() {
+        const Environment login = Environment::of_this_process();
+        const bool assigns_gpus = gpu_request_of(request_).value_or(GpuRequest()).per_rank > 0;
+        for (std::size_t app = 0; app < job_.apps.size(); ++app) {
+            if (job_.apps[app].program.empty()) continue;
+            const auto withheld = find_withheld_gpu_list(job_.plan.inherited, job_.plan.apps[app],
+                                                         job_.apps[app].environment, login);
+            if (!withheld) continue;
+            if (assigns_gpus) require_own_gpus(*withheld, host_.gpus);
+            if (withheld->notice) report_.notices.push_back(*withheld->notice);
+        }
+    }
+
     void assign_gpus(const GpuRequest& gpus) {
         std::vector<GpuRank> takers;
         for (const LocalRank& rank : job_.ranks)
@@ -209,6 +233,7 @@ private:
     const PlacementRequest& request_;
     BindingRule rule_;
     MemoryBinding memory_;
+    bool is_launch_host_;
     std::vector<std::string> gpus_in_use_;
 
     Topology host_{.is_this_machine = true};  ///< blank unless the job needs it

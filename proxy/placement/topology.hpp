@@ -44,8 +44,12 @@ enum class GpuVendor : std::uint8_t { nvidia, amd, intel };
 struct Gpu {
     GpuVendor vendor = GpuVendor::nvidia;
     std::uint32_t number = 0;  ///< among its vendor's
-    std::uint32_t tiles = 0;
+    std::uint32_t tiles = 0;  ///< 0 if it is not divided, or hwloc cannot tell
     RangeSet near_cpus;
+    std::string bus_id;  ///< "0000:3b:00.0"; empty if unknown
+    std::uint32_t model = 0;  ///< the PCI device ID
+    std::string uuid;  ///< starts with "GPU-"; empty if unknown
+    bool is_accessible = true;  ///< whether this process may open it
 };
 
 struct Device {

@@ -4,6 +4,7 @@
 #include "tree/envelope.hpp"
 #include "tree/start/event_queue.hpp"
 #include "tree/start/helpers.hpp"
+#include "tree/start/variables.hpp"
 
 namespace iolaus::start {
 
@@ -27,7 +28,7 @@ struct StarterState {
     std::uint32_t fanout;
     Duration host_timeout;
     HostId self;
-    Environment environment = Environment::of_this_process();
+    Environment environment = without_host_variables(Environment::of_this_process());
     Helpers helpers;
     StarterEventQueue reports;
 };

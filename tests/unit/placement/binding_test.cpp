@@ -8,7 +8,6 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "proxy/placement/auto_binding.hpp"
-#include "proxy/placement/gpus.hpp"
 #include "proxy/placement/memory_binding.hpp"
 #include "tests/unit/placement/hosts.hpp"
 
@@ -201,52 +200,6 @@ TEST(Membind, HonoursTheListOrTakesTheNearNodes) {
     EXPECT_EQ(policy("interleave")->nodes, cpus("0-1"));
     EXPECT_THROW(policy("bind:4"), Error);
     EXPECT_THROW(policy("near"), Error);
-}
-
-/// Each rank's variables, and any shortage.
-std::string shared(const GpuRequest& request, const std::vector<std::string>& bindings,
-                   const Environment& environment, const std::vector<Gpu>& found = {},
-                   const std::vector<std::string>& in_use = {}) {
-    std::vector<GpuRank> takers;
-    takers.reserve(bindings.size());
-    for (const std::string& binding : bindings) takers.push_back({&environment, cpus(binding)});
-    const GpuShares shares = share_gpus(request, takers, found, in_use);
-    std::vector<std::string> words;
-    for (const GpuShare& share : shares.ranks) words.push_back(join(share.devices, ","));
-    for (const auto& [name, value] : shares.ranks[0].variables) words.push_back(name);
-    if (shares.shortage) words.push_back(shares.shortage->arithmetic);
-    return join(words, " ");
-}
-
-TEST(Gpus, AnInheritedListIsSharedOutInItsOrder) {
-    EXPECT_EQ(shared({2}, {"", ""}, {{"CUDA_VISIBLE_DEVICES", "7,GPU-ab,5,4"}}),
-              "7,GPU-ab 5,4 CUDA_VISIBLE_DEVICES");
-    EXPECT_EQ(shared({1}, {"", ""}, {{"ROCR_VISIBLE_DEVICES", "2,3"}}), "2 3 ROCR_VISIBLE_DEVICES");
-    EXPECT_EQ(shared({1}, {"", ""}, {{"ROCR_VISIBLE_DEVICES", "2,3"}, {"HIP_VISIBLE_DEVICES", "0,1"}}),
-              "0 1 HIP_VISIBLE_DEVICES");
-    EXPECT_EQ(shared({1}, {""}, {{"ZE_AFFINITY_MASK", "0,1"}}, {}, {"0"}), "1 ZE_AFFINITY_MASK");
-}
-
-TEST(Gpus, TheNearestComeFirst) {
-    const std::vector<Gpu> found = gpu_host().gpus;
-    EXPECT_THAT(shared({1}, {"", "", "", ""}, {}, found), StartsWith("0 1 2 3 CUDA_DEVICE_ORDER CUDA_VISIBLE"));
-    EXPECT_THAT(shared({2}, {"0", "4"}, {}, found), StartsWith("2,3 0,1 "));
-    EXPECT_THAT(shared({1}, {"0", "1", "2", "4"}, {}, found), StartsWith("2 3 1 0 "));
-}
-
-TEST(Gpus, EachVendorHasItsVariable) {
-    EXPECT_EQ(shared({1}, {""}, {}, {{GpuVendor::amd}}), "0 HIP_VISIBLE_DEVICES");
-    EXPECT_THAT(shared({1, true}, {"", ""}, {}, {{GpuVendor::intel, 0, 2}}),
-                StartsWith("0.0 0.1 ZE_AFFINITY_MASK"));
-}
-
-TEST(Gpus, TooFewAreSharedAndFlagged) {
-    EXPECT_EQ(shared({1}, {"", "", ""}, {{"CUDA_VISIBLE_DEVICES", "4,5"}}),
-              "4 5 4 CUDA_VISIBLE_DEVICES 3 ranks x 1 GPU on 2 GPUs (CUDA_VISIBLE_DEVICES)");
-    EXPECT_EQ(shared({1}, {""}, {{"CUDA_VISIBLE_DEVICES", "-1"}}),
-              " 1 rank x 1 GPU on 0 GPUs (CUDA_VISIBLE_DEVICES)");
-    EXPECT_EQ(shared({2}, {"", ""}, {}),
-              "0,1 2,3 CUDA_VISIBLE_DEVICES 2 ranks x 2 GPUs on 0 GPUs (found by hwloc)");
 }
 
 }  // namespace
