@@ -8,7 +8,8 @@
 namespace iolaus {
 namespace {
 
-/// Every hwloc 2 has this name. It stays loaded, since its plugins may not survive unloading.
+/// All versions of hwloc 2 have this soname. The library stays loaded, since its plugins may not survive
+/// unloading.
 void* open_hwloc() {
     for (const char* path : {"libhwloc.so.15", IOLAUS_HWLOC_DIR "/libhwloc.so.15"}) {
         if (void* library = dlopen(path, RTLD_NOW | RTLD_GLOBAL)) return library;

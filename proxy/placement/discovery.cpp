@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <mutex>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
@@ -95,6 +96,18 @@ Topology read_topology(hwloc_topology_t hwloc) {
     return topology;
 }
 
+std::mutex host_discovery_mutex;
+
+/// The caller holds the mutex. The host is read again only for more detail.
+const Discovery& discover_host(Detail detail) {
+    static std::optional<Discovery> host;
+    if (!host || host->detail() < detail) {
+        host.emplace(detail);  // This destroys the old topology first, or hwloc would not look for plugins.
+        trace("loaded the topology: CPUs {}", host->topology().cpus.text());
+    }
+    return *host;
+}
+
 }  // namespace
 
 Discovery::Discovery(Detail detail)
@@ -107,13 +120,16 @@ bool Discovery::export_xml(const std::string& path) const {
     return IOLAUS_HWLOC(topology_export_xml)(hwloc_.get(), path.c_str(), 0) == 0;
 }
 
-const Discovery& discover_host(Detail detail) {
-    static std::optional<Discovery> host;
-    if (!host || host->detail() < detail) {
-        host.emplace(detail);  // the old one goes first, or hwloc would not look for plugins again
-        trace("loaded the topology: CPUs {}", host->topology().cpus.text());
-    }
-    return *host;
+const Topology& host_topology(Detail detail) {
+    const std::lock_guard lock(host_discovery_mutex);
+    static std::map<Detail, Topology> topologies;
+    const Discovery& host = discover_host(detail);
+    return topologies.try_emplace(host.detail(), host.topology()).first->second;
+}
+
+bool export_host_topology(Detail detail, const std::string& path) {
+    const std::lock_guard lock(host_discovery_mutex);
+    return discover_host(detail).export_xml(path);
 }
 
 bool topology_is_overridden() {

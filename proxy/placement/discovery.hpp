@@ -27,9 +27,11 @@ private:
     Topology topology_;
 };
 
-/// The process's one Discovery, made again only for more detail, which ends earlier references.
-/// For the main thread only.
-const Discovery& discover_host(Detail detail);
+// Any thread may call these two. They load the topology on first use, or wait while another thread does.
+/// The result stays valid until the process ends. Throws Error.
+const Topology& host_topology(Detail detail);
+/// Writes hwloc's XML, and returns whether that worked. Throws Error.
+bool export_host_topology(Detail detail, const std::string& path);
 
 /// Whether hwloc's variables may describe some other machine.
 bool topology_is_overridden();

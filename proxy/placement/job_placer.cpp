@@ -84,7 +84,7 @@ private:
 
     void survey_host() {
         const std::optional<Detail> detail = needed_detail();
-        if (detail) host_ = discover_host(*detail).topology();
+        if (detail) host_ = host_topology(*detail);
         capacity_.cpus = host_.is_this_machine ? inherited_mask() : host_.cpus;
         if (host_.is_this_machine) capacity_.quota = Cgroups::of_this_process().tightest_cpu_quota();
         if (host_.is_this_machine) {

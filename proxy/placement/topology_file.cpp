@@ -18,7 +18,7 @@ std::optional<std::string> topology_file(ScratchFolder& scratch) {
         if (access(path.c_str(), R_OK) == 0) return path;
         // MPICH crashes if the network card that libfabric names is missing, and Open MPI picks the card
         // nearest to a rank's GPU. Any device may be that card, so all are included.
-        if (placement::discover_host(placement::Detail::devices).export_xml(path)) return path;
+        if (placement::export_host_topology(placement::Detail::devices, path)) return path;
         unlink(path.c_str());
     } catch (const Error& error) {
         trace("no topology for ranks: {}", error.what());
@@ -37,7 +37,7 @@ std::string locality_of(const RangeSet& cpus) {
         {Level::hwthread, "HT"},
         {Level::numa, "NM"},
     }};
-    const placement::Topology& topology = placement::discover_host(placement::Detail::cpus).topology();
+    const placement::Topology& topology = placement::host_topology(placement::Detail::cpus);
     std::vector<std::string> parts;
     for (const auto& [level, tag] : tags) {
         const RangeSet numbers = topology.numbers_of(level, cpus);
