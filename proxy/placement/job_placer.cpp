@@ -94,8 +94,10 @@ private:
     }
 
     bool app_links_openmp(std::uint32_t app) {
-        const auto [entry, is_new] = links_openmp_.try_emplace(job_.apps[app].program);
-        if (is_new) entry->second = links_openmp(job_.apps[app].program, job_.apps[app].environment);
+        const auto [entry, is_new] = links_openmp_.try_emplace(app);
+        if (is_new)
+            entry->second =
+                links_openmp(job_.apps[app].program, job_.apps[app].environment, job_.plan.apps[app].directory);
         return entry->second;
     }
 
@@ -239,7 +241,7 @@ private:
     Topology host_{.is_this_machine = true};  ///< blank unless the job needs it
     CpuCapacity capacity_;
     RangeSet claimed_;
-    std::map<std::string, bool> links_openmp_;
+    std::map<std::uint32_t, bool> links_openmp_;  ///< by app
 
     CpuRequest cpu_request_;
     std::vector<RankResources> placed_;

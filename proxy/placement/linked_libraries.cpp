@@ -1,9 +1,8 @@
 #include "proxy/placement/linked_libraries.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <deque>
-#include <memory>
+#include <filesystem>
 #include <set>
 
 #include "base/files.hpp"
@@ -16,14 +15,13 @@ namespace {
 constexpr std::string_view language_runtimes =
     "ld libc libm libdl librt libpthread libgcc_s libstdc++ libgfortran libquadmath libz libselinux libtinfo";
 
-constexpr std::size_t most_libraries = 100;
+constexpr std::size_t max_libraries = 100;
 
 std::string expand_origin(std::string directories, const std::string& file) {
     if (directories.find('$') == directories.npos) return directories;
-    const std::unique_ptr<char, void (*)(void*)> path(realpath(file.c_str(), nullptr), std::free);
-    if (!path) return directories;
-    const std::string_view real = path.get();
-    const std::string_view origin = real.substr(0, real.rfind('/'));
+    std::error_code error;
+    const std::string origin = std::filesystem::canonical(file, error).parent_path();
+    if (error) return directories;
     for (const std::string_view token : {"${ORIGIN}", "$ORIGIN"}) {
         for (std::size_t at = 0; (at = directories.find(token, at)) != directories.npos; at += origin.size()) {
             directories.replace(at, token.size(), origin);
@@ -34,64 +32,77 @@ std::string expand_origin(std::string directories, const std::string& file) {
 
 struct LoadedFile {
     std::vector<std::string> libraries;
-    std::string rpath;  ///< with those of the files that led to it
+    std::vector<std::string> rpaths;  ///< its own, then those of the files that led to it
     std::string runpath;
     std::string name;  ///< empty for the program
 };
 
-std::optional<LoadedFile> load_elf(const std::string& path, const std::string& inherited_rpath) {
-    const std::optional<ElfNeeds> needs = read_elf_needs(path);
-    if (!needs) return std::nullopt;
-    return LoadedFile{needs->libraries, expand_origin(needs->rpath, path) + ":" + inherited_rpath,
-                      expand_origin(needs->runpath, path)};
-}
-
 class LibraryFinder {
 public:
-    explicit LibraryFinder(std::string search_path) : search_path_(std::move(search_path)) {}
+    LibraryFinder(std::string library_path, std::string directory)
+        : library_path_(std::move(library_path)), directory_(std::move(directory)) {}
 
-    std::optional<LoadedFile> find(const std::string& name, const LoadedFile& user) {
-        if (name.find('/') != name.npos) return load_elf(name, user.rpath);
-        const std::string directories =
-            (user.runpath.empty() ? user.rpath : "") + ":" + search_path_ + ":" + user.runpath;
-        for (const std::string_view directory : split(directories, ':')) {
-            if (directory.empty()) continue;
-            if (auto file = load_elf(std::string(directory) + "/" + name, user.rpath)) return file;
+    std::optional<LoadedFile> load(std::string path, const LoadedFile& parent) const {
+        if (!path.starts_with('/') && !directory_.empty()) path = directory_ + "/" + path;
+        std::optional<ElfNeeds> needs = read_elf_needs(path);
+        if (!needs) return std::nullopt;
+        LoadedFile file{std::move(needs->libraries), parent.rpaths, expand_origin(needs->runpath, path)};
+        file.rpaths.insert(file.rpaths.begin(), expand_origin(needs->rpath, path));
+        return file;
+    }
+
+    /// Searches in the order that ld.so(8) gives.
+    std::optional<LoadedFile> find(const std::string& name, const LoadedFile& parent) {
+        if (name.find('/') != name.npos) return load(name, parent);
+        std::vector<std::string> search_paths;
+        if (parent.runpath.empty()) search_paths = parent.rpaths;
+        search_paths.push_back(library_path_);
+        search_paths.push_back(parent.runpath);
+        for (const std::string& search_path : search_paths) {
+            if (search_path.empty()) continue;
+            for (const std::string_view directory : split(search_path, ':')) {
+                // An empty item, as in "/opt/lib:", means the current directory.
+                const std::string path = directory.empty() ? name : std::string(directory) + "/" + name;
+                if (auto file = load(path, parent)) return file;
+            }
         }
-        return find_in_cache(name, user);
+        return find_in_cache(name, parent);
     }
 
 private:
     /// Every format of the loader's cache holds its paths as plain C strings.
-    std::optional<LoadedFile> find_in_cache(const std::string& name, const LoadedFile& user) {
+    std::optional<LoadedFile> find_in_cache(const std::string& name, const LoadedFile& parent) {
         if (!cache_) cache_ = read_file("/etc/ld.so.cache", 16 << 20).value_or("");
         const std::string ending = "/" + name + '\0';
         for (std::size_t at = 0; (at = cache_->find(ending, at)) != std::string::npos; at += ending.size()) {
-            if (auto file = load_elf(cache_->c_str() + (cache_->rfind('\0', at) + 1), user.rpath)) return file;
+            if (auto file = load(cache_->c_str() + (cache_->rfind('\0', at) + 1), parent)) return file;
         }
         return std::nullopt;
     }
 
-    std::string search_path_;
+    std::string library_path_;
+    std::string directory_;  ///< the rank's, where relative paths start
     std::optional<std::string> cache_;
 };
 
 }  // namespace
 
 void visit_linked_libraries(const std::string& program, const Environment& environment,
-                            const std::function<NextStep(const LinkedLibrary&)>& visit) {
-    LibraryFinder finder(environment.get("LD_LIBRARY_PATH").value_or(""));
+                            const std::function<NextStep(const LinkedLibrary&)>& visit,
+                            const std::string& directory) {
+    LibraryFinder finder(environment.get("LD_LIBRARY_PATH").value_or(""), directory);
     std::set<std::string> opened;
     std::deque<LoadedFile> files;
-    if (auto file = load_elf(program, "")) files.push_back(std::move(*file));
+    // find_program() has already put the directory before a relative `program`.
+    if (auto file = LibraryFinder("", "").load(program, {})) files.push_back(std::move(*file));
     for (; !files.empty(); files.pop_front()) {
-        const LoadedFile& user = files.front();
-        for (const std::string& name : user.libraries) {
-            const NextStep step = visit({name, user.name});
+        const LoadedFile& parent = files.front();
+        for (const std::string& name : parent.libraries) {
+            const NextStep step = visit({name, parent.name});
             if (step == NextStep::stop) return;
             if (step == NextStep::skip || is_library_among(language_runtimes, name)) continue;
-            if (opened.size() >= most_libraries || !opened.insert(name).second) continue;
-            if (auto file = finder.find(name, user)) files.emplace_back(std::move(*file)).name = name;
+            if (opened.size() >= max_libraries || !opened.insert(name).second) continue;
+            if (auto file = finder.find(name, parent)) files.emplace_back(std::move(*file)).name = name;
         }
     }
 }

@@ -1,4 +1,7 @@
 // The shared libraries that a program links, read from its files without running it.
+//
+// Nearly every launch asks this, so it uses neither libelf nor `ld.so --list`. Loading the first would add 3%
+// to the CPU time of a small launch, and running the second 14% or more.
 #pragma once
 
 #include <cstdint>
@@ -19,8 +22,10 @@ enum class NextStep : std::uint8_t { open, skip, stop };
 
 /// Visits the libraries breadth first, and finds them as the loader would in that environment.
 /// The visitor says whether to open each one and visit what it needs. Language runtimes are never opened.
+/// Relative search paths start in `directory`, the rank's working directory, or in ours if it is empty.
 void visit_linked_libraries(const std::string& program, const Environment& environment,
-                            const std::function<NextStep(const LinkedLibrary&)>& visit);
+                            const std::function<NextStep(const LinkedLibrary&)>& visit,
+                            const std::string& directory = "");
 
 /// The file name up to its first dot or dash: "lib/libgomp-a34b3233.so.1" gives "libgomp".
 std::string_view library_stem(std::string_view library);

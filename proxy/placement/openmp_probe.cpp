@@ -14,13 +14,14 @@ constexpr std::string_view libraries_without_openmp =
 
 }  // namespace
 
-bool links_openmp(const std::string& program, const Environment& environment) {
+bool links_openmp(const std::string& program, const Environment& environment, const std::string& directory) {
     bool found = false;
-    visit_linked_libraries(program, environment, [&](const LinkedLibrary& library) {
+    const auto visit = [&](const LinkedLibrary& library) {
         found = is_library_among(openmp_runtimes, library.name);
         if (found) return NextStep::stop;
         return is_library_among(libraries_without_openmp, library.name) ? NextStep::skip : NextStep::open;
-    });
+    };
+    visit_linked_libraries(program, environment, visit, directory);
     return found;
 }
 

@@ -7,6 +7,6 @@ namespace iolaus::placement {
 
 /// Follows the program's libraries as the loader would find them in that environment.
 /// A runtime that is linked statically, or loaded by dlopen or from a script, goes unseen.
-bool links_openmp(const std::string& program, const Environment& environment);
+bool links_openmp(const std::string& program, const Environment& environment, const std::string& directory);
 
 }  // namespace iolaus::placement

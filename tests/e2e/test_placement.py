@@ -146,6 +146,14 @@ def test_openmp_is_found_behind_a_library():
     assert "OpenMP" in run(f"{TWO} -n 2 {build('openmp_user.c', 'openmp_indirect', flags=link)}").err
 
 
+@pytest.mark.parametrize("search_path", [".", "/nowhere:"])
+def test_a_relative_library_path_starts_in_the_ranks_directory(search_path):
+    directory = Path(build("openmp_user.c", "libopenmp_user.so", flags="-fopenmp -DLIBRARY -shared -fPIC")).parent
+    program = build("openmp_user.c", "openmp_without_rpath", flags=f"-DPROGRAM -L{directory} -lopenmp_user")
+    result = run(f"{TWO} -wdir {directory} -genv LD_LIBRARY_PATH {search_path} -n 2 {program}")
+    assert result.status == 0 and "OpenMP" in result.err
+
+
 def test_the_thread_count_that_pbs_sets_counts_only_for_openmp_programs():
     Path("nodes").write_text("localhost\nlocalhost\n")
     in_pbs = f"PBS_NODEFILE=nodes PBS_JOBID=1.pbs PBS_ENVIRONMENT=PBS_BATCH NCPUS=2 OMP_NUM_THREADS=2 {TWO}"
