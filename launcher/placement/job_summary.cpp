@@ -10,14 +10,14 @@
 namespace iolaus::placement {
 namespace {
 
-constexpr std::size_t most_kinds_of_map = 64;
+constexpr std::size_t max_distinct_maps = 64;
 
 }  // namespace
 
 std::string abridge_hosts(const RangeSet& ids, const std::vector<Host>& hosts) {
-    constexpr std::size_t longest = 80;
+    constexpr std::size_t max_length = 80;
     std::string text = name_hosts(ids, hosts);
-    if (text.size() <= longest || ids.size() == 1) return text;
+    if (text.size() <= max_length || ids.size() == 1) return text;
     return fmt::format("{} and {}", hosts.at(ids.front()).name, counted(ids.size() - 1, "more host"));
 }
 
@@ -45,7 +45,7 @@ void JobSummary::add(HostId host, const PlacementReport& report) {
 
 void JobSummary::add_map(HostId host, const HostMap& map) {
     maps_[wire::encode(map)].add(host);
-    if (maps_.size() <= most_kinds_of_map) return;
+    if (maps_.size() <= max_distinct_maps) return;
     const auto last = std::max_element(maps_.begin(), maps_.end(), [](const auto& one, const auto& other) {
         return one.second.front() < other.second.front();
     });
@@ -75,11 +75,11 @@ std::vector<std::string> JobSummary::notices(const std::vector<Host>& hosts) con
     return lines;
 }
 
-std::vector<AlikeHosts> JobSummary::maps() const {
-    std::vector<AlikeHosts> maps;
+std::vector<HostGroup> JobSummary::maps() const {
+    std::vector<HostGroup> maps;
     maps.reserve(maps_.size());
     for (const auto& [encoded, hosts] : maps_) maps.push_back({wire::decode<HostMap>(encoded), hosts});
-    std::sort(maps.begin(), maps.end(), [](const AlikeHosts& one, const AlikeHosts& other) {
+    std::sort(maps.begin(), maps.end(), [](const HostGroup& one, const HostGroup& other) {
         return one.hosts.front() < other.hosts.front();
     });
     return maps;

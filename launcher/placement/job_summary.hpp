@@ -11,7 +11,7 @@ namespace iolaus::placement {
 /// "node[1-4]", or a count where the names do not fold into a short text.
 std::string abridge_hosts(const RangeSet& ids, const std::vector<Host>& hosts);
 
-struct AlikeHosts {
+struct HostGroup {
     HostMap map;
     RangeSet hosts;
 };
@@ -24,7 +24,7 @@ public:
     std::optional<std::string> oversubscription(const std::vector<Host>& hosts, bool is_refused) const;
     std::vector<std::string> notices(const std::vector<Host>& hosts) const;
     /// In the order of their first hosts.
-    std::vector<AlikeHosts> maps() const;
+    std::vector<HostGroup> maps() const;
     /// Hosts whose maps were dropped, because there were too many kinds.
     const RangeSet& hosts_without_map() const { return hosts_without_map_; }
 

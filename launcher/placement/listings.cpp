@@ -21,8 +21,8 @@ std::string abridge_ranks(const std::vector<RankId>& ranks) {
                        text_of(set.ranges().back()));
 }
 
-std::string list_alike_hosts(const RangeSet& alike, const RankLayout& layout, const std::vector<Host>& hosts) {
-    const std::vector<HostId> ids = alike.members();
+std::string list_host_group(const RangeSet& group, const RankLayout& layout, const std::vector<Host>& hosts) {
+    const std::vector<HostId> ids = group.members();
     const auto ranks_on = [&](HostId id) {
         return abridge_ranks(layout.ranks_on(id)) + " on " + hosts.at(id).name;
     };
@@ -44,14 +44,14 @@ std::string list_gpus(const std::vector<std::string>& gpus, const std::vector<Ra
     return gpus.empty() ? "" : text + line + "\n";
 }
 
-std::string draw_alike_hosts(const AlikeHosts& alike, const RankLayout& layout, const std::vector<Host>& hosts,
-                             const ChartStyle& style) {
-    const std::vector<RankId> ranks = layout.ranks_on(alike.hosts.front());
-    const bool is_folded = alike.hosts.size() > 1;
-    return fmt::format("{}{}: {}\n", emphasise(abridge_hosts(alike.hosts, hosts), style),
-                       is_folded ? ", each" : "", alike.map.summary) +
-           (is_folded ? list_alike_hosts(alike.hosts, layout, hosts) : "") +
-           draw_cores(alike.map.sections, ranks, style) + list_gpus(alike.map.gpus, ranks, style.columns);
+std::string draw_host_group(const HostGroup& group, const RankLayout& layout, const std::vector<Host>& hosts,
+                            const ChartStyle& style) {
+    const std::vector<RankId> ranks = layout.ranks_on(group.hosts.front());
+    const bool has_several_hosts = group.hosts.size() > 1;
+    return fmt::format("{}{}: {}\n", emphasise(abridge_hosts(group.hosts, hosts), style),
+                       has_several_hosts ? ", each" : "", group.map.summary) +
+           (has_several_hosts ? list_host_group(group.hosts, layout, hosts) : "") +
+           draw_cores(group.map.sections, ranks, style) + list_gpus(group.map.gpus, ranks, style.columns);
 }
 
 std::string name_numbered(std::string_view noun, const RangeSet& numbers) {
@@ -71,9 +71,9 @@ std::string draw_job_map(const JobSummary& summary, const RankLayout& layout, co
                          const ChartStyle& style) {
     std::string text;
     std::vector<CoreUse> uses;
-    for (const AlikeHosts& alike : summary.maps()) {
-        text += draw_alike_hosts(alike, layout, hosts, style) + "\n";
-        for (const MapSection& section : alike.map.sections) {
+    for (const HostGroup& group : summary.maps()) {
+        text += draw_host_group(group, layout, hosts, style) + "\n";
+        for (const MapSection& section : group.map.sections) {
             for (const CoreRun& run : section.runs) uses.push_back(run.use);
         }
     }

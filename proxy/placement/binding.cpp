@@ -74,7 +74,8 @@ public:
         std::size_t rank = 0;
         for (const UserBinding::Entry& entry : rule.entries) {
             if (overlap(entry.cpus, task_.busy)) continue;
-            for (std::uint32_t turn = 0; turn < entry.repeats && rank < task_.ranks.size(); ++turn, ++rank) {
+            for (std::uint32_t repeat = 0; repeat < entry.repeats && rank < task_.ranks.size();
+                 ++repeat, ++rank) {
                 bindings.cpus[rank] = require_usable(entry.cpus, usable_.cpus, task_.ranks[rank]);
             }
         }

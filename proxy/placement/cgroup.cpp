@@ -16,7 +16,7 @@ struct CgroupMembership {
     std::string path;
 };
 
-struct CgroupPlace {
+struct CgroupLocation {
     std::string mount_point;
     std::string path;  ///< below the mount point
 };
@@ -41,27 +41,27 @@ std::optional<CgroupMembership> find_membership(std::string_view text, std::stri
 }
 
 /// Lines read "ID PARENT DEVICE TOP MOUNT_POINT ... - TYPE SOURCE OPTIONS". A container's TOP is its own group.
-std::optional<CgroupPlace> find_in_mounts(const CgroupMembership& group, std::string_view controller,
-                                          const std::string& root) {
-    constexpr std::size_t longest_table = 16 << 20;
-    const std::string text = read_file(root + "/proc/self/mountinfo", longest_table).value_or("");
+std::optional<CgroupLocation> find_in_mounts(const CgroupMembership& group, std::string_view controller,
+                                             const std::string& root) {
+    constexpr std::size_t max_table_size = 16 << 20;
+    const std::string text = read_file(root + "/proc/self/mountinfo", max_table_size).value_or("");
     for (const std::string_view line : split(text, '\n')) {
         const std::vector<std::string_view> fields = split(line, ' ');
         if (fields.size() < 10 || fields[fields.size() - 3] != (group.is_v1 ? "cgroup" : "cgroup2")) continue;
         if (group.is_v1 && !lists_controller(fields.back(), controller)) continue;
         const std::string top(fields[3] == "/" ? "" : fields[3]);
         if (!(group.path + "/").starts_with(top + "/")) continue;
-        return CgroupPlace{root + std::string(fields[4]), group.path.substr(top.size())};
+        return CgroupLocation{root + std::string(fields[4]), group.path.substr(top.size())};
     }
     return std::nullopt;
 }
 
 /// The usual place is tried first, as the table of mounts can be long.
-std::optional<CgroupPlace> find_cgroup(const CgroupMembership& group, std::string_view controller,
-                                       const std::string& root) {
+std::optional<CgroupLocation> find_cgroup(const CgroupMembership& group, std::string_view controller,
+                                          const std::string& root) {
     const std::string usual = root + "/sys/fs/cgroup" + (group.is_v1 ? "/" + std::string(controller) : "");
     if (access((usual + group.path + "/cgroup.procs").c_str(), F_OK) == 0)
-        return CgroupPlace{usual, group.path};
+        return CgroupLocation{usual, group.path};
     return find_in_mounts(group, controller, root);
 }
 
@@ -98,13 +98,13 @@ const Cgroups& Cgroups::of_this_process() {
 CgroupHierarchy Cgroups::hierarchy(std::string_view controller) const {
     const std::optional<CgroupMembership> group = find_membership(memberships_, controller);
     if (!group) return {};
-    std::optional<CgroupPlace> place = find_cgroup(*group, controller, root_);
-    if (!place) return {};
+    std::optional<CgroupLocation> location = find_cgroup(*group, controller, root_);
+    if (!location) return {};
     CgroupHierarchy found{.is_v1 = group->is_v1};
-    for (std::string& path = place->path; path.starts_with('/'); path.erase(path.rfind('/'))) {
-        found.directories.push_back(place->mount_point + path);
+    for (std::string& path = location->path; path.starts_with('/'); path.erase(path.rfind('/'))) {
+        found.directories.push_back(location->mount_point + path);
     }
-    found.directories.push_back(place->mount_point);
+    found.directories.push_back(location->mount_point);
     return found;
 }
 

@@ -15,8 +15,8 @@ namespace {
 /// Up to `count` items; fewer where the file ends or cannot be read.
 template <typename Item>
 std::vector<Item> read_elf_items(const Fd& file, std::uint64_t offset, std::size_t count) {
-    constexpr std::size_t most_items = 4096;
-    std::vector<Item> items(std::min(count, most_items));
+    constexpr std::size_t max_items = 4096;
+    std::vector<Item> items(std::min(count, max_items));
     const ssize_t bytes = uninterrupted([&] {
         return pread(file.get(), items.data(), items.size() * sizeof(Item), static_cast<off_t>(offset));
     });
@@ -27,9 +27,9 @@ std::vector<Item> read_elf_items(const Fd& file, std::uint64_t offset, std::size
 /// In small blocks, as most names are short and every launch reads some.
 std::string read_elf_text(const Fd& file, std::uint64_t offset) {
     constexpr std::size_t block_size = 128;
-    constexpr std::size_t longest_text = 1 << 16;
+    constexpr std::size_t max_length = 1 << 16;
     std::string text;
-    while (text.size() < longest_text) {
+    while (text.size() < max_length) {
         const std::vector<char> block = read_elf_items<char>(file, offset + text.size(), block_size);
         const auto end = std::find(block.begin(), block.end(), '\0');
         text.append(block.begin(), end);

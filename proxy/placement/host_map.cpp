@@ -42,17 +42,17 @@ std::string summarise_host(const Topology& host, const CpuRequest& cpu_request, 
                        describe_binding_widths(host, cpu_request.ranks));
 }
 
-class CoreSurvey {
+class CoreClassifier {
 public:
-    CoreSurvey(const CpuRequest& cpu_request, const RangeSet& usable, RangeSet claimed)
+    CoreClassifier(const CpuRequest& cpu_request, const RangeSet& usable, RangeSet claimed)
         : ranks_(cpu_request.ranks),
           usable_(usable),
           held_(std::move(claimed)),
-          crowded_(crowded_cpus(cpu_request, usable)) {
+          overloaded_(overloaded_cpus(cpu_request, usable)) {
         for (const Load& rank : cpu_request.earlier) held_.add(rank.cpus);
     }
 
-    CoreRun look_at(const RangeSet& core) const {
+    CoreRun classify(const RangeSet& core) const {
         if (!overlap(core, usable_)) return {1, CoreUse::forbidden};
         CoreRun run{1, CoreUse::used};
         RangeSet unbound;
@@ -61,7 +61,7 @@ public:
             if (overlap(ranks_[rank].cpus, core)) run.local_ranks.add(rank);
         }
         if (run.local_ranks.size() + (overlap(core, held_) ? 1 : 0) > 1) run.use = CoreUse::shared;
-        if (overlap(core, crowded_)) run.use = CoreUse::overloaded;
+        if (overlap(core, overloaded_)) run.use = CoreUse::overloaded;
         // Unbound ranks may run anywhere; they are shown where the kernel will find room for them.
         if (run.local_ranks.empty()) run.local_ranks = unbound;
         if (run.local_ranks.empty()) run.use = overlap(core, held_) ? CoreUse::other_job : CoreUse::idle;
@@ -72,7 +72,7 @@ private:
     const std::vector<Load>& ranks_;
     const RangeSet& usable_;
     RangeSet held_;
-    RangeSet crowded_;
+    RangeSet overloaded_;
 };
 
 MapSection section_at(const Topology& host, const Domain& core) {
@@ -90,7 +90,7 @@ MapSection section_at(const Topology& host, const Domain& core) {
 HostMap map_host(const Topology& host, const CpuRequest& cpu_request, const RangeSet& usable,
                  const RangeSet& claimed) {
     HostMap map{.summary = summarise_host(host, cpu_request, usable)};
-    const CoreSurvey survey(cpu_request, usable, claimed);
+    const CoreClassifier classifier(cpu_request, usable, claimed);
     for (const Domain& core : host.at(Level::core)) {
         MapSection section = section_at(host, core);
         if (map.sections.empty() || map.sections.back().package != section.package ||
@@ -98,7 +98,7 @@ HostMap map_host(const Topology& host, const CpuRequest& cpu_request, const Rang
             map.sections.push_back(std::move(section));
         }
         std::vector<CoreRun>& runs = map.sections.back().runs;
-        CoreRun run = survey.look_at(core.cpus);
+        CoreRun run = classifier.classify(core.cpus);
         if (!runs.empty() && runs.back().use == run.use && runs.back().local_ranks == run.local_ranks) {
             ++runs.back().cores;
         } else {

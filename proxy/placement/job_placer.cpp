@@ -24,22 +24,22 @@ std::optional<GpuRequest> gpu_request_of(const PlacementRequest& request) {
 
 class JobPlacer {
 public:
-    JobPlacer(LocalJob& job, const Host& host, const HeldResources& holdings)
+    JobPlacer(LocalJob& job, const Host& host, const HeldResources& held_resources)
         : job_(job),
           request_(job.plan.placement),
           rule_(parse_binding(host.binding.empty() ? request_.bind_to : host.binding, request_.map_by)),
           memory_(request_.membind),
           is_launch_host_(host.is_local),
-          placed_(job.ranks.size()),
+          resources_(job.ranks.size()),
           report_{.job = job.plan.id} {
-        for (const auto& [rank, holding] : holdings) {
-            cpu_request_.earlier.push_back(holding.load);
-            gpus_in_use_.insert(gpus_in_use_.end(), holding.gpus.devices.begin(), holding.gpus.devices.end());
+        for (const auto& [rank, held] : held_resources) {
+            cpu_request_.earlier.push_back(held.load);
+            gpus_in_use_.insert(gpus_in_use_.end(), held.gpus.devices.begin(), held.gpus.devices.end());
         }
     }
 
-    PlacementReport place(HeldResources& holdings) {
-        survey_host();
+    PlacementReport place(HeldResources& held_resources) {
+        read_host();
         count_threads();
         if (binds()) bind();
         check_cpus();
@@ -48,8 +48,8 @@ public:
         if (request_.print_masks || request_.report_bindings) list_bindings();
         if (request_.show_map) draw_map();
         for (const LocalRank& rank : job_.ranks) {
-            placed_[rank.local_index].load = cpu_request_.ranks[rank.local_index];
-            holdings[&rank] = std::move(placed_[rank.local_index]);
+            resources_[rank.local_index].load = cpu_request_.ranks[rank.local_index];
+            held_resources[&rank] = std::move(resources_[rank.local_index]);
         }
         return std::move(report_);
     }
@@ -82,7 +82,7 @@ private:
         return std::nullopt;
     }
 
-    void survey_host() {
+    void read_host() {
         const std::optional<Detail> detail = needed_detail();
         if (detail) host_ = host_topology(*detail);
         capacity_.cpus = host_.is_this_machine ? inherited_mask() : host_.cpus;
@@ -103,17 +103,17 @@ private:
 
     Threads threads_of_app(std::uint32_t app) {
         std::optional<std::uint32_t> asked = openmp_threads(job_.apps[app].environment);
-        const bool is_schedulers =
+        const bool is_set_by_scheduler =
             request_.scheduler_set_threads && !job_.plan.apps[app].variables.has("OMP_NUM_THREADS");
-        if (asked && is_schedulers && !app_links_openmp(app)) asked.reset();
+        if (asked && is_set_by_scheduler && !app_links_openmp(app)) asked.reset();
         return threads_per_rank(request_, asked);
     }
 
     void count_threads() {
         for (const LocalRank& rank : job_.ranks) {
-            const bool is_like_last = rank.local_index > 0 && job_.ranks[rank.local_index - 1].app == rank.app;
+            const bool has_same_app = rank.local_index > 0 && job_.ranks[rank.local_index - 1].app == rank.app;
             cpu_request_.ranks.push_back(
-                {.threads = is_like_last ? cpu_request_.ranks.back().threads : threads_of_app(rank.app)});
+                {.threads = has_same_app ? cpu_request_.ranks.back().threads : threads_of_app(rank.app)});
         }
     }
 
@@ -142,7 +142,7 @@ private:
         report_.notices = std::move(bindings.notices);
         if (const auto notice = memory_.notice()) report_.notices.push_back(*notice);
 
-        RangeSet ours;
+        RangeSet already_claimed;
         for (LocalRank& rank : job_.ranks) {
             const RangeSet& cpus = bindings.cpus[rank.local_index];
             cpu_request_.ranks[rank.local_index].cpus = cpus;
@@ -150,8 +150,9 @@ private:
             if (!host_.is_this_machine) continue;
             rank.cpus = cpus;
             rank.memory_policy = policy;
-            if (bindings.holds_cpus) placed_[rank.local_index].claims = claims.claim(without(cpus, ours));
-            ours.add(cpus);
+            if (bindings.holds_cpus)
+                resources_[rank.local_index].claims = claims.claim(without(cpus, already_claimed));
+            already_claimed.add(cpus);
         }
     }
 
@@ -171,12 +172,12 @@ private:
         return cpu_request;
     }
 
-    Wording wording() const {
-        Wording words{.ranks_option = job_.ranks.size() == job_.plan.size() ? "-n" : "-ppn"};
-        if (job_.plan.parent) words.ranks_option.clear();
-        if (host_.is_this_machine) words.mask_source = source_of_mask(capacity_.cpus);
-        if (!request_.cpu_set.empty()) words.mask_source = "--cpu-set";
-        return words;
+    MessageContext message_context() const {
+        MessageContext context{.ranks_option = job_.ranks.size() == job_.plan.size() ? "-n" : "-ppn"};
+        if (job_.plan.parent) context.ranks_option.clear();
+        if (host_.is_this_machine) context.mask_source = source_of_mask(capacity_.cpus);
+        if (!request_.cpu_set.empty()) context.mask_source = "--cpu-set";
+        return context;
     }
 
     void check_cpus() {
@@ -184,10 +185,11 @@ private:
         if (!find_oversubscription(with_openmp_default([](std::uint32_t /*app*/) { return true; }), capacity_))
             return;
         cpu_request_ = with_openmp_default([&](std::uint32_t app) { return app_links_openmp(app); });
-        const std::optional<Oversubscription> excess = find_oversubscription(cpu_request_, capacity_);
-        if (!excess) return;
+        const std::optional<Oversubscription> oversubscription = find_oversubscription(cpu_request_, capacity_);
+        if (!oversubscription) return;
         job_.oversubscribed = true;
-        if (request_.oversubscribe != Oversubscribe::allow) report_.cpu_shortage = describe(*excess, wording());
+        if (request_.oversubscribe != Oversubscribe::allow)
+            report_.cpu_shortage = describe(*oversubscription, message_context());
     }
 
     void check_gpu_lists() {
@@ -204,12 +206,12 @@ private:
     }
 
     void assign_gpus(const GpuRequest& gpus) {
-        std::vector<GpuRank> takers;
+        std::vector<GpuRank> gpu_ranks;
         for (const LocalRank& rank : job_.ranks)
-            takers.push_back({&environment_of(rank), cpu_request_.ranks[rank.local_index].cpus});
-        GpuShares shares = share_gpus(gpus, takers, host_.gpus, gpus_in_use_);
-        for (std::size_t index = 0; index < placed_.size(); ++index)
-            placed_[index].gpus = std::move(shares.ranks[index]);
+            gpu_ranks.push_back({&environment_of(rank), cpu_request_.ranks[rank.local_index].cpus});
+        GpuShares shares = share_gpus(gpus, gpu_ranks, host_.gpus, gpus_in_use_);
+        for (std::size_t index = 0; index < resources_.size(); ++index)
+            resources_[index].gpus = std::move(shares.ranks[index]);
         if (request_.oversubscribe != Oversubscribe::allow) report_.gpu_shortage = shares.shortage;
     }
 
@@ -219,14 +221,14 @@ private:
             const RangeSet& cpus = cpu_request_.ranks[rank.local_index].cpus;
             report_.bindings.push_back({rank.id, cpus, host_.numbers_of(Level::package, cpus),
                                         host_.numbers_of(Level::core, cpus),
-                                        join(placed_[rank.local_index].gpus.devices, ",")});
+                                        join(resources_[rank.local_index].gpus.devices, ",")});
         }
     }
 
     void draw_map() {
         HostMap map = map_host(host_, cpu_request_, capacity_.cpus, claimed_);
         if (gpu_request_of(request_).value_or(GpuRequest()).per_rank > 0) {
-            for (const RankResources& rank : placed_) map.gpus.push_back(join(rank.gpus.devices, ","));
+            for (const RankResources& rank : resources_) map.gpus.push_back(join(rank.gpus.devices, ","));
         }
         report_.map = std::move(map);
     }
@@ -244,14 +246,14 @@ private:
     std::map<std::uint32_t, bool> links_openmp_;  ///< by app
 
     CpuRequest cpu_request_;
-    std::vector<RankResources> placed_;
+    std::vector<RankResources> resources_;
     PlacementReport report_;
 };
 
 }  // namespace
 
-PlacementReport place_job(LocalJob& job, const Host& host, HeldResources& holdings) {
-    return JobPlacer(job, host, holdings).place(holdings);
+PlacementReport place_job(LocalJob& job, const Host& host, HeldResources& held_resources) {
+    return JobPlacer(job, host, held_resources).place(held_resources);
 }
 
 }  // namespace iolaus::placement

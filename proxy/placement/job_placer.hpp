@@ -18,6 +18,6 @@ struct RankResources {
 using HeldResources = std::map<const LocalRank*, RankResources>;
 
 /// Fills in the job's placement, and adds its ranks to `holdings`. Throws Error.
-PlacementReport place_job(LocalJob& job, const Host& host, HeldResources& holdings);
+PlacementReport place_job(LocalJob& job, const Host& host, HeldResources& held_resources);
 
 }  // namespace iolaus::placement

@@ -19,23 +19,24 @@ public:
 
 private:
     bool match_one(const RangeSet& cpus, RangeSet& tried) {
-        if (const RangeSet vacant = without(cpus, taken_); !vacant.empty()) {
-            taken_.add(vacant.front());
-            sitters_[vacant.front()] = &cpus;
+        if (const RangeSet free_cpus = without(cpus, taken_); !free_cpus.empty()) {
+            taken_.add(free_cpus.front());
+            allowed_cpus_of_occupant_[free_cpus.front()] = &cpus;
             return true;
         }
         const RangeSet untried = without(cpus, tried);
         tried.add(untried);
         for (const std::uint32_t cpu : untried.members()) {
-            if (!match_one(*sitters_[cpu], tried)) continue;
-            sitters_[cpu] = &cpus;
+            if (!match_one(*allowed_cpus_of_occupant_[cpu], tried)) continue;
+            allowed_cpus_of_occupant_[cpu] = &cpus;
             return true;
         }
         return false;
     }
 
     RangeSet taken_;
-    std::map<std::uint32_t, const RangeSet*> sitters_;  ///< for each CPU, where else its thread may run
+    std::map<std::uint32_t, const RangeSet*>
+        allowed_cpus_of_occupant_;  ///< for each CPU, where else its thread may run
 };
 
 std::uint64_t total_threads(const std::vector<Load>& ranks) {
@@ -47,49 +48,51 @@ std::uint64_t total_threads(const std::vector<Load>& ranks) {
 /// The CPUs that this job's bindings share without the user having meant it.
 RangeSet overlapping_cpus(const CpuRequest& cpu_request) {
     RangeSet bound;
-    RangeSet twice;
-    std::vector<const RangeSet*> pools;
+    RangeSet shared;
+    std::vector<const RangeSet*> distinct_sets;
     const auto add = [&](const RangeSet& cpus) {
-        const auto is_same = [&](const RangeSet* pool) { return *pool == cpus; };
-        if (cpu_request.sharing == Sharing::equal_sets && std::any_of(pools.begin(), pools.end(), is_same))
+        const auto is_same = [&](const RangeSet* other) { return *other == cpus; };
+        if (cpu_request.sharing == Sharing::equal_sets &&
+            std::any_of(distinct_sets.begin(), distinct_sets.end(), is_same))
             return;
-        pools.push_back(&cpus);
-        twice.add(bound.intersection(cpus));
+        distinct_sets.push_back(&cpus);
+        shared.add(bound.intersection(cpus));
         bound.add(cpus);
     };
     for (const Load& rank : cpu_request.earlier) add(rank.cpus);
-    twice = {};  // what earlier jobs share among themselves is not this job's doing
+    shared = {};  // what earlier jobs share among themselves is not this job's doing
     for (const Load& rank : cpu_request.ranks) add(rank.cpus);
-    return twice;
+    return shared;
 }
 
 template <typename Test>
-Oversubscription with_ranks(Oversubscription excess, const CpuRequest& cpu_request, Test is_involved) {
+Oversubscription with_ranks(Oversubscription oversubscription, const CpuRequest& cpu_request,
+                            Test is_involved) {
     for (const Load& rank : cpu_request.ranks) {
-        if (is_involved(rank)) ++excess.ranks[rank.threads];
+        if (is_involved(rank)) ++oversubscription.ranks[rank.threads];
     }
     for (const Load& rank : cpu_request.earlier) {
         if (!is_involved(rank)) continue;
-        ++excess.earlier_ranks;
-        excess.earlier_threads += rank.threads.count;
+        ++oversubscription.earlier_ranks;
+        oversubscription.earlier_threads += rank.threads.count;
     }
-    return excess;
+    return oversubscription;
 }
 
 std::optional<Oversubscription> find_on_host(const CpuRequest& cpu_request, const CpuCapacity& capacity) {
-    Oversubscription excess{.limit = Oversubscription::Limit::cpus,
-                            .capacity = static_cast<double>(capacity.cpus.size())};
-    if (capacity.quota && *capacity.quota < excess.capacity)
-        excess = {.limit = Oversubscription::Limit::quota, .capacity = *capacity.quota};
+    Oversubscription oversubscription{.limit = Oversubscription::Limit::cpus,
+                                      .capacity = static_cast<double>(capacity.cpus.size())};
+    if (capacity.quota && *capacity.quota < oversubscription.capacity)
+        oversubscription = {.limit = Oversubscription::Limit::quota, .capacity = *capacity.quota};
     const auto threads =
         static_cast<double>(total_threads(cpu_request.ranks) + total_threads(cpu_request.earlier));
     // A lone thread competes with nobody, however small the quota.
-    if (threads <= std::max(excess.capacity, 1.0)) return std::nullopt;
-    return with_ranks(excess, cpu_request, [](const Load& /*rank*/) { return true; });
+    if (threads <= std::max(oversubscription.capacity, 1.0)) return std::nullopt;
+    return with_ranks(oversubscription, cpu_request, [](const Load& /*rank*/) { return true; });
 }
 
 std::optional<Oversubscription> find_in_bindings(const CpuRequest& cpu_request, const RangeSet& usable) {
-    if (const RangeSet cpus = crowded_cpus(cpu_request, usable); !cpus.empty()) {
+    if (const RangeSet cpus = overloaded_cpus(cpu_request, usable); !cpus.empty()) {
         return with_ranks(
             {Oversubscription::Limit::binding, static_cast<double>(cpus.size()), cpus}, cpu_request,
             [&](const Load& rank) { return !rank.cpus.empty() && without(rank.cpus, cpus).empty(); });
@@ -105,24 +108,24 @@ std::optional<Oversubscription> find_in_bindings(const CpuRequest& cpu_request, 
 
 std::optional<Oversubscription> find_oversubscription(const CpuRequest& cpu_request,
                                                       const CpuCapacity& capacity) {
-    if (auto excess = find_on_host(cpu_request, capacity)) return excess;
+    if (auto oversubscription = find_on_host(cpu_request, capacity)) return oversubscription;
     const auto is_bound = [](const Load& rank) { return !rank.cpus.empty(); };
     if (std::none_of(cpu_request.ranks.begin(), cpu_request.ranks.end(), is_bound)) return std::nullopt;
     return find_in_bindings(cpu_request, capacity.cpus);
 }
 
-RangeSet crowded_cpus(const CpuRequest& cpu_request, const RangeSet& usable) {
+RangeSet overloaded_cpus(const CpuRequest& cpu_request, const RangeSet& usable) {
     CpuMatching matching;
     const auto cpus_of = [&](const Load& rank) -> const RangeSet& {
         return rank.cpus.empty() ? usable : rank.cpus;
     };
     for (const Load& rank : cpu_request.earlier) matching.match(cpus_of(rank), rank.threads.count);
-    RangeSet crowded;
+    RangeSet overloaded;
     for (const Load& rank : cpu_request.ranks) {
-        if (!without(cpus_of(rank), crowded).empty())
-            crowded.add(matching.match(cpus_of(rank), rank.threads.count));
+        if (!without(cpus_of(rank), overloaded).empty())
+            overloaded.add(matching.match(cpus_of(rank), rank.threads.count));
     }
-    return crowded;
+    return overloaded;
 }
 
 }  // namespace iolaus::placement

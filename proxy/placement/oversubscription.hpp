@@ -38,14 +38,14 @@ std::optional<Oversubscription> find_oversubscription(const CpuRequest& cpu_requ
                                                       const CpuCapacity& capacity);
 
 /// The CPUs on which threads must take turns, however the kernel arranges them.
-RangeSet crowded_cpus(const CpuRequest& cpu_request, const RangeSet& usable);
+RangeSet overloaded_cpus(const CpuRequest& cpu_request, const RangeSet& usable);
 
-struct Wording {
+struct MessageContext {
     std::string mask_source;  ///< what made the CPUs fewer than the host has, if anything did
     std::string ranks_option;  ///< "-n" or "-ppn"; empty for a spawned job
 };
 
-Shortage describe(const Oversubscription& excess, const Wording& wording);
+Shortage describe(const Oversubscription& oversubscription, const MessageContext& context);
 
 /// "16 ranks x 4 threads (OMP_NUM_THREADS) + 1 rank".
 std::string describe_ranks(const std::map<Threads, std::size_t>& ranks);

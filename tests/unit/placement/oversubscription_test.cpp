@@ -26,9 +26,9 @@ std::vector<Load> bound_to(std::initializer_list<const char*> lists, Threads thr
 }
 
 std::string verdict(const CpuRequest& cpu_request, const CpuCapacity& capacity) {
-    const std::optional<Oversubscription> excess = find_oversubscription(cpu_request, capacity);
-    if (!excess) return "fits";
-    const Shortage shortage = describe(*excess, {.ranks_option = "-ppn"});
+    const std::optional<Oversubscription> oversubscription = find_oversubscription(cpu_request, capacity);
+    if (!oversubscription) return "fits";
+    const Shortage shortage = describe(*oversubscription, {.ranks_option = "-ppn"});
     return shortage.arithmetic + " / " + shortage.remedy;
 }
 
