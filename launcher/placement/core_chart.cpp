@@ -28,9 +28,9 @@ constexpr std::array<CellStyle, 6> cell_styles = {{
     {"!", "1;31", "!", "more threads than CPUs"},
 }};
 
-/// Longer lists of ranks widen no cell; they give way to a count.
+/// A list of ranks that would need wider cells is replaced by their count.
 constexpr std::size_t max_cell_width = 12;
-/// Cells grow to this where that costs no row.
+/// Cells are widened to this if the chart then needs no more rows.
 constexpr std::size_t preferred_cell_width = 3;
 
 const CellStyle& style_of(CoreUse use) {
@@ -54,7 +54,7 @@ struct ChartRow {
     std::vector<CoreRun> runs;
 };
 
-/// Cuts the sections into rows of equal lengths, with at most `most_cores` each.
+/// Cuts the sections into rows of equal lengths, with at most `max_cores` each.
 std::vector<ChartRow> cut_into_rows(const std::vector<MapSection>& sections, std::size_t max_cores) {
     std::vector<ChartRow> rows;
     for (const MapSection& section : sections) {
@@ -117,7 +117,7 @@ private:
         return fmt::format("cores {}-{}", row.first_core, row.last_core);
     }
 
-    /// A whole section where it fits, else a power of two, which boxes are least likely to straddle.
+    /// A row holds a whole section if it fits, or else a power of two, which splits the fewest boxes.
     std::size_t cores_per_row(const std::vector<MapSection>& sections, std::size_t cell_width) const {
         constexpr std::string_view widest_label = "  package 10  cores 100-199  ";
         constexpr std::string_view numa_label = " numa 10";

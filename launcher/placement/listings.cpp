@@ -9,7 +9,7 @@
 namespace iolaus::placement {
 namespace {
 
-/// "0-7", or "0,4,...,28" for ranks that are dealt round the hosts.
+/// "0-7", or "0,4,...,28" for ranks that are assigned to hosts round-robin.
 std::string abridge_ranks(const std::vector<RankId>& ranks) {
     RangeSet set;
     for (const RankId rank : ranks) set.add(rank);

@@ -7,10 +7,10 @@ namespace iolaus::placement {
 
 using iolaus::affinity_of;
 
-/// Our own, which the kernel has already cut down to the cpuset and to the CPUs that are online. Throws Error.
+/// Returns our mask, which the kernel has already limited to the cpuset's online CPUs. Throws Error.
 RangeSet inherited_mask();
 
-/// "affinity mask" or "cpuset", whichever left only these CPUs; empty where they are all that the host has.
+/// Returns "affinity mask" or "cpuset", whichever restricts us to `mask`; empty if it has all the host's CPUs.
 std::string source_of_mask(const RangeSet& mask);
 
 }  // namespace iolaus::placement

@@ -1,5 +1,5 @@
-// The free cores are cut into pieces, as coarsely as the job allows. Each rank in turn narrows the best
-// pieces down to the least loaded memory domain that has room for it, and then to one cache.
+// The free CPUs are divided into units: whole cores if the job fits, else hardware threads. Each rank takes
+// the best units of the least loaded memory domain that can hold it, under one cache if possible.
 #include "proxy/placement/auto_binding.hpp"
 
 #include <algorithm>
@@ -15,16 +15,17 @@ enum class Granularity : std::uint8_t {
     hwthreads,
 };
 
-/// From the outside in. Ranks spread over the memory domains, and pack into the caches.
+/// The outermost level comes first. Ranks are spread over memory domains and packed into caches.
 constexpr std::array nested_levels = {Level::package, Level::numa, Level::l3, Level::l2};
 constexpr std::size_t memory_levels = 2;
 
 struct CpuUnit {
-    /// Less is better: a core's first thread before its second, then fast before slow, then whole before cut.
+    /// Lower values are used first: a core's first hardware thread, then fast cores, then cores that lie
+    /// wholly inside the affinity mask.
     using Preference = std::tuple<std::size_t, std::size_t, bool>;
 
     RangeSet cpus;
-    std::size_t capacity = 1;  ///< for threads
+    std::size_t capacity = 1;  ///< how many threads it holds
     Preference preference;
     std::array<std::size_t, nested_levels.size()> domains{};
     bool is_taken = false;
@@ -42,7 +43,7 @@ std::size_t index_of_first(const List& list, Test test) {
     return static_cast<std::size_t>(std::find_if(list.begin(), list.end(), test) - list.begin());
 }
 
-/// In topology order.
+/// Returns the units in topology order.
 std::vector<CpuUnit> free_units(const Topology& topology, const RangeSet& held, Granularity granularity) {
     std::vector<CpuUnit> units;
     for (const Domain& core : topology.at(Level::core)) {
@@ -81,7 +82,7 @@ public:
 
     std::size_t capacity() const { return capacity_of(free_); }
 
-    /// Empty where there is no room.
+    /// Returns nothing if the free units cannot hold the threads.
     UnitList take(std::size_t threads) {
         if (capacity() < threads) return {};
         UnitList candidates = most_preferred(threads);
@@ -97,7 +98,7 @@ public:
     }
 
 private:
-    /// How many of the first pieces it takes to hold the threads.
+    /// Returns how many units, from the first on, it takes to hold the threads.
     static std::size_t units_needed(const UnitList& candidates, std::size_t threads) {
         std::size_t count = 0;
         for (std::size_t capacity = 0; capacity < threads; ++count) capacity += candidates[count]->capacity;
@@ -111,15 +112,15 @@ private:
         return candidates;
     }
 
-    /// Keeps the pieces of one domain, unless none has room.
+    /// Keeps only the units of the best domain that can hold the threads. If none can, all are kept.
     void keep_best_domain(UnitList& candidates, std::size_t depth, std::size_t threads) {
         std::map<std::size_t, std::size_t> capacities;
         for (const CpuUnit* unit : candidates) capacities[unit->domains[depth]] += unit->capacity;
         std::erase_if(capacities, [&](const auto& entry) { return entry.second < threads; });
         if (capacities.empty()) return;
         const auto is_better = [&](const auto& one, const auto& other) {
-            if (depth >= memory_levels) return false;  // the first cache will do
-            // The less loaded, and then the roomier.
+            if (depth >= memory_levels) return false;  // Any cache will do.
+            // Prefer the lower load, then the larger capacity.
             return std::pair(load_[depth][one.first], other.second) <
                    std::pair(load_[depth][other.first], one.second);
         };
@@ -128,11 +129,11 @@ private:
     }
 
     UnitList free_;  ///< the best first
-    std::array<std::map<std::size_t, std::size_t>, memory_levels> load_;  ///< pieces taken, by level and domain
+    std::array<std::map<std::size_t, std::size_t>, memory_levels> load_;  ///< units taken
 };
 
 using ThreadCounts = std::vector<std::optional<std::uint32_t>>;
-/// The widest ranks come first, while domains still have room for them.
+/// Ranks with the most threads come first, while a domain can still hold them.
 using RanksByThreads = std::map<std::size_t, std::vector<std::size_t>, std::greater<>>;
 
 RanksByThreads group_by_threads(const ThreadCounts& threads, std::size_t capacity) {
@@ -155,7 +156,8 @@ std::optional<std::vector<RangeSet>> assign_units(std::vector<CpuUnit> units, co
             shares.push_back(assigner.take(thread_count));
             if (shares.back().empty()) return std::nullopt;
         }
-        std::sort(shares.begin(), shares.end());  // into topology order: neighbouring ranks talk most
+        // Neighbouring ranks communicate most, so they get their units in topology order.
+        std::sort(shares.begin(), shares.end());
         for (std::size_t i = 0; i < ranks.size(); ++i) {
             for (const CpuUnit* unit : shares[i]) bindings[ranks[i]].add(unit->cpus);
         }

@@ -7,8 +7,8 @@
 
 namespace iolaus::placement {
 
-/// CPUs of their own for ranks with these numbers of threads; an unknown number gets an even share.
-/// Cores with a `held` CPU are left alone. Nothing where there is no room.
+/// Gives each rank CPUs of its own for its threads, or an even share if their number is unknown.
+/// Cores with a `held` CPU are not used. Returns nothing if the ranks do not fit.
 std::optional<std::vector<RangeSet>> bind_automatically(
     const Topology& topology, const RangeSet& held, const std::vector<std::optional<std::uint32_t>>& threads);
 

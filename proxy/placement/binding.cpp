@@ -15,7 +15,7 @@ Level slot_unit(const PlacementRequest& request) {
     return request.hwthreads_as_cpus ? Level::hwthread : Level::core;
 }
 
-/// The whole of `wanted`, or a refusal.
+/// Returns `wanted`. Throws Error unless all of it is usable.
 const RangeSet& require_usable(const RangeSet& wanted, const RangeSet& usable, RankId rank) {
     if (!without(wanted, usable).empty()) {
         fail("cannot bind rank {} to {}: the job may use only {}", rank, name_cpus(wanted), name_cpus(usable));
@@ -23,7 +23,7 @@ const RangeSet& require_usable(const RangeSet& wanted, const RangeSet& usable, R
     return wanted;
 }
 
-/// The usable part of some cores, or a refusal where one of them has none.
+/// Returns the usable CPUs of `wanted`. Throws Error if one of its cores has none.
 RangeSet usable_part(const Topology& host, Level unit, const RangeSet& wanted, const RangeSet& usable,
                      const std::string& source) {
     RangeSet part = wanted.intersection(usable);
@@ -111,7 +111,7 @@ private:
         try {
             cpus = bind_within(usable_.restricted_to(without(usable_.cpus, task_.busy)), rule);
         } catch (const Error&) {
-            // Too little is left for the rule. The ranks share, and the check for oversubscription says so.
+            // Too few CPUs are free. The ranks share CPUs, which the oversubscription check reports.
             return;
         }
     }

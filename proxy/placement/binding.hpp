@@ -6,9 +6,9 @@
 
 namespace iolaus::placement {
 
-/// Which overlaps between bindings the user must have meant.
+/// Which overlaps between bindings are intended, and so are not reported.
 enum class Sharing : std::uint8_t {
-    none,  ///< ranks were to have cores of their own
+    none,  ///< each rank should have its own cores
     equal_sets,  ///< ranks may have a socket or a listed set in common, but not just a part of it
     any,
 };
@@ -19,18 +19,18 @@ struct BindingTask {
     std::vector<std::optional<std::uint32_t>> threads;  ///< of each rank, where known
     bool is_spawned = false;
     RangeSet usable;
-    RangeSet busy;  ///< with the bound ranks of earlier jobs
-    RangeSet claimed;  ///< by other launches
+    RangeSet busy;  ///< CPUs that running ranks of this launch are bound to
+    RangeSet claimed;  ///< CPUs that other launches hold
 };
 
 struct Bindings {
     std::vector<RangeSet> cpus;  ///< of each rank; empty: unbound
     Sharing sharing = Sharing::any;
-    bool holds_cpus = true;  ///< against other launches; not so for sockets and the like
+    bool holds_cpus = true;  ///< whether to claim the CPUs; a binding to a socket or cache does not
     std::vector<std::string> notices;
 };
 
-/// The CPUs of `mask` that --cpu-set leaves. Throws Error.
+/// Returns the CPUs of `mask` that --cpu-set allows. Throws Error.
 RangeSet usable_cpus(const Topology& host, const RangeSet& mask, const PlacementRequest& request);
 
 /// Throws Error.

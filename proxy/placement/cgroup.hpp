@@ -23,14 +23,14 @@ class Cgroups {
 public:
     /// `root` goes before every path, so that tests can build a tree.
     explicit Cgroups(std::string root);
-    /// Read once, for all who ask.
+    /// It is read on first use.
     static const Cgroups& of_this_process();
 
     const std::string& root() const { return root_; }
     /// For a controller such as "cpu" or "memory". It has no directories where that is not mounted.
     CgroupHierarchy hierarchy(std::string_view controller) const;
 
-    /// Those that are set, on our cgroup and its ancestors.
+    /// Returns the quotas that are set on our cgroup and its ancestors.
     std::vector<CpuQuota> cpu_quotas() const;
     std::optional<double> tightest_cpu_quota() const;
     /// How many CPUs our cpuset has, where that can be read.

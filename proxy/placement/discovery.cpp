@@ -38,7 +38,7 @@ void load_hwloc(hwloc_topology_t hwloc, Detail detail) {
     if (IOLAUS_HWLOC(topology_load)(hwloc) != 0) fail_errno("hwloc cannot read the topology");
 }
 
-/// Each CPU is in one domain at most: high-bandwidth or far memory is no further place for ranks.
+/// Puts each CPU in at most one domain, so NUMA nodes of high-bandwidth or far memory are left out.
 std::vector<Domain> read_level(hwloc_topology_t hwloc, hwloc_obj_type_t type) {
     std::vector<Domain> domains;
     RangeSet seen;

@@ -1,4 +1,4 @@
-// Asking hwloc what the host is made of. Nothing else in placement calls it.
+// Reading the host's topology with hwloc.
 #pragma once
 
 #include <memory>
@@ -9,12 +9,12 @@ struct hwloc_topology;
 
 namespace iolaus::placement {
 
-/// How far to look. Each step costs several times the one before.
+/// How much to read. Each level takes several times as long as the one before.
 enum class Detail : std::uint8_t { cpus, devices, gpus };
 
 class Discovery {
 public:
-    /// Looks at this machine, or at what hwloc's own variables describe. Throws Error.
+    /// Reads this machine, or the one that hwloc's own variables describe. Throws Error.
     explicit Discovery(Detail detail);
 
     Detail detail() const { return detail_; }

@@ -12,7 +12,7 @@
 namespace iolaus::placement {
 namespace {
 
-/// Up to `count` items; fewer where the file ends or cannot be read.
+/// Reads `count` items, or fewer if the file ends or cannot be read.
 template <typename Item>
 std::vector<Item> read_elf_items(const Fd& file, std::uint64_t offset, std::size_t count) {
     constexpr std::size_t max_items = 4096;
@@ -24,7 +24,7 @@ std::vector<Item> read_elf_items(const Fd& file, std::uint64_t offset, std::size
     return items;
 }
 
-/// In small blocks, as most names are short and every launch reads some.
+/// Reads small blocks, as most names are short and every launch reads some.
 std::string read_elf_text(const Fd& file, std::uint64_t offset) {
     constexpr std::size_t block_size = 128;
     constexpr std::size_t max_length = 1 << 16;

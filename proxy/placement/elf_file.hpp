@@ -13,7 +13,7 @@ struct ElfNeeds {
     std::string runpath;
 };
 
-/// Nothing for a file that is missing, damaged, static, a script, or built for another word size.
+/// Returns nothing for a file that is missing, damaged, static, a script, or built for another word size.
 std::optional<ElfNeeds> read_elf_needs(const std::string& path);
 
 }  // namespace iolaus::placement

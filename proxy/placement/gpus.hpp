@@ -13,7 +13,7 @@ struct GpuRequest {
     bool counts_tiles = false;
 };
 
-/// One rank.
+/// What decides which GPUs one rank gets.
 struct GpuRank {
     const Environment* environment = nullptr;
     RangeSet cpus;  ///< empty: unbound

@@ -62,7 +62,7 @@ public:
         }
         if (run.local_ranks.size() + (overlap(core, held_) ? 1 : 0) > 1) run.use = CoreUse::shared;
         if (overlap(core, overloaded_)) run.use = CoreUse::overloaded;
-        // Unbound ranks may run anywhere; they are shown where the kernel will find room for them.
+        // Unbound ranks may run anywhere; they are shown on the cores that no rank is bound to.
         if (run.local_ranks.empty()) run.local_ranks = unbound;
         if (run.local_ranks.empty()) run.use = overlap(core, held_) ? CoreUse::other_job : CoreUse::idle;
         return run;

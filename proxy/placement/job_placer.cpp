@@ -62,7 +62,7 @@ private:
 
     const Environment& environment_of(const LocalRank& rank) const { return job_.apps[rank.app].environment; }
 
-    /// Nothing where the job can do without the topology.
+    /// Returns nothing if the job does not need the topology.
     std::optional<Detail> needed_detail() const {
         if (const auto gpus = gpu_request_of(request_); gpus && gpus->per_rank > 0) {
             // A list can be shared out as it is, except Intel's, whose numbers may be tiles.
@@ -156,7 +156,7 @@ private:
         }
     }
 
-    /// The demand, if the programs that pass `is_openmp` start a thread for each CPU unless told otherwise.
+    /// Returns the request that results if OpenMP programs without a thread count start a thread for each CPU.
     template <typename Test>
     CpuRequest with_openmp_default(Test is_openmp) const {
         CpuRequest cpu_request = cpu_request_;
@@ -181,7 +181,7 @@ private:
     }
 
     void check_cpus() {
-        // Programs' files are read only where the worst that they could say would matter.
+        // Read the programs' files only if the job would be oversubscribed were they all to use OpenMP.
         if (!find_oversubscription(with_openmp_default([](std::uint32_t /*app*/) { return true; }), capacity_))
             return;
         cpu_request_ = with_openmp_default([&](std::uint32_t app) { return app_links_openmp(app); });
@@ -240,7 +240,7 @@ private:
     bool is_launch_host_;
     std::vector<std::string> gpus_in_use_;
 
-    Topology host_{.is_this_machine = true};  ///< blank unless the job needs it
+    Topology host_{.is_this_machine = true};  ///< empty unless the job needs it
     CpuCapacity capacity_;
     RangeSet claimed_;
     std::map<std::uint32_t, bool> links_openmp_;  ///< by app

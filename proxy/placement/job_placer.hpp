@@ -1,4 +1,4 @@
-// Placing one job on this host: gathers the facts that the pure functions need, and no more of them.
+// Places one job on this host. It reads only what the job's options need, and does not use the event loop.
 #pragma once
 
 #include "proxy/local_job.hpp"
@@ -17,7 +17,7 @@ struct RankResources {
 
 using HeldResources = std::map<const LocalRank*, RankResources>;
 
-/// Fills in the job's placement, and adds its ranks to `holdings`. Throws Error.
+/// Fills in the job's placement, and adds its ranks to `held_resources`. Throws Error.
 PlacementReport place_job(LocalJob& job, const Host& host, HeldResources& held_resources);
 
 }  // namespace iolaus::placement

@@ -11,9 +11,9 @@ public:
     /// Throws Error on bad text.
     explicit MemoryBinding(std::string text);
 
-    /// Nothing for an unbound rank. Throws Error on a node that the host lacks.
+    /// Returns nothing for an unbound rank. Throws Error on a node that the host lacks.
     std::optional<MemoryPolicy> policy_for(const Topology& host, const RangeSet& cpus) const;
-    /// Where the policy differs from what was asked for.
+    /// Returns a message if the policy differs from the one that was asked for.
     std::optional<std::string> notice() const;
 
 private:

@@ -10,7 +10,7 @@ namespace {
 
 using CpusByObject = std::vector<RangeSet>;
 
-/// The CPUs near each device whose name has the prefix; or near the one that has the very name.
+/// Returns the CPUs near the device that `objects` names exactly, or else near each one with a prefix.
 CpusByObject near_named_devices(const Topology& topology, const Objects& objects, Device::Kind kind,
                                 std::initializer_list<std::string_view> prefixes) {
     CpusByObject found;
@@ -67,7 +67,7 @@ CpusByObject find_objects(const Topology& topology, const Objects& objects) {
     return found;
 }
 
-/// `count` objects from `first` on, wrapping round the machine.
+/// Returns the CPUs of `count` objects from `first` on. The first object follows the last.
 RangeSet consecutive(const CpusByObject& objects, std::size_t first, std::size_t count) {
     RangeSet cpus;
     for (std::size_t i = 0; i < std::min(count, objects.size()); ++i)
@@ -94,12 +94,12 @@ std::vector<ObjectCpu> in_topology_order(const Topology& topology, const CpusByO
     return order;
 }
 
-/// Consecutive map objects, which hand out a binding on each visit.
+/// The consecutive -map-by objects that one rank after another is bound within.
 class MapGroup {
 public:
     explicit MapGroup(std::vector<ObjectCpu> cpus) : cpus_(std::move(cpus)) {}
 
-    /// The next `count` bind objects of the group; where they would cover it anyway, always the first.
+    /// Returns the group's next `count` -bind-to objects, or its first ones if those cover the whole group.
     RangeSet next_binding(const CpusByObject& bind_objects, std::uint32_t count) {
         RangeSet cpus = consecutive(bind_objects, cpus_.front().object_index, count);
         if (cpus.size() >= cpus_.size()) return cpus;

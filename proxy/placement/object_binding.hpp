@@ -10,7 +10,7 @@ namespace iolaus::placement {
 std::vector<RangeSet> bind_to_objects(const Topology& topology, const ObjectBinding& rule, std::size_t ranks,
                                       std::uint32_t ranks_in_a_row);
 
-/// The same bindings, dealt to the ranks from each of the objects in turn.
+/// Reorders the bindings so that consecutive ranks lie in consecutive objects.
 std::vector<RangeSet> assign_round_robin(const Topology& topology, const Objects& objects,
                                          std::vector<RangeSet> bindings);
 

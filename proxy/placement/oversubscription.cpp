@@ -5,10 +5,10 @@
 namespace iolaus::placement {
 namespace {
 
-/// Gives each thread a CPU of its own, moving earlier threads aside where that helps: a bipartite matching.
+/// A bipartite matching of threads to CPUs. An earlier thread moves to another CPU if that frees one.
 class CpuMatching {
 public:
-    /// The CPUs that are too few for the rank and its rivals; empty where all its threads have a seat.
+    /// Returns the empty set if each thread gets a CPU, and otherwise the CPUs that have too many threads.
     RangeSet match(const RangeSet& cpus, std::uint32_t threads) {
         for (std::uint32_t thread = 0; thread < threads; ++thread) {
             RangeSet tried;
@@ -35,8 +35,7 @@ private:
     }
 
     RangeSet taken_;
-    std::map<std::uint32_t, const RangeSet*>
-        allowed_cpus_of_occupant_;  ///< for each CPU, where else its thread may run
+    std::map<std::uint32_t, const RangeSet*> allowed_cpus_of_occupant_;  ///< by CPU
 };
 
 std::uint64_t total_threads(const std::vector<Load>& ranks) {
@@ -45,7 +44,7 @@ std::uint64_t total_threads(const std::vector<Load>& ranks) {
     return total;
 }
 
-/// The CPUs that this job's bindings share without the user having meant it.
+/// Returns the CPUs on which this job's bindings overlap unintentionally.
 RangeSet overlapping_cpus(const CpuRequest& cpu_request) {
     RangeSet bound;
     RangeSet shared;
@@ -60,7 +59,7 @@ RangeSet overlapping_cpus(const CpuRequest& cpu_request) {
         bound.add(cpus);
     };
     for (const Load& rank : cpu_request.earlier) add(rank.cpus);
-    shared = {};  // what earlier jobs share among themselves is not this job's doing
+    shared = {};  // Overlaps among earlier jobs are not reported again.
     for (const Load& rank : cpu_request.ranks) add(rank.cpus);
     return shared;
 }
@@ -86,7 +85,7 @@ std::optional<Oversubscription> find_on_host(const CpuRequest& cpu_request, cons
         oversubscription = {.limit = Oversubscription::Limit::quota, .capacity = *capacity.quota};
     const auto threads =
         static_cast<double>(total_threads(cpu_request.ranks) + total_threads(cpu_request.earlier));
-    // A lone thread competes with nobody, however small the quota.
+    // A single thread is never oversubscribed, however small the quota.
     if (threads <= std::max(oversubscription.capacity, 1.0)) return std::nullopt;
     return with_ranks(oversubscription, cpu_request, [](const Load& /*rank*/) { return true; });
 }

@@ -7,7 +7,7 @@
 
 namespace iolaus::placement {
 
-/// One rank.
+/// The CPUs and threads of one rank.
 struct Load {
     RangeSet cpus;  ///< empty: unbound
     Threads threads;
@@ -28,8 +28,8 @@ struct Oversubscription {
     enum class Limit : std::uint8_t { cpus, quota, binding, overlap };
     Limit limit = Limit::cpus;
     double capacity = 0;
-    RangeSet cpus;  ///< where it is, for a binding or an overlap
-    std::map<Threads, std::size_t> ranks;  ///< how many of each kind
+    RangeSet cpus;  ///< the CPUs concerned, for a binding or an overlap
+    std::map<Threads, std::size_t> ranks;  ///< how many ranks have each thread count
     std::size_t earlier_ranks = 0;
     std::uint64_t earlier_threads = 0;
 };
@@ -37,11 +37,11 @@ struct Oversubscription {
 std::optional<Oversubscription> find_oversubscription(const CpuRequest& cpu_request,
                                                       const CpuCapacity& capacity);
 
-/// The CPUs on which threads must take turns, however the kernel arranges them.
+/// Returns the CPUs that have more threads than they can run, however the kernel places them.
 RangeSet overloaded_cpus(const CpuRequest& cpu_request, const RangeSet& usable);
 
 struct MessageContext {
-    std::string mask_source;  ///< what made the CPUs fewer than the host has, if anything did
+    std::string mask_source;  ///< what restricts the job to some of the host's CPUs, if anything does
     std::string ranks_option;  ///< "-n" or "-ppn"; empty for a spawned job
 };
 

@@ -1,4 +1,4 @@
-// An excess in words: the arithmetic, where each figure came from, and what would fit.
+// The oversubscription message: the counts, where each came from, and what would fit.
 #include <fmt/core.h>
 
 #include "base/text.hpp"

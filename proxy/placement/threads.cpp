@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::uint64_t unlimited = std::numeric_limits<std::uint32_t>::max();
 
-/// A number as OpenMP runtimes read it. One that is too large for us is `countless`.
+/// A number as OpenMP runtimes read it. One that is too large for us is `unlimited`.
 std::optional<std::uint64_t> openmp_number(std::string_view text) {
     text = trim(text);
     if (text.starts_with('+')) text.remove_prefix(1);

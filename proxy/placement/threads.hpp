@@ -19,10 +19,10 @@ struct Threads {
     }
 };
 
-/// What OMP_NUM_THREADS asks for, with nested levels multiplied. Nothing where a runtime would ignore it.
+/// What OMP_NUM_THREADS asks for, with nested levels multiplied. Unset if a runtime would ignore it.
 std::optional<std::uint32_t> openmp_threads(const Environment& environment);
 
-/// What a runtime starts on that many CPUs when it is not told.
+/// The threads that a runtime starts on that many CPUs if OMP_NUM_THREADS is unset.
 Threads default_openmp_threads(const Environment& environment, std::size_t cpus);
 
 Threads threads_per_rank(const PlacementRequest& request, std::optional<std::uint32_t> openmp_threads);

@@ -30,7 +30,7 @@ enum class Level : std::uint8_t {
 struct Domain {
     std::uint32_t number = 0;  ///< hwloc's logical index, as lstopo shows it
     RangeSet cpus;
-    bool is_whole = true;  ///< no restriction has taken CPUs from it
+    bool is_whole = true;  ///< false if restricted_to() removed some of its CPUs
 };
 
 struct MemoryNode {
@@ -38,7 +38,7 @@ struct MemoryNode {
     RangeSet near_cpus;
 };
 
-/// In the order of preference, where a host has several makes.
+/// In the order of preference, if a host has GPUs of several vendors.
 enum class GpuVendor : std::uint8_t { nvidia, amd, intel };
 
 struct Gpu {
@@ -72,7 +72,7 @@ struct Topology {
     const std::vector<Domain>& at(Level level) const;
     /// The numbers of the level's objects that hold any of the CPUs.
     RangeSet numbers_of(Level level, const RangeSet& some_cpus) const;
-    /// The same host, less all other CPUs and the objects that this leaves empty.
+    /// Returns a copy with only the allowed CPUs, and without the objects that have none of them.
     Topology restricted_to(const RangeSet& allowed) const;
 };
 
