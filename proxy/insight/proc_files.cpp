@@ -7,12 +7,12 @@
 #include <array>
 #include <cstring>
 
+#include "base/affinity.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/process_stat.hpp"
 #include "base/process_table.hpp"
 #include "base/text.hpp"
-#include "proxy/placement/affinity.hpp"
 
 namespace iolaus::insight {
 namespace {
@@ -36,7 +36,7 @@ Totals read_io(const std::string& directory) {
 }
 
 ThreadReading read_thread(pid_t id, const std::string& directory, const ProcessStat& stat) {
-    ThreadReading thread{.id = id, .state = stat.state, .cpus = placement::affinity_of(id)};
+    ThreadReading thread{.id = id, .state = stat.state, .cpus = affinity_of(id)};
     thread.times.disk = stat.disk_wait_seconds;
     const std::string text = read_file(directory + "/schedstat").value_or("");
     if (const auto nanoseconds = split(text, ' '); nanoseconds.size() >= 2) {

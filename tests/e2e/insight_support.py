@@ -16,7 +16,7 @@ IFF_UP = 1
 
 @contextlib.contextmanager
 def own_network():
-    """Hides other jobs and their claims on cores, which are abstract sockets. Yields false without the privilege."""
+    """Hides other jobs and their claims on cores, in a new network namespace. Yields false without the privilege."""
     libc = ctypes.CDLL(None)
     with open("/proc/thread-self/ns/net", "rb") as original:
         if libc.unshare(CLONE_NEWNET) != 0:
