@@ -43,7 +43,11 @@ Environment own_variables(const JobPlan& plan, const AppPlan& app, const Environ
     Environment environment;
     for (const auto& [name, value] : login) {
         if (belongs_to_another_job(name, plan.inherited)) continue;
-        const bool is_copy = !is_login && !is_gpu_list(name) && plan.inherited.get(name) == value;
+        // On the launch host, the step's own values can equal those of the batch script.
+        const bool is_the_steps =
+            starter == StarterKind::slurm && treatment_of(name, starter) == RemoteVariable::withheld;
+        const bool is_copy =
+            !is_login && !is_the_steps && !is_gpu_list(name) && plan.inherited.get(name) == value;
         if (!is_copy || is_inherited(name, app.inheritance)) environment.set(name, value);
     }
     return environment;

@@ -75,10 +75,16 @@ def test_an_exclusive_job_may_have_nodes_without_gpus(monkeypatch):
 
 def test_slurms_variables_are_the_ranks_own():
     write_program("show", "echo $SLURM_PROCID $SLURM_LOCALID $SLURM_NODEID $SLURM_NTASKS ${SLURM_NTASKS_PER_NODE--}")
-    write_program("job", "$L -ppn 2 ./show | sort; $L -n 2 -ppn 2 ./show | sort")
+    write_program(
+        "job",
+        """
+        $L -ppn 2 ./show | sort; $L -n 2 -ppn 2 ./show | sort
+        $L -ppn 1 -genvnone /bin/sh -c 'echo $SLURM_PROCID $SLURM_NODEID' | sort >filtered""",
+    )
     result = on_slurm(2, "salloc -Q -N2 --ntasks-per-node=3 $L -n 4 ./show | sort; batch -N2 --exclusive")
     assert result.out.splitlines() == ["0 0 0 6 3", "1 1 0 6 3", "2 2 0 6 3", "3 0 1 6 3"]
     assert text_of("out").splitlines() == ["0 0 0 4 -", "1 1 0 4 -", "2 0 1 4 -", "3 1 1 4 -", "0 0 0 -", "1 1 0 -"]
+    assert text_of("filtered") == "0 0\n1 1\n"
 
 
 @pytest.mark.parametrize("library", ["mpich5", "mvapich", "impi", "ompi4", "ompi5"])

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "tree/start/connect_back_server.hpp"
-#include "tree/start/srun_command.hpp"
 
 namespace iolaus::start {
 

@@ -68,7 +68,8 @@ void run_srun(StarterState& state, ConnectBackServer& server, bool assumes_gpus)
 }  // namespace
 
 void start_by_srun(StarterState& state, ConnectBackServer& server) {
-    run_srun(state, server, launch_host_has_slurm_gpus(state.environment));
+    // `state.environment` is meant for other hosts, and so lacks the variables about GPUs.
+    run_srun(state, server, launch_host_has_slurm_gpus(Environment::of_this_process()));
 }
 
 }  // namespace iolaus::start

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "tree/start/batch_starters.hpp"
 #include "tree/start/pbs_site.hpp"
+#include "tree/start/srun_command.hpp"
 
 namespace iolaus::start {
 namespace {
@@ -86,11 +87,24 @@ TEST(Srun, SpansTheComponentsOfAHeterogeneousJob) {
 
 TEST(Srun, KeepsOnlyTheVariablesThatFindTheJob) {
     std::vector<std::string> names;
-    for (const auto& [name, value] : srun_environment(
-             {{"SLURM_JOBID", "4"}, {"SLURM_EXACT", "1"}, {"SRUN_CPUS_PER_TASK", "2"}, {"X", ""}})) {
+    for (const auto& [name, value] : srun_environment({{"SLURM_JOBID", "4"},
+                                                       {"SLURM_EXACT", "1"},
+                                                       {"SRUN_CPUS_PER_TASK", "2"},
+                                                       {"SLURM_WORKING_CLUSTER", "b:h:1:2"},
+                                                       {"X", ""}})) {
         names.push_back(name);
     }
-    EXPECT_THAT(names, ElementsAre("SLURM_EXTERNAL_LAUNCHER", "SLURM_JOB_ID", "X"));
+    EXPECT_THAT(names, ElementsAre("SLURM_EXTERNAL_LAUNCHER", "SLURM_JOB_ID", "SLURM_WORKING_CLUSTER", "X"));
+}
+
+TEST(Srun, AsksForGpusOnlyInComponentsThatHaveThem) {
+    const auto line = [](const Environment& environment) {
+        return join(srun_command({.slurm_components = {{"b", 1}}}, {"a", "b"}, {"p"}, environment), " ");
+    };
+    EXPECT_THAT(line({{"SLURM_GPUS_HET_GROUP_1", "a100:2"}}),
+                testing::MatchesRegex(".*--quiet p : .*--gpus.* p"));
+    EXPECT_THAT(line({{"SLURM_GPUS_PER_TASK", "1"}}), testing::MatchesRegex(".*--gpus.* p : .*--quiet p"));
+    EXPECT_EQ(line({{"SLURM_GPUS", "0"}, {"SLURM_GPUS_PER_NODE", "a100:0"}}), line({}));
 }
 
 TEST(PbsNodes, FindsTheFirstLineByEitherSpelling) {
