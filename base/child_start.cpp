@@ -53,6 +53,7 @@ void allow_sibling_access(const ChildStart& start) {
 
 bool set_limits(const ChildStart& start) {
     set_helper_mark(0, start.spec.role != ChildRole::rank);
+    set_job_mark(start.spec.job_mark);
     return setrlimit(RLIMIT_NOFILE, &start.descriptor_limit) == 0;
 }
 
@@ -111,8 +112,9 @@ Step become_program(ChildStart& start) {
     if (!bind_cpus(start.cpus)) return Step::cpus;
     if (!bind_memory(start)) return Step::memory;
     if (!add_niceness(spec.nice)) return Step::nice;
+    release_signals(
+        spec.ignored_signals);  // from here on a file system may hang, and a signal must end the wait
     if (!spec.directory.empty() && chdir(spec.directory.c_str()) != 0) return Step::directory;
-    release_signals(spec.ignored_signals);
     syscall(SYS_execve, spec.program.c_str(), &start.arguments[1], start.variables.data());
     if (errno == ENOEXEC && is_script(spec.program.c_str())) {
         start.arguments[0] = const_cast<char*>("/bin/sh");

@@ -33,6 +33,9 @@ struct ChildStart {
     int error = 0;
 };
 
+/// Marks this process and its future descendants; see job_mark_of().
+void set_job_mark(std::uint32_t mark);
+
 /// Returns only on failure, with errno set. It only makes system calls, so the child may share our memory.
 Step become_program(ChildStart& start);
 /// Throws an Error that describes the failed step.

@@ -25,7 +25,11 @@ public:
 
     /// Returns once the program runs, else throws Error with the step that failed.
     pid_t spawn(const SpawnSpec& spec, OnExit on_exit);
-    /// For a child that was forked elsewhere.
+    /// The one call that a worker thread may make; see Spawner. Call watch() for the child in `before_reaping`.
+    void spawn_from_worker(const SpawnSpec& spec, std::atomic<pid_t>& pid) {
+        spawner_.spawn_from_worker(spec, pid);
+    }
+    /// For a child that was started elsewhere.
     void watch(pid_t pid, OnExit on_exit);
     /// The child is still reaped, but nobody is told.
     void forget(pid_t pid);

@@ -10,7 +10,9 @@ Guardian::Guardian(EventLoop& loop, Children& children, const GuardianTimes& tim
     : children_(children),
       times_(times),
       processes_(loop),
-      stopped_too_long_(loop, [this] { signal_proxy(SIGCONT); }) {}
+      stopped_too_long_(loop, [this] { signal_proxy(SIGCONT); }) {
+    become_subreaper();
+}
 
 void Guardian::guard(pid_t proxy, std::function<void(int)> done) {
     proxy_ = proxy;
@@ -25,6 +27,16 @@ void Guardian::guard(pid_t proxy, std::function<void(int)> done) {
 
 void Guardian::signal_proxy(int number) const {
     if (proxy_ != 0 && !wait_status_) kill(proxy_, number);
+}
+
+void Guardian::kill_proxy() {
+    if (proxy_ == 0 || wait_status_) return;
+    signal_proxy(SIGKILL);
+    // It may be in an uninterruptible sleep, so its exit is not waited for without limit.
+    children_.forget(proxy_);
+    wait_status_ = SIGKILL;
+    processes_.end(times_.kill_after);
+    check();
 }
 
 void Guardian::check() {

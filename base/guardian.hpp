@@ -21,6 +21,9 @@ public:
     void guard(pid_t proxy, std::function<void(int wait_status)> done);
     /// Does nothing once the proxy has exited.
     void signal_proxy(int number) const;
+    /// For a proxy that is stuck: kills it and ends the ranks.
+    void kill_proxy();
+    pid_t proxy_pid() const { return proxy_; }
 
 private:
     void check();

@@ -10,6 +10,7 @@ namespace iolaus {
 inline void keep_freed_memory() {
     // If these calls fail, forwarding is merely slower.
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_ARENA_MAX, 1);  // a second arena would reserve 128 MiB of address space
     mallopt(M_TRIM_THRESHOLD, 4 << 20);
 }
 

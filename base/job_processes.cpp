@@ -34,18 +34,18 @@ void become_subreaper() {
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) fail_errno("cannot become a subreaper");
 }
 
-JobProcesses::JobProcesses(EventLoop& loop)
-    : stray_search_(loop, [this] { signal_strays(SIGTERM, terminated_groups_); }),
-      escalation_(loop, [this] { escalate(); }) {
-    become_subreaper();
-}
+JobProcesses::JobProcesses(EventLoop& loop, Filter belongs)
+    : belongs_(std::move(belongs)),
+      stray_search_(loop, [this] { signal_strays(SIGTERM, terminated_groups_); }),
+      escalation_(loop, [this] { escalate(); }) {}
 
 void JobProcesses::spare_present_children() {
     for (const Process& child : children()) spared_.insert(child.pid);
 }
 
 bool JobProcesses::is_spared(const Process& process) const {
-    return spared_.contains(process.pid) || is_helper(process.pid);
+    return spared_.contains(process.pid) || is_helper(process.pid) ||
+           (belongs_ && process.parent == getpid() && !belongs_(process));
 }
 
 std::vector<Process> JobProcesses::list() const {
@@ -71,6 +71,13 @@ void JobProcesses::end(Duration grace, const std::set<pid_t>& groups) {
         escalation_.start(grace);
     }
     if (stage_ == Stage::terminated && grace == Duration::zero()) escalate();
+}
+
+void JobProcesses::kill_after(Duration grace, const std::set<pid_t>& groups) {
+    if (stage_ != Stage::running) return;
+    stage_ = Stage::terminated;
+    groups_ = groups;
+    escalation_.start(grace);
 }
 
 bool JobProcesses::all_gone() {

@@ -18,8 +18,11 @@ void become_subreaper();
 /// All the descendants of this process, but for helpers and proxies.
 class JobProcesses {
 public:
-    /// Makes this process a subreaper.
-    explicit JobProcesses(EventLoop& loop);
+    using Filter = std::function<bool(const Process&)>;
+
+    /// With `belongs`, only the children that it accepts count, with their descendants.
+    /// The caller must be a subreaper.
+    explicit JobProcesses(EventLoop& loop, Filter belongs = {});
 
     /// They are the caller's, as the tee of `mpiexec ... > >(tee log)` is.
     void spare_present_children();
@@ -30,6 +33,8 @@ public:
     /// Sends SIGTERM now and SIGKILL after `grace`; a second call can only hasten that.
     /// `groups` are process groups of the job, which a single signal reaches with no race against fork.
     void end(Duration grace, const std::set<pid_t>& groups = {});
+    /// The same for processes that have had their SIGTERM.
+    void kill_after(Duration grace, const std::set<pid_t>& groups);
     /// Call it after children are reaped. Once it is true, end() has done all that can be done.
     bool all_gone();
     /// A process group is no longer known to be the job's.
@@ -46,6 +51,7 @@ private:
     void signal_groups(int number);
     void escalate();
 
+    Filter belongs_;
     std::set<pid_t> spared_;
     std::set<pid_t> groups_;
     std::set<pid_t> terminated_groups_;

@@ -31,7 +31,7 @@ private:
     std::function<void(std::string_view)> write_;
 };
 
-std::unique_ptr<spdlog::logger> tracer;
+thread_local std::unique_ptr<spdlog::logger> tracer;
 
 }  // namespace
 

@@ -8,13 +8,12 @@
 
 namespace iolaus {
 
-/// From now on, each trace line goes to `write`, stamped with the time and `name`.
+/// From now on, each trace line of this thread goes to `write`, stamped with the time and `name`.
 void start_tracing(const std::string& name, std::function<void(std::string_view)> write);
 void stop_tracing();
 bool tracing();
 void trace_line(std::string_view text);
 
-/// For the main thread only.
 template <typename... Args>
 void trace(fmt::format_string<Args...> text, Args&&... args) {
     if (tracing()) trace_line(fmt::format(text, std::forward<Args>(args)...));

@@ -120,6 +120,7 @@ SignalWatch::SignalWatch(EventLoop& loop, SignalSet watched, std::function<void(
 void SignalWatch::read_signals() {
     signalfd_siginfo info{};
     if (read(fd_.get(), &info, sizeof info) == sizeof info) {
+        came_from_kernel_ = info.ssi_code == SI_KERNEL;
         on_signal_(static_cast<int>(info.ssi_signo));
     } else if (errno != EAGAIN && errno != EINTR) {
         fail_errno("cannot read signals");

@@ -48,10 +48,14 @@ class SignalWatch {
 public:
     SignalWatch(EventLoop& loop, SignalSet watched, std::function<void(int)> on_signal);
 
+    /// Whether the signal being handled came from the kernel, as a terminal's does, and not from a process.
+    bool came_from_kernel() const { return came_from_kernel_; }
+
 private:
     void read_signals();
 
     std::function<void(int)> on_signal_;
+    bool came_from_kernel_ = false;
     Fd fd_;
     Watch watch_;
 };

@@ -26,17 +26,20 @@ using child_start::Step;
 // A helper is marked by this value of RLIMIT_LOCKS, which Linux has not enforced since 2.4. A limit survives
 // fork, exec, setsid and a new environment, all of which happen when ssh becomes a master daemon.
 constexpr rlim_t helper_mark = 0x101a05;
+// A job's mark is added to this value of the same limit.
+constexpr rlim_t job_mark_base = rlim_t{1} << 40;
 
-pid_t clone_child(ChildStart& start) {
+pid_t clone_child(ChildStart& start, std::atomic<pid_t>& pid) {
     const auto run_child = [](void* argument) {
         auto& shared = *static_cast<ChildStart*>(argument);
         shared.failed = become_program(shared);
         shared.error = errno;
         return exit_status::not_found;
     };
-    alignas(16) static std::array<char, 64 << 10> stack;
-    const int flags = CLONE_VM | CLONE_VFORK | (start.shares_descriptors ? CLONE_FILES : 0) | SIGCHLD;
-    return clone_vm(run_child, stack.data() + stack.size(), flags, &start);
+    alignas(16) std::array<char, 32 << 10> stack;
+    const int flags = CLONE_VM | CLONE_VFORK | CLONE_PARENT_SETTID | SIGCHLD;
+    return clone_vm(run_child, stack.data() + stack.size(),
+                    flags | (start.shares_descriptors ? CLONE_FILES : 0), &start, &pid);
 }
 
 pid_t fork_child(ChildStart& start) {
@@ -66,13 +69,29 @@ void set_helper_mark(pid_t pid, bool marked) {
     prlimit(pid, RLIMIT_LOCKS, &locks, nullptr);  // under a lower hard limit, nothing is marked
 }
 
+std::uint32_t job_mark_of(pid_t pid) {
+    rlimit locks{};
+    const bool is_marked =
+        prlimit(pid, RLIMIT_LOCKS, nullptr, &locks) == 0 && locks.rlim_cur - job_mark_base <= UINT32_MAX;
+    return is_marked ? static_cast<std::uint32_t>(locks.rlim_cur - job_mark_base) : 0;
+}
+
+void child_start::set_job_mark(std::uint32_t mark) {
+    rlimit locks{};
+    if (mark == 0 || getrlimit(RLIMIT_LOCKS, &locks) != 0) return;
+    locks.rlim_cur = job_mark_base + mark;
+    setrlimit(RLIMIT_LOCKS, &locks);  // under a lower hard limit, only the process group tells the job
+}
+
 Spawner::Spawner() : null_(open_null()) {
     const RangeSet inherited = open_descriptors().inherited;
     while (inherited.contains(static_cast<std::uint32_t>(channel_number_))) ++channel_number_;
     if (!inherited.empty()) first_private_ = static_cast<int>(inherited.back()) + 1;
-    for (Fd& slot : slots_) {
-        slot = duplicate(null_.get());
-        first_private_ = std::max(first_private_, slot.get() + 1);
+    for (Slots* slots : {&main_slots_, &worker_slots_}) {
+        for (Fd& slot : *slots) {
+            slot = duplicate(null_.get());
+            first_private_ = std::max(first_private_, slot.get() + 1);
+        }
     }
     if (getrlimit(RLIMIT_NOFILE, &original_limit_) != 0) fail_errno("cannot read the limit of open files");
 }
@@ -87,8 +106,23 @@ void Spawner::raise_child_descriptor_limit(rlim_t wanted) {
 }
 
 pid_t Spawner::spawn(const SpawnSpec& spec) {
+    std::atomic<pid_t> pid = 0;
+    try {
+        start_child(spec, main_slots_, pid);
+    } catch (const Error&) {
+        if (pid != 0 && kill(pid, SIGKILL) == 0) uninterrupted([&] { return waitpid(pid, nullptr, 0); });
+        throw;
+    }
+    return pid;
+}
+
+void Spawner::spawn_from_worker(const SpawnSpec& spec, std::atomic<pid_t>& pid) {
+    start_child(spec, worker_slots_, pid);
+}
+
+void Spawner::start_child(const SpawnSpec& spec, const Slots& slots, std::atomic<pid_t>& pid) {
     ChildStart start{.spec = spec,
-                     .slots = {slots_[0].get(), slots_[1].get(), slots_[2].get(), slots_[3].get()},
+                     .slots = {slots[0].get(), slots[1].get(), slots[2].get(), slots[3].get()},
                      .channel_number = channel_number_,
                      .first_private = first_private_,
                      .descriptor_limit = original_limit_};
@@ -106,20 +140,19 @@ pid_t Spawner::spawn(const SpawnSpec& spec) {
     const auto fill_slots = [&](bool lend) {
         bool filled = true;
         for (std::size_t i = 0; i < lent.size(); ++i) {
-            if (lent[i] >= 0) filled &= dup3(lend ? lent[i] : null_.get(), slots_[i].get(), O_CLOEXEC) >= 0;
+            if (lent[i] >= 0) filled &= dup3(lend ? lent[i] : null_.get(), slots[i].get(), O_CLOEXEC) >= 0;
         }
         return filled;
     };
-    const auto start_child = spec.waits_until_running ? clone_child : fork_child;
-    const pid_t pid = fill_slots(true) ? start_child(start) : -1;
+    pid_t started = -1;
+    if (fill_slots(true)) started = spec.waits_until_running ? clone_child(start, pid) : fork_child(start);
     const int error = errno;
+    if (started > 0) pid = started;
     if (!fill_slots(false)) fail_errno("cannot take back a child's descriptors");
 
-    if (pid < 0)
+    if (started < 0)
         fail("cannot start a process: {}{}", error_text(error), error == EAGAIN ? "; see ulimit -u" : "");
-    if (start.failed == Step::none) return pid;
-    uninterrupted([&] { return waitpid(pid, nullptr, 0); });  // it is exiting already
-    report_failure(spec, start.failed, start.error);
+    if (start.failed != Step::none) report_failure(spec, start.failed, start.error);
 }
 
 }  // namespace iolaus

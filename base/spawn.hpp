@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <array>
+#include <atomic>
 #include <optional>
 #include <string>
 #include <vector>
@@ -43,6 +44,7 @@ struct SpawnSpec {
     RangeSet cpus;  ///< empty: ours
     std::optional<MemoryPolicy> memory_policy;
     int nice = 0;
+    std::uint32_t job_mark = 0;  ///< for a rank; see job_mark_of()
     /// On a busy host, each wait for the program to run costs a turn of the scheduler. Without it, a child
     /// that cannot become the program says why on its stderr, and exits.
     bool waits_until_running = true;
@@ -57,22 +59,34 @@ std::string find_program(const std::string& name, std::string_view search_path,
 bool is_helper(pid_t pid);
 /// A `pid` of 0 is this process.
 void set_helper_mark(pid_t pid, bool marked);
+/// The `job_mark` of the rank that the process descends from, or 0. It tells which job an orphan belongs to.
+std::uint32_t job_mark_of(pid_t pid);
 
 /// Use it through Children, which also reaps.
 class Spawner {
 public:
     Spawner();
 
+    /// For the main thread.
     pid_t spawn(const SpawnSpec& spec);
+    /// For one other thread. The kernel sets `pid` before the child runs. The main thread reaps the child,
+    /// even if this throws.
+    void spawn_from_worker(const SpawnSpec& spec, std::atomic<pid_t>& pid);
     int channel_number() const { return channel_number_; }
     std::size_t raise_descriptor_limit();
     void raise_child_descriptor_limit(rlim_t wanted);
 
 private:
+    /// Low descriptors, through which a child gets its stdio and channel.
+    using Slots = std::array<Fd, 4>;
+
+    void start_child(const SpawnSpec& spec, const Slots& slots, std::atomic<pid_t>& pid);
+
     int channel_number_ = 3;
     int first_private_ = 3;  ///< above the slots and all that the user passed in
     Fd null_;
-    std::array<Fd, 4> slots_;  ///< low descriptors, through which a child gets its stdio and channel
+    Slots main_slots_;
+    Slots worker_slots_;
     rlimit original_limit_{};
 };
 

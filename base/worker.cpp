@@ -6,7 +6,6 @@
 #include <csignal>
 #include <deque>
 #include <mutex>
-#include <thread>
 
 #include "base/fd.hpp"
 
@@ -38,29 +37,26 @@ struct TaskQueue {
         std::exchange(task, nullptr)();
         lock.lock();
         ++finished;
-        eventfd_write(event_fd.get(),
-                      1);  // it fails only when the counter is full, and and so is readable already
+        eventfd_write(event_fd.get(), 1);  // this fails only when the counter is full, and so readable
     }
 };
 
-/// The thread inherits a full mask, so every signal is left for the loop.
-/// Returns an empty thread at the limit of processes, or where a container forbids clone3.
-std::thread start_thread(const std::shared_ptr<TaskQueue>& queue) {
+}  // namespace
+
+std::thread start_thread(const Callback& run) {
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     std::thread thread;
     try {
-        thread = std::thread([queue] { queue->serve(); });
+        thread = std::thread(run);
     } catch (const std::system_error&) {
         thread = {};
     }
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     return thread;
 }
-
-}  // namespace
 
 struct Worker::Thread {
     std::shared_ptr<TaskQueue> queue = std::make_shared<TaskQueue>();
@@ -112,7 +108,7 @@ void Worker::run(Callback task, Callback done) {
     if (!queue.event_fd) {
         thread_->without_event_fd.start();
     } else if (!thread_->thread.joinable()) {
-        thread_->thread = start_thread(thread_->queue);
+        thread_->thread = start_thread([shared = thread_->queue] { shared->serve(); });
     }
     std::unique_lock lock(queue.mutex);
     queue.tasks.push_back(std::move(task));

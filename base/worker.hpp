@@ -2,10 +2,15 @@
 #pragma once
 
 #include <memory>
+#include <thread>
 
 #include "base/event_loop.hpp"
 
 namespace iolaus {
+
+/// The thread blocks every signal, so all are left for the loop.
+/// Returns an empty thread at the limit of processes, or where a container forbids clone3.
+std::thread start_thread(const Callback& run);
 
 /// Runs tasks one at a time, in order. The thread starts with the first task. A task that is still
 /// blocked when the Worker goes is abandoned, so a task must own all that it touches.

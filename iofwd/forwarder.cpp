@@ -29,9 +29,9 @@ void OutputRoute::deliver(std::string_view bytes) const {
 
 RankStream::RankStream(Forwarder& forwarder, Fd fd, StreamSource::Kind kind, OutputRoute route)
     : forwarder_(forwarder),
-      source_(forwarder.buffer_, std::move(fd), kind),
+      source_(forwarder.pool_.buffer, std::move(fd), kind),
       route_(std::move(route)),
-      readable_(forwarder.loop_, source_.fd(), Until::readable, forwarder.pace_, [this] { read_now(); }),
+      readable_(forwarder.loop_, source_.fd(), Until::readable, forwarder.pool_.pace, [this] { read_now(); }),
       prompt_(forwarder.loop_, [this] {
           prompt_is_due_ = true;
           read_now();
@@ -120,8 +120,8 @@ const Pipe* RankStream::open_splice_pipe(std::size_t waiting) {
 void RankStream::emit(std::string_view bytes, bool hold_tail) {
     const std::size_t held = lines_.held();
     const std::string label = expand_pattern(route_.label, route_.values);
-    const std::string_view ready = hold_tail ? lines_.add(bytes, label, forwarder_.scratch_)
-                                             : lines_.release(bytes, label, forwarder_.scratch_);
+    const std::string_view ready = hold_tail ? lines_.add(bytes, label, forwarder_.pool_.scratch)
+                                             : lines_.release(bytes, label, forwarder_.pool_.scratch);
     if (!ready.empty()) route_.deliver(ready);
     forwarder_.tail_changed(*this, held);
 }
@@ -157,6 +157,15 @@ void RankStream::close() {
     if (--forwarder_.open_streams_ == 0 && forwarder_.on_all_closed) forwarder_.on_all_closed();
 }
 
+Forwarder::Forwarder(EventLoop& loop, ForwarderPool& pool) : loop_(loop), pool_(pool) {
+    pool_.members.push_back(this);
+}
+
+Forwarder::~Forwarder() {
+    for (const RankStream& stream : streams_) pool_.held_bytes -= stream.lines_.held();
+    std::erase(pool_.members, this);
+}
+
 RankStream& Forwarder::add(Fd fd, StreamSource::Kind kind, OutputRoute route) {
     RankStream& stream = streams_.emplace_back(*this, std::move(fd), kind, std::move(route));
     ++open_streams_;
@@ -164,11 +173,15 @@ RankStream& Forwarder::add(Fd fd, StreamSource::Kind kind, OutputRoute route) {
 }
 
 void Forwarder::tail_changed(RankStream& stream, std::size_t before) {
-    held_bytes_ = held_bytes_ - before + stream.lines_.held();
-    if (held_bytes_ <= most_held) return;
-    std::max_element(streams_.begin(), streams_.end(), [](const RankStream& a, const RankStream& b) {
-        return a.lines_.held() < b.lines_.held();
-    })->release_tail();
+    pool_.held_bytes = pool_.held_bytes - before + stream.lines_.held();
+    if (pool_.held_bytes <= most_held) return;
+    RankStream* longest = &stream;
+    for (Forwarder* member : pool_.members) {
+        for (RankStream& other : member->streams_) {
+            if (other.lines_.held() > longest->lines_.held()) longest = &other;
+        }
+    }
+    longest->release_tail();
 }
 
 }  // namespace iolaus

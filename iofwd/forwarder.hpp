@@ -26,8 +26,8 @@ struct OutputRoute {
 
 class Forwarder;
 
-/// One of a rank's streams. It is always in one of four states, and never reads without cause: it waits
-/// for the pipe, rests on a timer, waits for an outlet's room, or is closed.
+/// One of a rank's streams. It never polls: it waits for the pipe, for a short timer after a read, or for
+/// room in an outlet, or it is closed.
 class RankStream final : private Feeder {
 public:
     RankStream(Forwarder& forwarder, Fd fd, StreamSource::Kind kind, OutputRoute route);
@@ -72,9 +72,22 @@ private:
     Timer prompt_;
 };
 
+/// What the forwarders of one process share.
+struct ForwarderPool {
+    ReadBuffer buffer;
+    Pace pace{.longest_rest = std::chrono::milliseconds(4), .pipes_left_to_grow = 16};
+    std::string scratch;
+    std::size_t held_bytes = 0;  ///< of all unfinished lines
+    std::vector<Forwarder*> members;
+};
+
+/// The streams of one job.
 class Forwarder {
 public:
-    explicit Forwarder(EventLoop& loop) : loop_(loop) {}
+    Forwarder(EventLoop& loop, ForwarderPool& pool);
+    Forwarder(const Forwarder&) = delete;
+    Forwarder& operator=(const Forwarder&) = delete;
+    ~Forwarder();
 
     /// The descriptor must be non-blocking. The stream lives as long as the forwarder.
     RankStream& add(Fd fd, StreamSource::Kind kind, OutputRoute route);
@@ -91,12 +104,9 @@ private:
     void tail_changed(RankStream& stream, std::size_t before);
 
     EventLoop& loop_;
-    ReadBuffer buffer_;
-    Pace pace_{.longest_rest = std::chrono::milliseconds(4), .pipes_left_to_grow = 16};
-    std::string scratch_;
+    ForwarderPool& pool_;
     bool keeps_lines_whole_ = true;
     std::size_t open_streams_ = 0;
-    std::size_t held_bytes_ = 0;
     std::deque<RankStream> streams_;
 };
 

@@ -52,4 +52,9 @@ std::string expand_pattern(std::string_view pattern, const PatternValues& values
     return text;
 }
 
+bool names_directories(std::string_view pattern) {
+    const std::size_t slash = pattern.rfind('/');
+    return slash != std::string_view::npos && pattern.find('%') < slash;
+}
+
 }  // namespace iolaus

@@ -4,23 +4,8 @@
 
 namespace iolaus {
 
-DelayNotices::DelayNotices(LauncherCore& core, const JobTracker& tracker)
-    : core_(core),
-      tracker_(tracker),
-      slow_start_timer_(core.loop(), [this] { name_awaited_hosts(); }),
-      report_timer_(core.loop(), [this] { name_awaited_processes(); }) {}
-
-void DelayNotices::hosts_are_joining() {
-    slow_start_timer_.start(
-        std::min<Duration>(std::chrono::seconds(5), core_.options().settings.host_timeout / 2));
-}
-
-void DelayNotices::name_awaited_hosts() {
-    if (tracker_.joining_hosts().empty() || tracker_.all_over()) return;
-    core_.say(
-        fmt::format("still waiting for {} to start", name_hosts(tracker_.joining_hosts(), core_.hosts())));
-    slow_start_timer_.start(std::chrono::seconds(15));
-}
+DelayNotices::DelayNotices(LauncherCore& core)
+    : core_(core), report_timer_(core.loop(), [this] { name_awaited_processes(); }) {}
 
 void DelayNotices::add(const report::StillWaiting& waiting) {
     constexpr std::size_t most_named = 4;

@@ -3,25 +3,38 @@
 #include <unistd.h>
 
 #include "iofwd/input_feed.hpp"
+#include "launcher/stdio_config.hpp"
 #include "tree/input_messages.hpp"
 
 namespace iolaus {
 
-InputRelay::InputRelay(LauncherCore& core, const RangeSet& hosts, bool interactive)
-    : core_(core), address_(hosts.size() == 1 ? hosts.front() : all_hosts), interactive_(interactive) {
-    for (const HostId host : hosts.members()) {
+InputRelay::InputRelay(LauncherCore& core, const JobPlan& plan, bool interactive)
+    : core_(core),
+      job_(plan.id),
+      hosts_(hosts_reading_stdin(plan)),
+      has_one_reader_(plan.settings.stdin_ranks.size() == 1 || plan.size() == 1),
+      interactive_(interactive) {
+    for (const HostId host : hosts_.members()) {
         taken_[host] = 0;
         totals_.insert(0);
     }
 }
 
+std::unique_ptr<JobPart> InputRelay::make_part() {
+    struct Part final : JobPart {
+        explicit Part(InputRelay& its_relay) : relay(its_relay) {}
+        void all_started() override { relay.start(); }
+        void receive(const Envelope& envelope) override { relay.receive(envelope); }
+        InputRelay& relay;
+    };
+    return std::make_unique<Part>(*this);
+}
+
 void InputRelay::start() {
     if (taken_.empty()) return;
-    const bool has_one_reader =
-        core_.options().settings.stdin_ranks.size() == 1 || core_.plans().at(0).size() == 1;
-    reader_.emplace(core_.loop(), STDIN_FILENO, has_one_reader, [this](std::string bytes, bool is_sample) {
+    reader_.emplace(core_.loop(), STDIN_FILENO, has_one_reader_, [this](std::string bytes, bool is_sample) {
         passed_ctrl_c_ |= terminal_is_raw() && bytes.find('\x03') != std::string::npos;
-        core_.send(address_, InputMessage(InputBytes{std::move(bytes), is_sample}));
+        core_.send_to_each(hosts_, job_, InputMessage(InputBytes{std::move(bytes), is_sample}));
     });
     reader_->on_error = [this](int error) { core_.fail(Error("cannot read stdin: " + error_text(error))); };
     resume();
@@ -34,7 +47,7 @@ void InputRelay::resume() {
 }
 
 void InputRelay::receive(const Envelope& envelope) {
-    if (!taken_.contains(envelope.from)) return;
+    if (envelope.topic != Topic::input || !taken_.contains(envelope.from)) return;
     const auto message = envelope.open<InputMessage>();
     if (const auto* taken = std::get_if<InputTaken>(&message)) return note_taken(envelope.from, taken->total);
 

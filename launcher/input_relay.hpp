@@ -10,13 +10,13 @@
 
 namespace iolaus {
 
+/// It outlives its job, since the terminal must stay raw until an interactive rank's last output is written.
 class InputRelay {
 public:
-    InputRelay(LauncherCore& core, const RangeSet& hosts, bool interactive);
+    InputRelay(LauncherCore& core, const JobPlan& plan, bool interactive);
 
-    /// All ranks run.
-    void start();
-    void receive(const Envelope& envelope);
+    /// The part to attach to the job, which passes its events on to this.
+    std::unique_ptr<JobPart> make_part();
     /// Hands the terminal back as it was, for a suspension or for good.
     void release_terminal() { raw_mode_.reset(); }
     /// We have been continued, in the foreground or not.
@@ -25,10 +25,14 @@ public:
     bool passed_ctrl_c() const { return passed_ctrl_c_; }
 
 private:
+    void start();
+    void receive(const Envelope& envelope);
     void note_taken(HostId host, std::uint64_t total);
 
     LauncherCore& core_;
-    HostId address_;
+    JobId job_;
+    RangeSet hosts_;
+    bool has_one_reader_;
     bool interactive_;
     bool passed_ctrl_c_ = false;
     std::map<HostId, std::uint64_t> taken_;  ///< of the hosts that still have a reader

@@ -1,6 +1,7 @@
 #include "launcher/job_outcome.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/signals.hpp"
 
@@ -9,9 +10,9 @@ namespace {
 
 using How = report::RankEnded::How;
 
-std::string describe_end(const report::RankEnded& end, const std::string& host) {
+std::string describe_end(const report::RankEnded& end, const JobPlan& plan, const std::string& host) {
     std::string text = fmt::format("rank {}{} on {} ", end.rank,
-                                   end.job == 0 ? "" : fmt::format(" of spawned job {}", end.job), host);
+                                   plan.parent ? fmt::format(" of spawned job {}", plan.id) : "", host);
     switch (end.how) {
     case How::exited: text += fmt::format("exited with status {}", end.value); break;
     case How::unfinalized:
@@ -31,103 +32,98 @@ int status_of_end(const report::RankEnded& end) {
     return code != 0 || may_be_zero ? code : exit_status::unfinished;
 }
 
-std::string name_the_others(std::size_t count) {
-    if (count == 0) return "";
-    return count == 1 ? "; stopping the other rank" : fmt::format("; stopping the other {} ranks", count);
+/// The failure of a rank that exited, whatever its status, while somebody waits for it.
+Failure awaited_in_vain(Failure exit, std::string_view consequence) {
+    return {.status = exit.status != 0 ? exit.status : exit_status::unfinished,
+            .cause = fmt::format("{}, but {}", exit.cause, consequence),
+            .other_ranks = exit.other_ranks};
+}
+
+Failure as_plain(Failure failure) {
+    failure.kind = Failure::Kind::plain;
+    return failure;
 }
 
 }  // namespace
 
-void JobOutcome::decide(int status) {
-    if (status_ == 0) status_ = status;
-}
-
 JobOutcome::Reaction JobOutcome::rank_ended(const report::RankEnded& end, const std::string& host,
                                             std::size_t ranks_left) {
-    if (stopping_) return {};
-    const std::string cause = describe_end(end, host);
-    const bool is_first_failure = status_ == 0 && status_of_end(end) != 0;
-    decide(status_of_end(end));
+    if (ending_ == Ending::stopped) return {};
+    Failure failure{.status = status_of_end(end), .cause = describe_end(end, plan_, host)};
+    if (end.how == How::signalled) failure.signal = end.value;
+    if (end.mpi_programs < earliest_exit_.programs) earliest_exit_ = {end.mpi_programs, failure};
+    failure.other_ranks = ranks_left - std::min<std::size_t>(ranks_left, end.ended_here);
 
-    const std::size_t others = ranks_left - std::min<std::size_t>(ranks_left, end.ended_here);
-    World& world = worlds_[end.job];
-    if (end.mpi_programs < world.earliest_exit.programs) world.earliest_exit = {end.mpi_programs, cause};
-    Reaction reaction{.reconsider = !world.programs.empty()};
-    if (end.how == How::exited || stop_requested_) {
-        if (is_first_failure) unstated_ = cause;
-    } else if (end.how != How::aborted && !policy_.auto_cleanup) {
-        reaction.message = cause + "; the other ranks go on (-disable-auto-cleanup)";
-        reaction.notify_survivors = true;
-    } else if (!suspect_.empty()) {
-        // This may well follow from the suspect death, which is about to be judged.
-    } else if (end.how == How::signalled && end.value > 0 && (stop_requests & signal_set(end.value)) != 0) {
-        suspect_ = cause;
-        others_beside_suspect_ = others;
-        reaction.reconsider = true;
-    } else {
-        reaction = stop(cause + name_the_others(others));
-        if (end.how == How::aborted && policy_.silent_abort) reaction.message.clear();
+    if (ending_ == Ending::none && is_fatal(end)) return judge_fatal_end(end, std::move(failure));
+    if (ending_ == Ending::none && plan_.is_awaited_by_parent && end.mpi_programs == 0 && !pending_) {
+        const std::string& program = plan_.apps.at(plan_.app_of(end.rank)).arguments.at(0);
+        return stop_for(awaited_in_vain(std::move(failure),
+                                        program + " never called MPI_Init, and its parent waits for that"));
+    }
+    Reaction reaction{.starts_timer = !programs_.empty()};
+    if (ending_ == Ending::none && end.how != How::exited) {
+        reaction.failure = {Failure::Kind::survived, failure.status, failure.cause};
+    } else if (failure.status != 0 && !pending_) {
+        reaction.failure = as_plain(std::move(failure));
     }
     return reaction;
 }
 
+bool JobOutcome::is_fatal(const report::RankEnded& end) const {
+    if (end.how == How::exited) return end.value != 0 && plan_.settings.kill_on_bad_exit;
+    return end.how == How::aborted || plan_.settings.auto_cleanup;
+}
+
+JobOutcome::Reaction JobOutcome::judge_fatal_end(const report::RankEnded& end, Failure failure) {
+    if (end.how == How::aborted) {
+        if (pending_) return {};
+        if (plan_.settings.silent_abort) failure.cause.clear();
+        if (!plan_.settings.auto_cleanup || plan_.size() == 1) return stop_for(std::move(failure));
+        // MPI libraries abort when they find a peer dead, often before that death has been reported.
+        pending_ = {std::move(failure), true};
+        return {.asks_for_deaths = true};
+    }
+    if (pending_ && !pending_->is_abort) return {};
+    if (failure.signal > 0 && (stop_requests & signal_set(failure.signal)) != 0) {
+        // A scheduler may be sending this signal to every process. If so, the other ranks must not be stopped.
+        pending_ = {failure, false};
+        return {.failure = as_plain(std::move(failure)), .starts_timer = true};
+    }
+    return stop_for(std::move(failure));
+}
+
 JobOutcome::Reaction JobOutcome::progress(HostId host, const report::MpiProgress& progress) {
-    World& world = worlds_[progress.job];
     if (progress.program == 0) {
-        world.programs.erase(host);
+        programs_.erase(host);
     } else {
-        world.programs[host] = progress.program;
+        programs_[host] = progress.program;
     }
-    return {.reconsider = progress.program > world.earliest_exit.programs};
+    return {.starts_timer = progress.program > earliest_exit_.programs};
 }
 
-JobOutcome::Reaction JobOutcome::reconsider() {
-    if (stopping_) return {};
-    const std::string suspect = std::exchange(suspect_, {});
-    if (stop_requested_) return {.message = suspect};
-    if (!suspect.empty()) return stop(suspect + name_the_others(others_beside_suspect_));
-    for (const auto& [job, world] : worlds_) {
-        const std::uint32_t joined = world.earliest_exit.programs;
-        if (std::none_of(world.programs.begin(), world.programs.end(),
-                         [joined](const auto& host) { return host.second > joined; })) {
-            continue;
-        }
-        decide(exit_status::unfinished);
-        if (unstated_ == world.earliest_exit.cause) unstated_.clear();
-        return stop(world.earliest_exit.cause + ", but the other ranks wait for it in MPI_Init; stopping them");
-    }
-    return {};
+JobOutcome::Reaction JobOutcome::decide() {
+    if (ending_ != Ending::none) return {};
+    if (pending_) return stop_for(pending_->failure);
+    const auto waits = [this](const auto& host) { return host.second > earliest_exit_.programs; };
+    if (std::none_of(programs_.begin(), programs_.end(), waits)) return {};
+    return stop_for(
+        awaited_in_vain(earliest_exit_.failure, "the other ranks wait for it in MPI_Init; stopping them"));
 }
 
-JobOutcome::Reaction JobOutcome::failed(int status, const std::string& cause) {
-    // Once the job is being stopped for a failure, what else goes wrong is a consequence.
-    if (stopping_ && status_ != 0) return {};
-    decide(status);
-    return stop(cause);
+JobOutcome::Reaction JobOutcome::stop_requested() {
+    ending_ = std::max(ending_, Ending::requested);
+    const std::optional<PendingFailure> pending = std::exchange(pending_, std::nullopt);
+    return pending && pending->is_abort ? Reaction{.failure = as_plain(pending->failure)} : Reaction{};
 }
 
-void JobOutcome::record_output_loss(int status, const std::string& cause) {
-    if (output_loss_status_ == 0) output_loss_status_ = status;
-    if (losses_.empty()) losses_ = cause;
+void JobOutcome::stopped() {
+    ending_ = Ending::stopped;
+    pending_.reset();
 }
 
-void JobOutcome::record_interrupt(int status, const std::string& cause) {
-    if (status_ != 0 || stopping_) return;
-    status_ = status;
-    unstated_ = cause;
-}
-
-JobOutcome::Reaction JobOutcome::stop(const std::string& cause) {
-    stopping_ = true;
-    return {.message = take_unstated_causes() + cause, .stop = true};
-}
-
-std::string JobOutcome::take_unstated_causes() {
-    std::string lines;
-    for (std::string* cause : {&unstated_, &suspect_}) {
-        if (!cause->empty()) lines += std::exchange(*cause, {}) + "\n";
-    }
-    return lines;
+JobOutcome::Reaction JobOutcome::stop_for(Failure failure) {
+    pending_.reset();
+    return {.failure = std::move(failure)};
 }
 
 }  // namespace iolaus

@@ -1,76 +1,81 @@
-// The verdict: the first real failure decides the status, and some failures end the job.
+// The verdict on one job: which failure came first, and whether it ends the job.
 #pragma once
 
 #include <map>
-#include <utility>
+#include <optional>
 
 #include "base/error.hpp"
 #include "tree/job_messages.hpp"
 
 namespace iolaus {
 
+struct Failure {
+    enum class Kind : std::uint8_t {
+        plain,  ///< the other ranks may finish, and the cause is stated at the end
+        survived,  ///< the other ranks are told of it, and go on (-disable-auto-cleanup)
+        fatal,  ///< the job is stopped
+        refusal,  ///< the job could not be started
+    };
+
+    Kind kind = Kind::fatal;
+    int status = 0;
+    std::string cause;  ///< empty where the user asked for silence
+    std::optional<std::size_t> other_ranks;  ///< how many are stopped because of one rank
+    int signal = 0;  ///< that killed the rank
+
+    static Failure of(const Error& error, Kind kind = Kind::fatal) {
+        return {kind, error.status(), error.what()};
+    }
+};
+
 class JobOutcome {
 public:
-    struct Policy {
-        bool auto_cleanup = true;
-        bool silent_abort = false;
-    };
-
-    /// What mpiexec must do about a piece of news.
+    /// What the job must do about a report.
     struct Reaction {
-        std::string message;
-        bool stop = false;
-        bool notify_survivors = false;  ///< tell the survivors of the rank's death
-        bool reconsider = false;  ///< call reconsider() in a moment
+        std::optional<Failure> failure;
+        bool asks_for_deaths = false;  ///< send ReportDeaths, and call decide() when every host has answered
+        bool starts_timer = false;  ///< call decide() in a moment, when further reports have had time to come
     };
 
-    explicit JobOutcome(Policy policy) : policy_(policy) {}
+    /// `plan` must outlive this.
+    explicit JobOutcome(const JobPlan& plan) : plan_(plan) {}
 
-    /// `ranks_left` are those of all the hosts that have not ended their jobs.
+    /// `ranks_left` counts the ranks of all the hosts that have not reported Reaped.
     Reaction rank_ended(const report::RankEnded& end, const std::string& host, std::size_t ranks_left);
     Reaction progress(HostId host, const report::MpiProgress& progress);
-    /// For what is a failure only if no other news follows closely.
-    Reaction reconsider();
-    /// A failure that is not a rank's: it ends the job.
-    Reaction failed(int status, const std::string& cause);
-    /// Lost output: it ends nothing, is stated at the end, and gives the status if nothing else does.
-    void record_output_loss(int status, const std::string& cause);
-    /// A request to stop that came when no rank was left to die of it.
-    void record_interrupt(int status, const std::string& cause);
-    /// From now on, no rank's end makes us stop the others: they may be saving their work.
-    void stop_requested() { stop_requested_ = true; }
+    /// Judges what was waiting for further reports.
+    Reaction decide();
+    /// From now on, no rank's end stops the others: they may be saving their work.
+    Reaction stop_requested();
+    /// From now on, ranks end because we end them, so they do not count.
+    void stopped();
 
-    bool is_stopping() const { return stopping_; }
-    bool has_suspect() const { return !suspect_.empty(); }
-    int status() const { return status_ != 0 ? status_ : output_loss_status_; }
-    /// The causes that have not been stated yet, since they did not end the job; a line each.
-    std::string closing_message() { return take_unstated_causes() + losses_; }
+    Ending ending() const { return ending_; }
+    /// Whether decide() may yet stop the job, even if no rank is left.
+    bool is_undecided() const { return pending_.has_value(); }
+    bool awaits_deaths() const { return pending_ && pending_->is_abort; }
 
 private:
-    /// The rank that ended after the fewest MPI programs: whoever has begun more waits for it in vain.
+    /// A failure that may turn out to be the consequence of something not yet reported.
+    struct PendingFailure {
+        Failure failure;
+        bool is_abort = false;
+    };
+    /// The rank that ended after the fewest MPI programs. Ranks that have begun more wait for it in vain.
     struct EarliestExit {
         std::uint32_t programs = UINT32_MAX;
-        std::string cause;
-    };
-    struct World {
-        EarliestExit earliest_exit;
-        std::map<HostId, std::uint32_t> programs;  ///< of the hosts whose ranks are in one
+        Failure failure;
     };
 
-    void decide(int status);
-    std::string take_unstated_causes();
-    Reaction stop(const std::string& cause);
+    bool is_fatal(const report::RankEnded& end) const;
+    Reaction judge_fatal_end(const report::RankEnded& end, Failure failure);
+    Reaction stop_for(Failure failure);
 
-    Policy policy_;
-    int status_ = 0;
-    int output_loss_status_ = 0;
-    std::string losses_;
-    bool stopping_ = false;
-    bool stop_requested_ = false;
-    std::string unstated_;
-    std::string suspect_;  ///< a death that a request to stop, still on its way, may explain
-    std::size_t others_beside_suspect_ = 0;
-    std::map<JobId, World> worlds_;
+    const JobPlan& plan_;
+    Ending ending_ = Ending::none;
+    std::optional<PendingFailure> pending_;
+    EarliestExit earliest_exit_;
+    std::map<HostId, std::uint32_t> programs_;  ///< the MPI program that each host's ranks are in, if any
 };
 
 }  // namespace iolaus

@@ -1,17 +1,17 @@
-// mpiexec's core: it joins the parts, and acts on reports, signals and the time limit.
+// The mpiexec command. It owns the job on the command line and the jobs that it spawns, which share one fate:
+// a fatal failure, a signal or the time limit applies to all of them.
 #pragma once
 
-#include "launcher/delay_notices.hpp"
-#include "launcher/hosts/planner.hpp"
 #include "launcher/input_relay.hpp"
-#include "launcher/job_outcome.hpp"
-#include "launcher/message_printer.hpp"
+#include "launcher/launch_verdict.hpp"
 #include "launcher/signal_policy.hpp"
+#include "launcher/spawns.hpp"
 
 namespace iolaus {
 
-class Launcher final : private LauncherCore, private JobEvents {
+class Launcher final : private TreeOwner, private JobOwner {
 public:
+    /// Plans the job and submits it. This reads files, and may block. Throws Error.
     Launcher(Options options, const Environment& environment, SignalSet ignored_signals);
     ~Launcher();
 
@@ -20,84 +20,46 @@ public:
     bool was_interrupted() const { return interrupted_; }
 
 private:
-    struct SpawnCaller {
-        HostId host = 0;
-        std::uint32_t request = 0;
-    };
+    // TreeOwner
+    void tree_failed(const Error& error) override { record(Failure::of(error)); }
+    void output_lost(const Error& error) override;
+    void proxy_signalled(HostId host, int number) override;
+    void tree_gone() override { loop_.stop(); }
 
-    // LauncherCore
-    EventLoop& loop() override { return loop_; }
-    const Options& options() const override { return options_; }
-    const std::vector<Host>& hosts() const override { return planner_.hosts(); }
-    const std::map<JobId, JobPlan>& plans() const override { return tracker_.plans(); }
-    const RangeSet& live_hosts() const override { return tracker_.live_hosts(); }
-    void post(Envelope envelope) override;
-    void say(const std::string& text) override { printer_.say(text); }
-    void fail(const Error& error) override { react(outcome_.failed(error.status(), error.what())); }
-    void write_stdout(const std::string& text) override { printer_.print(true, text); }
-    void write_stderr(const std::string& text) override { printer_.print(false, text); }
+    // JobOwner
+    void job_started(Job& job) override { spawns_.started(job); }
+    void job_failed(Job& job, const Failure& failure) override;
+    void spawn_wanted(Job& job, HostId host, const report::SpawnWanted& wanted) override;
+    void job_reaped(Job& job) override;
 
-    // JobEvents
-    bool approve(const JobPlan& plan) override;
-    void all_started(const JobPlan& plan) override;
-    void not_started(const JobPlan& plan, const Error& why) override;
-    void over(const JobPlan& plan) override;
-
-    void launch();
-    void submit(JobPlan plan);
-    void answer_spawn(JobId job, const SpawnResult& result);
-
-    void receive(const Envelope& envelope);
-    void handle(HostId host, const report::Joined& joined);
-    void handle(HostId host, const report::Checked& checked);
-    void handle(HostId host, const report::Started& started);
-    void handle(HostId host, const report::RankEnded& end);
-    void handle(HostId host, const report::MpiProgress& progress);
-    void handle(HostId host, const report::Ended& ended);
-    void handle(HostId host, const report::SpawnWanted& wanted);
-    void handle(HostId host, const report::Signalled& signalled);
-    void handle(HostId host, const report::StillWaiting& waiting);
-    void handle(HostId host, const report::Notice& notice);
-    void handle(HostId host, const report::Failed& failed);
-    void handle(HostId host, const report::OutputAbandoned& abandoned);
-    void handle(HostId host, const report::HostLost& lost);
-
-    void react(const JobOutcome::Reaction& reaction);
-    void order(const Command& command) { send(all_hosts, command, true); }
-    void bound_output_wait();
-    void reconsider();
-    void finish_if_over();
-    void finish();
-    void on_signal(int number, HostId receiver);
-    void request_stop(int number);
-    void kill_ranks(int status, const std::string& why);
-    void suspend();
-    void time_is_up(std::size_t next_service);
+    void launch(SignalSet ignored_signals);
+    void record(const Failure& failure, std::size_t ranks_of_other_jobs = 0);
+    void stop_jobs(bool kill_at_once = false);
+    bool has_unreaped_jobs() const;
     int conclude();
 
+    void on_signal(int number, HostId receiver);
+    void pass_signal(int number, Duration delay = {});
+    Duration time_for_scheduler_signal() const;
+    void suspend();
+    void time_is_up(std::size_t next_service);
+
+    Clock::time_point began_ = Clock::now();
     Options options_;
-    const Environment& environment_;
-    SignalSet ignored_signals_;
     EventLoop loop_;
     Children children_;
-    RootProxy root_;
+    JobManager manager_;
     Planner planner_;
-    MessagePrinter printer_;
-    JobTracker tracker_;
-    JobOutcome outcome_;
+    Spawns spawns_;
+    LaunchVerdict verdict_;
     SignalPolicy signal_policy_;
-    DelayNotices delays_;
     std::optional<InputRelay> input_;
-    std::vector<std::unique_ptr<LauncherService>> services_;
-    std::map<JobId, SpawnCaller> spawners_;
-    std::size_t hosts_started_ = 1;
-    bool finishing_ = false;
-    bool stop_requested_ = false;
     bool interrupted_ = false;
-    SignalWatch signals_;
+    std::optional<SignalWatch> signals_;
     Timer time_limit_;
-    Timer kill_timer_;
-    Timer verdict_timer_;
 };
+
+/// "the time limit of 10 s has passed".
+Error time_limit_error(Duration limit);
 
 }  // namespace iolaus

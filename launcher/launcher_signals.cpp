@@ -8,67 +8,79 @@
 
 namespace iolaus {
 
+Error time_limit_error(Duration limit) {
+    return Error(
+        fmt::format("the time limit of {:g} s has passed", std::chrono::duration<double>(limit).count()),
+        exit_status::time_limit);
+}
+
+void Launcher::proxy_signalled(HostId host, int number) {
+    if (number != SIGTSTP) return on_signal(number, host);
+    // An interactive rank got Ctrl-Z. Our terminal is raw, so do what it would have done.
+    if (input_ && input_->terminal_is_raw()) kill(0, SIGTSTP);
+}
+
 void Launcher::on_signal(int number, HostId receiver) {
     trace("got {}", signal_name(number));
     if (number == SIGTSTP) return suspend();
     if (number == SIGCONT && input_) input_->resume();
     if (number == SIGCONT || number == SIGWINCH) {
         const WindowSize size = window_size(isatty(STDOUT_FILENO) != 0 ? STDOUT_FILENO : STDERR_FILENO);
-        if (size.rows > 0) order(command::Resize{size.rows, size.columns});
+        if (size.rows > 0)
+            manager_.send(all_hosts, TreeCommand(command::Resize{size.rows, size.columns}), true);
         return;
     }
     interrupted_ |= number == SIGINT && receiver == the_launcher;
+    const bool is_from_terminal = receiver == the_launcher && signals_->came_from_kernel();
     switch (signal_policy_.judge(number, receiver, Clock::now())) {
     case SignalPolicy::Action::none: return;
-    case SignalPolicy::Action::kill: return kill_ranks(exit_status::of_signal(SIGINT), "interrupted again");
     case SignalPolicy::Action::pass_on:
-        if (!outcome_.is_stopping()) order(command::PassSignal{number});
-        if ((stop_requests & signal_set(number)) != 0) request_stop(number);
+        return pass_signal(number, is_from_terminal ? Duration() : time_for_scheduler_signal());
+    case SignalPolicy::Action::kill:
+        stop_jobs(/*kill_at_once=*/true);
+        return tree_failed(Error("interrupted again; sending SIGKILL", exit_status::of_signal(SIGINT)));
     }
 }
 
-void Launcher::request_stop(int number) {
-    if (std::exchange(stop_requested_, true)) return;
-    outcome_.stop_requested();
-    bound_output_wait();
-    if (options_.settings.kill_after) kill_timer_.start(*options_.settings.kill_after);
-    // With no rank to die of the signal, it is ours.
-    const Error why("stopped by " + signal_name(number), exit_status::of_signal(number));
-    if (!tracker_.close(why)) outcome_.record_interrupt(why.status(), why.what());
-    reconsider();
+/// How long after us the ranks may get the same signal from a scheduler. These three send it to every host
+/// over their own networks; otherwise it can only come from a loop over this host's processes.
+Duration Launcher::time_for_scheduler_signal() const {
+    const StarterKind kind = planner_.settings().starter.kind;
+    const bool reaches_other_hosts =
+        kind == StarterKind::slurm || kind == StarterKind::lsf || kind == StarterKind::sge;
+    return std::chrono::milliseconds(reaches_other_hosts && manager_.hosts().size() > 1 ? 1000 : 250);
 }
 
-void Launcher::kill_ranks(int status, const std::string& why) {
-    order(command::Stop{.kill_at_once = true});
-    fail(Error(why + "; sending SIGKILL", status));
-}
-
-void Launcher::bound_output_wait() {
-    order(command::BoundOutputWait{});
-    printer_.bound_output_wait();
-    root_.wake();
+void Launcher::pass_signal(int number, Duration delay) {
+    if ((stop_requests & signal_set(number)) != 0) {
+        verdict_.record_stop_request();
+        manager_.bound_waits();
+        // If no rank is running, exit with 128 + the signal.
+        if (!has_unreaped_jobs()) {
+            verdict_.add(
+                {Failure::Kind::plain, exit_status::of_signal(number), "stopped by " + signal_name(number)});
+        }
+    }
+    for (const auto& [id, job] : manager_.jobs()) job->pass_signal({number, delay});
 }
 
 void Launcher::suspend() {
-    order(command::PassSignal{SIGTSTP});
-    root_.flush();
+    pass_signal(SIGTSTP);
+    manager_.flush();
     if (input_) input_->release_terminal();
     take_default_action(SIGTSTP);  // returns once we are continued
     if (input_) input_->resume();
-    order(command::PassSignal{SIGCONT});
+    pass_signal(SIGCONT);
 }
 
-/// Each service in turn has its say, as the stacks must be taken before the ranks are ended.
+/// The services are told first, one after another, since stacks must be taken before the ranks are ended.
 void Launcher::time_is_up(std::size_t next_service) {
     if (next_service == 0) {
-        const double seconds = std::chrono::duration<double>(*options_.time_limit).count();
-        say(outcome_
-                .failed(exit_status::time_limit, fmt::format("the time limit of {:g} s has passed", seconds))
-                .message);
-        bound_output_wait();
+        manager_.bound_waits();
+        manager_.printer().say_verdict(verdict_.add(Failure::of(time_limit_error(*options_.time_limit))));
     }
-    if (next_service == services_.size()) return react({.stop = true});
-    services_[next_service]->time_is_up([this, next_service] { time_is_up(next_service + 1); });
+    if (next_service == manager_.services().size()) return stop_jobs();
+    manager_.services()[next_service]->time_is_up([this, next_service] { time_is_up(next_service + 1); });
 }
 
 }  // namespace iolaus

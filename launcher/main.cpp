@@ -6,6 +6,7 @@
 
 #include "base/heap.hpp"
 #include "launcher/launcher.hpp"
+#include "launcher/startup_watchdog.hpp"
 #include "launcher/stdio_config.hpp"
 
 namespace iolaus {
@@ -23,7 +24,10 @@ int run_mpiexec(const std::vector<std::string>& arguments) {
         if (errno != 0) fail_errno("cannot write to stdout");
         return 0;
     }
+    std::optional<StartupWatchdog> watchdog;
+    if (options.time_limit) watchdog.emplace(*options.time_limit, time_limit_error(*options.time_limit));
     auto launcher = std::make_unique<Launcher>(std::move(options), environment, ignored_signals);
+    watchdog.reset();
     const int status = launcher->run();
     // The proxy has cleaned up, and the kernel frees the rest sooner than destructors would.
     if (status == 0) std::_Exit(0);

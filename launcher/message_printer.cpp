@@ -8,7 +8,7 @@
 #include <climits>
 
 #include "base/text.hpp"
-#include "tree/job_messages.hpp"
+#include "tree/tree_messages.hpp"
 
 namespace iolaus {
 namespace {
@@ -43,6 +43,11 @@ void MessagePrinter::say(const std::string& text) {
     if (!text.empty() && said_.insert(text).second) print(false, as_message(text));
 }
 
+void MessagePrinter::say_verdict(const std::string& text) {
+    if (!text.empty()) last_verdict_ = text;
+    say(text);
+}
+
 void MessagePrinter::print(bool to_stdout, std::string text) {
     text = printable_with_colours(text);
     if (direct_) return write_directly(to_stdout, text);
@@ -54,12 +59,16 @@ void MessagePrinter::print(bool to_stdout, std::string text) {
         for (std::size_t at = 0; (at = text.find('\n', at)) != std::string::npos; at += 2)
             text.insert(at, "\r");
     }
-    const Command print = command::Print{to_stdout, std::move(text)};
-    root_.send({Topic::job, the_launcher, root_host, false, wire::encode(print)});
+    root_.send(make_envelope(root_host, TreeCommand(command::Print{to_stdout, std::move(text)})));
 }
 
 void MessagePrinter::print_directly() {
     direct_ = true;
+    if (root_.was_stuck()) {
+        // The verdict went to the proxy, unless the proxy's loss is itself the verdict.
+        if (late_.empty() && !last_verdict_.empty()) write_directly(false, as_message(last_verdict_));
+        if (late_.empty()) say("the proxy of this host " + root_.problem());
+    }
     for (const auto& [to_stdout, text] : std::exchange(late_, {})) write_directly(to_stdout, text);
 }
 

@@ -17,6 +17,8 @@ public:
 
     /// A message that has been said before is dropped.
     void say(const std::string& text);
+    /// The same for the cause of the exit status. It is repeated if the proxy turns out to be stuck.
+    void say_verdict(const std::string& text);
     void print(bool to_stdout, std::string text);
     /// The proxy has exited: what it was too late for is written now, and all else at once.
     void print_directly();
@@ -31,6 +33,7 @@ private:
 
     RootProxy& root_;
     std::set<std::string> said_;
+    std::string last_verdict_;
     std::vector<std::pair<bool, std::string>> late_;
     bool direct_ = false;
     bool wait_is_bounded_ = false;

@@ -6,10 +6,18 @@
 #include <csignal>
 
 #include "base/error.hpp"
+#include "base/process_stat.hpp"
 #include "base/text.hpp"
 #include "tree/router.hpp"
 
 namespace iolaus {
+namespace {
+
+constexpr Duration progress_interval = std::chrono::seconds(1);
+/// How long the proxy may take to notice that the launch is ending.
+constexpr Duration first_answer_timeout = std::chrono::seconds(4);
+
+}  // namespace
 
 RootProxy::RootProxy(EventLoop& loop, Children& children, const Environment& environment, Events events)
     : events_(std::move(events)),
@@ -19,7 +27,8 @@ RootProxy::RootProxy(EventLoop& loop, Children& children, const Environment& env
           loop, [this](Lane /*lane*/, std::string message) { receive(unpack_envelope(std::move(message))); },
           [this](const std::string& problem) {
               if (!problem.empty()) problem_ = "cannot be used: " + problem;
-          }) {
+          }),
+      progress_timer_(loop, [this] { check_progress(); }) {
     guardian_.spare_present_children();
     auto [ours, theirs] = make_socket_pair();
     const std::string program = installed_program("iolaus-proxy");
@@ -35,6 +44,7 @@ RootProxy::RootProxy(EventLoop& loop, Children& children, const Environment& env
         throw Error(error.what());  // 126 and 127 would speak of the user's program
     }
     guardian_.guard(unused_pid_, [this](int wait_status) {
+        progress_timer_.stop();
         link_.read_pending();
         link_.close();
         if (!problem_.empty()) return events_.gone(problem_);
@@ -52,7 +62,7 @@ RootProxy::~RootProxy() {
 
 void RootProxy::set_up(Setup setup) {
     unused_pid_ = 0;
-    times_ = {setup.settings.kill_after.value_or(default_kill_after), setup.settings.host_timeout};
+    times_ = {setup.settings.guardian_kill_after.value_or(default_kill_after), setup.settings.host_timeout};
     setup.scratch_token = scratch_.token();
     send(for_next_hop(LinkMessage(std::move(setup)), true));
 }
@@ -61,15 +71,39 @@ void RootProxy::send(Envelope envelope) {
     if (is_listening()) write_envelope(link_.writer(), std::move(envelope));
 }
 
-void RootProxy::wake() {
-    guardian_.signal_proxy(SIGCONT);
+void RootProxy::expect_progress() {
+    guardian_.signal_proxy(SIGCONT);  // somebody may have stopped it
+    if (progress_timer_.active() || !is_listening()) return;
+    silence_limit_ = first_answer_timeout;
+    check_progress();
+}
+
+void RootProxy::check_progress() {
+    // A proxy that is runnable is only short of CPU time.
+    const auto stat = read_process_stat(guardian_.proxy_pid());
+    if (silence_ >=
+        (stat && stat->state == 'R' ? std::max(times_.host_timeout, silence_limit_) : silence_limit_)) {
+        was_stuck_ = true;
+        problem_ = "stopped answering, perhaps on a file system that hangs, and was killed";
+        return guardian_.kill_proxy();
+    }
+    if (!is_listening()) return;  // it is only writing the last output, for which it has a limit of its own
+    if (silence_ == Duration::zero()) send(for_next_hop(LinkMessage(Heartbeat{}), true));
+    silence_ += progress_interval;
+    progress_timer_.start(progress_interval);
 }
 
 void RootProxy::receive(const Envelope& envelope) {
     if (envelope.topic != Topic::link) return events_.receive(envelope);
-    // Only Goodbye comes this way. Text of ours that is still on its way is printed before the proxy exits.
+    const auto message = envelope.open<LinkMessage>();
+    silence_ = {};
+    // The ranks have their signal now. They may be saving their work, so a later pause is given more time.
+    silence_limit_ = std::max(times_.host_timeout, first_answer_timeout);
+    if (std::holds_alternative<Heartbeat>(message)) return;
+
+    // Text of ours that is still on its way is printed before the proxy exits.
     said_goodbye_ = true;
-    const std::string problem = std::get<Goodbye>(envelope.open<LinkMessage>()).problem;
+    const std::string& problem = std::get<Goodbye>(message).problem;
     if (!problem.empty()) problem_ = "cannot go on: " + problem;
     link_.on_flushed = [this] { link_.close(); };
     link_.flush();

@@ -25,11 +25,15 @@ public:
     void send(Envelope envelope);
     bool is_listening() const { return link_.is_connected() && !said_goodbye_; }
     void flush() { link_.flush(); }
-    /// Continues it, in case somebody has stopped it.
-    void wake();
+    /// The launch is ending: from now on the proxy must answer heartbeats, or it is killed.
+    void expect_progress();
+    /// Whether it was killed for that, so that it may not have printed what we last sent.
+    bool was_stuck() const { return was_stuck_; }
+    const std::string& problem() const { return problem_; }
 
 private:
     void receive(const Envelope& envelope);
+    void check_progress();
 
     Events events_;
     ScratchFolder scratch_;
@@ -39,6 +43,11 @@ private:
     pid_t unused_pid_ = 0;  ///< until it is set up
     bool said_goodbye_ = false;
     std::string problem_;
+    Duration silence_limit_{};
+    Duration
+        silence_{};  ///< counted in our own checks, so that time in which we were stopped too does not count
+    bool was_stuck_ = false;
+    Timer progress_timer_;
 };
 
 }  // namespace iolaus

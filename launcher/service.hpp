@@ -1,7 +1,8 @@
-// The seam between the core of mpiexec, which runs jobs, and the services beside it.
+// The interface between the core of mpiexec, which runs jobs, and the services beside it.
 #pragma once
 
 #include <map>
+#include <memory>
 
 #include "base/error.hpp"
 #include "base/event_loop.hpp"
@@ -10,6 +11,9 @@
 
 namespace iolaus {
 
+class Job;
+using Jobs = std::map<JobId, std::unique_ptr<Job>>;
+
 /// What a service may ask of mpiexec.
 class LauncherCore : public MessageSender {
 public:
@@ -17,15 +21,17 @@ public:
     virtual const Options& options() const = 0;
     /// By HostId.
     virtual const std::vector<Host>& hosts() const = 0;
-    virtual const std::map<JobId, JobPlan>& plans() const = 0;
-    /// The hosts whose proxies have joined and are not lost: those that will answer a question.
+    /// A job is removed soon after it has ended.
+    virtual const Jobs& jobs() const = 0;
+    /// The hosts whose proxies have joined and are not lost.
     virtual const RangeSet& live_hosts() const = 0;
 
-    /// A message on stderr. Each of its lines follows "mpiexec: ". A repeated message is dropped.
+    /// A warning or notice on stderr, each line after "mpiexec: ". A repeated one is dropped; under -q, all
+    /// are.
     virtual void say(const std::string& text) = 0;
-    /// Ends every job, with this as the verdict unless there is an earlier one.
+    /// Reports a failure of something that all jobs share. To end one job, use Job::fail().
     virtual void fail(const Error& error) = 0;
-    // Text as it is.
+    // These write the text as it is.
     virtual void write_stdout(const std::string& text) = 0;
     virtual void write_stderr(const std::string& text) = 0;
 
@@ -33,27 +39,44 @@ protected:
     ~LauncherCore() = default;
 };
 
-/// The hooks are listed in the order in which a job meets them. Making a service must cost next to
-/// nothing; throwing Error from its constructor refuses the launch.
+/// What a service keeps and does for one job. The job owns it. The hooks are in the order of a job's life.
+class JobPart {
+public:
+    virtual ~JobPart() = default;
+
+    /// Every host has passed its checks, and no rank has started. Throwing Error refuses the job.
+    virtual void review() {}
+    /// The host's ranks run. The pids are in the order of the ranks.
+    virtual void started(HostId /*host*/, const std::vector<int>& /*pids*/) {}
+    virtual void all_started() {}
+    /// Under -disable-auto-cleanup, a rank has failed and the others go on.
+    virtual void rank_failed(RankId /*rank*/) {}
+    /// The host's ranks have exited, with these wait statuses, in the order of the ranks.
+    virtual void reaped(HostId /*host*/, const std::vector<int>& /*statuses*/) {}
+    /// The job has ended, or was refused, and is about to be destroyed.
+    virtual void ended() {}
+
+    /// Every envelope for the job is offered to each of its parts, which picks out its own topic.
+    virtual void receive(const Envelope& /*envelope*/) {}
+};
+
+/// It lives as long as mpiexec. Making one must cost next to nothing; throwing Error there refuses the launch.
 class LauncherService {
 public:
     virtual ~LauncherService() = default;
 
-    /// Every host has passed its checks, and no rank has started. Throwing Error refuses the job.
-    virtual void review(const JobPlan& /*plan*/) {}
-    /// The host's ranks run. The pids are in the order of the ranks.
-    virtual void started(const JobPlan& /*plan*/, HostId /*host*/, const std::vector<int>& /*pids*/) {}
-    virtual void all_started(const JobPlan& /*plan*/) {}
+    /// Returns the service's part in a new job, or null if it has none.
+    virtual std::unique_ptr<JobPart> attach(Job& /*job*/) { return nullptr; }
     /// The time limit has come. The ranks are ended once `proceed` is called, which must be soon.
     virtual void time_is_up(const Callback& proceed) { proceed(); }
-    /// The host's ranks have ended, with these wait statuses, in the order of the ranks.
-    virtual void ended(const JobPlan& /*plan*/, HostId /*host*/, const std::vector<int>& /*statuses*/) {}
     virtual void host_lost(HostId /*host*/) {}
     /// The proxies are gone, and mpiexec will exit with `status`. Throwing Error turns a 0 into its status.
     virtual void conclude(int /*status*/) {}
 
-    /// Every envelope for mpiexec is offered to every service, which picks out its own topic.
+    /// Every envelope that names no job is offered to every service, which picks out its own topic.
     virtual void receive(const Envelope& /*envelope*/) {}
 };
+
+using LauncherServices = std::vector<std::unique_ptr<LauncherService>>;
 
 }  // namespace iolaus

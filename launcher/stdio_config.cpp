@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "iofwd/pattern.hpp"
 #include "iofwd/terminal.hpp"
 
 namespace iolaus {
@@ -38,26 +39,15 @@ bool outputs_are_one() {
     return both_writable && out.st_dev == err.st_dev && out.st_ino == err.st_ino;
 }
 
-RangeSet stdin_readers(const JobPlan& plan, const LaunchSettings& settings) {
-    return settings.stdin_ranks.intersection(RangeSet::counting(0, plan.size()));
-}
-
-StdinRoute route_of_stdin(const JobPlan& plan, const LaunchSettings& settings) {
-    const RangeSet readers = stdin_readers(plan, settings);
-    // nohup leaves a stdin that is open for writing only.
-    if (readers.empty() || plan.singleton_port || is_null_device(STDIN_FILENO) ||
-        access_mode(STDIN_FILENO) == O_WRONLY) {
-        return StdinRoute::none;
-    }
-    const bool is_local = readers.size() == 1 && plan.layout.host_of(readers.front()) == root_host;
-    return is_local && isatty(STDIN_FILENO) == 0 ? StdinRoute::inherited : StdinRoute::relayed;
+RangeSet stdin_readers(const JobPlan& plan) {
+    return plan.settings.stdin_ranks.intersection(RangeSet::counting(0, plan.size()));
 }
 
 bool is_interactive(const JobPlan& plan, const OutputSettings& output, const StdioConfig& found) {
     const bool output_is_plain = output.label.empty() && output.file_patterns[0].empty() &&
                                  output.directory.empty() &&
                                  (!output.only_from || output.only_from->contains(0));
-    return plan.size() == 1 && output_is_plain && found.stdin_route == StdinRoute::relayed &&
+    return plan.size() == 1 && output_is_plain && plan.settings.stdin_route == StdinRoute::relayed &&
            found.streams[0] == StreamKind::terminal && isatty(STDIN_FILENO) != 0 &&
            in_foreground_of(STDIN_FILENO);
 }
@@ -71,25 +61,39 @@ void occupy_closed_streams() {
     }
 }
 
-StdioConfig inspect_stdio(const JobPlan& plan, const LaunchSettings& settings, SignalSet ignored_signals) {
+StdinRoute route_of_stdin(const JobPlan& plan) {
+    const RangeSet readers = stdin_readers(plan);
+    // nohup leaves a stdin that is open for writing only.
+    if (readers.empty() || plan.singleton_port || is_null_device(STDIN_FILENO) ||
+        access_mode(STDIN_FILENO) == O_WRONLY) {
+        return StdinRoute::none;
+    }
+    const bool is_local = readers.size() == 1 && plan.layout.host_of(readers.front()) == root_host;
+    return is_local && isatty(STDIN_FILENO) == 0 ? StdinRoute::inherited : StdinRoute::relayed;
+}
+
+StdioConfig inspect_stdio(const JobPlan& plan, SignalSet ignored_signals) {
     StdioConfig found{
-        .stdin_route = route_of_stdin(plan, settings),
         .streams = {kind_of_output(STDOUT_FILENO), kind_of_output(STDERR_FILENO)},
         .streams_are_one = outputs_are_one(),
         .ignored_signals = ignored_signals,
         .umask = umask(0),
         .launched = std::chrono::duration_cast<Duration>(std::chrono::system_clock::now().time_since_epoch())};
     umask(found.umask);
+    for (const std::string& pattern : plan.settings.output.file_patterns)
+        found.makes_directories |= names_directories(pattern);
+    found.first_numbered_proxy = plan.layout.hosts().front();
     const WindowSize size =
         window_size(found.streams[0] == StreamKind::terminal ? STDOUT_FILENO : STDERR_FILENO);
     found.rows = size.rows;
     found.columns = size.columns;
-    if (is_interactive(plan, settings.output, found)) found.interactive_modes = terminal_modes(STDIN_FILENO);
+    if (is_interactive(plan, plan.settings.output, found))
+        found.interactive_modes = terminal_modes(STDIN_FILENO);
     return found;
 }
 
-RangeSet hosts_reading_stdin(const JobPlan& plan, const LaunchSettings& settings) {
-    const RangeSet readers = stdin_readers(plan, settings);
+RangeSet hosts_reading_stdin(const JobPlan& plan) {
+    const RangeSet readers = stdin_readers(plan);
     if (readers.size() == plan.size()) return plan.layout.hosts();
     RangeSet hosts;
     for (const RankId rank : readers.members()) hosts.add(plan.layout.host_of(rank));

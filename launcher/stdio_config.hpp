@@ -9,9 +9,11 @@ namespace iolaus {
 /// stand-in that is at end of file, and refuses writes just as the closed one would.
 void occupy_closed_streams();
 
-StdioConfig inspect_stdio(const JobPlan& plan, const LaunchSettings& settings, SignalSet ignored_signals);
+StdinRoute route_of_stdin(const JobPlan& plan);
+/// Call it once the plan has its route of stdin.
+StdioConfig inspect_stdio(const JobPlan& plan, SignalSet ignored_signals);
 
 /// The hosts that run a rank which reads stdin.
-RangeSet hosts_reading_stdin(const JobPlan& plan, const LaunchSettings& settings);
+RangeSet hosts_reading_stdin(const JobPlan& plan);
 
 }  // namespace iolaus

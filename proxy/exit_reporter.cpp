@@ -19,6 +19,7 @@ void ExitReporter::finalized(LocalRank& rank) {
 
 void ExitReporter::aborted(LocalRank& rank, int code) {
     report(rank, How::aborted, code);
+    rank.has_aborted = true;
 }
 
 void ExitReporter::disconnected(LocalRank& rank) {
@@ -47,21 +48,22 @@ void ExitReporter::leave_mpi(const LocalRank& rank) {
 void ExitReporter::report_progress() {
     const std::uint32_t program = ranks_in_program_.empty() ? 0 : ranks_in_program_.rbegin()->first;
     if (std::exchange(reported_program_, program) == program) return;
-    sender_.send(the_launcher, Report(report::MpiProgress{job_, program}));
+    send_(report::MpiProgress{program});
 }
 
 void ExitReporter::report(const LocalRank& rank, How how, int value) {
+    if (rank.has_aborted) return;  // how it ends after that is no second failure
     bool is_news = rank.mpi_programs < fewest_programs_;
     fewest_programs_ = std::min(fewest_programs_, rank.mpi_programs);
     if (how != How::exited) {
-        is_news |= !std::exchange(reported_fatal_failure_, true) || reports_every_failure_;
+        is_news |= !std::exchange(how == How::aborted ? reported_abort_ : reported_death_, true) ||
+                   reports_every_failure_;
     } else if (value != 0) {
         is_news |= !std::exchange(reported_plain_failure_, true);
     }
     if (!is_news) return;
     const std::uint32_t ended = ended_ + (rank.exit ? 0 : 1);
-    sender_.send(the_launcher, Report(report::RankEnded{job_, rank.id, how, value, rank.mpi_programs, ended,
-                                                        rank.cause_of_death}));
+    send_(report::RankEnded{rank.id, how, value, rank.mpi_programs, ended, rank.cause_of_death});
 }
 
 }  // namespace iolaus

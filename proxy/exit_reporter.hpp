@@ -9,8 +9,8 @@ namespace iolaus {
 /// For one job on one host.
 class ExitReporter {
 public:
-    ExitReporter(MessageSender& sender, JobId job, bool reports_every_failure)
-        : sender_(sender), job_(job), reports_every_failure_(reports_every_failure) {}
+    ExitReporter(std::function<void(const JobReport&)> send, bool reports_every_failure)
+        : send_(std::move(send)), reports_every_failure_(reports_every_failure) {}
 
     void initialised(LocalRank& rank);
     void finalized(LocalRank& rank);
@@ -27,15 +27,15 @@ private:
     void report_progress();
     void report(const LocalRank& rank, How how, int value);
 
-    MessageSender& sender_;
-    JobId job_;
+    std::function<void(const JobReport&)> send_;
     bool reports_every_failure_;
     std::uint32_t ended_ = 0;
     std::map<std::uint32_t, std::size_t> ranks_in_program_;
     std::uint32_t reported_program_ = 0;
     std::uint32_t fewest_programs_ = UINT32_MAX;  ///< of any rank that has ended
     bool reported_plain_failure_ = false;
-    bool reported_fatal_failure_ = false;
+    bool reported_abort_ = false;
+    bool reported_death_ = false;
 };
 
 }  // namespace iolaus

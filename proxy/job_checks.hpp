@@ -5,9 +5,13 @@
 
 namespace iolaus {
 
-/// Checks the directory and architecture, and returns the program's path. Throws Error.
-std::string check_app(const AppPlan& app, const Environment& environment, const Environment& login);
-/// Throws Error where `limit` leaves no room for this many more descriptors.
-void reserve_descriptors(std::size_t ranks, std::size_t wanted, std::size_t limit);
+// These two may block on a file system. They throw Error.
+/// Checks each program, directory and architecture, and fills in the job's `apps`.
+void check_apps(LocalJob& job, const Host& host, const Environment& login, StarterKind starter);
+/// Makes the directory of --output-dir, if one is wanted.
+void check_output_directory(const OutputSettings& output);
+
+/// Returns how many descriptors are spare beyond these. Throws Error where `limit` leaves no room for them.
+std::size_t reserve_descriptors(std::size_t ranks, std::size_t wanted, std::size_t limit);
 
 }  // namespace iolaus

@@ -1,13 +1,8 @@
-// Decides where each rank's stdout and stderr go, and owns the ways there.
+// One job's stdout and stderr on this host: where each rank's go, and the streams that carry them.
 #pragma once
 
-#include <unordered_map>
-
 #include "base/process_table.hpp"
-#include "iofwd/forwarder.hpp"
-#include "iofwd/sink.hpp"
-#include "proxy/service.hpp"
-#include "proxy/tree_links.hpp"
+#include "proxy/host_output.hpp"
 
 namespace iolaus {
 
@@ -18,59 +13,47 @@ struct RankStdio {
     Fd keyboard;  ///< our end of an interactive rank's terminal, to write its input to
 };
 
+struct OutputUsage {
+    std::uint64_t bytes = 0;
+    Duration paused{};  ///< how long output waited for a slow reader
+};
+
 class JobOutput {
 public:
-    /// `advance` is called when streams close or sinks drain.
-    JobOutput(ProxyCore& core, const StdioConfig& stdio_config, TreeLinks& links, Callback advance);
+    /// `on_closed` is called when the last stream has closed.
+    JobOutput(ProxyCore& core, HostOutput& host, const LocalJob& job, Callback on_closed);
 
-    /// The sink, on the launch host; elsewhere the way to the parent.
-    Outlet& outlet(Lane lane);
-    /// Throws Error where the job's output has no place to go.
-    void prepare(const LocalJob& job);
     /// How many of our descriptors each rank takes.
     std::size_t descriptors_per_rank() const { return are_one() ? 1 : 2; }
     void connect(const LocalRank& rank, RankStdio& stdio);
-    /// So that a rank's last words come before the news of its death.
+    void keep_lines_whole() { forwarder_.keep_lines_whole(true); }
+    /// Reads what the rank has written, so that its last output comes before the report of its death.
     void read_now(const LocalRank& rank);
+    /// Sends text on the rank's behalf to where its stderr goes.
     void write_stderr(const LocalRank& rank, std::string_view text);
-    void write_trace(std::string_view line);
-    void print(const command::Print& print);
-    void resize(const command::Resize& size);
+    /// Gives the ranks' terminals the size that mpiexec's has now.
+    void resize();
     OutputUsage usage(const LocalRank& rank) const;
 
     void close_when_empty();
-    void close_streams() { forwarder_.streams().clear(); }
     bool streams_closed() const { return forwarder_.all_closed(); }
     /// The processes, among these, that hold a rank's stream open.
     report::StillWaiting holders(const std::vector<Process>& processes) const;
 
-    void bound_wait();
-    void wind_up();
-    bool drained() const;
-    /// Tells mpiexec of output that was dropped because its reader stalled.
-    void report_abandoned_output();
-
 private:
-    OutputSink& sink(Lane lane);
+    using Streams = std::array<RankStream*, 2>;
+
     bool are_one() const;
-    bool may_force(const Outlet& outlet, std::size_t bytes);
+    Streams streams_of(const LocalRank& rank) const;
     OutputRoute route_for(const LocalRank& rank, std::size_t stream);
     void open_stream(const LocalRank& rank, std::size_t stream, RankStdio& stdio);
-    template <typename Action>
-    void for_each_sink(Action action) const;
 
     ProxyCore& core_;
+    HostOutput& host_;
+    const LocalJob& job_;
     const OutputSettings& settings_;
-    StdioConfig stdio_config_;
-    TreeLinks& links_;
-    Callback advance_;
-    HostId first_working_host_ = 0;  ///< Hydra numbers only the proxies that have ranks
-    bool wait_is_bounded_ = false;
-    bool winding_up_ = false;
-    std::size_t forced_bytes_ = 0;  ///< written on ranks' behalf since an outlet last had room
-    std::array<std::unique_ptr<OutputSink>, lane_count> sinks_;  ///< made on first use
     Forwarder forwarder_;
-    std::unordered_map<const LocalRank*, std::array<RankStream*, 2>> streams_;
+    std::vector<Streams> streams_;  ///< by local index, for the ranks that have been connected
 };
 
 }  // namespace iolaus

@@ -1,4 +1,4 @@
-// A job as one host sees it.
+// The facts about a job and its ranks on one host. HostJob adds what acts on them.
 #pragma once
 
 #include <sys/types.h>
@@ -15,7 +15,7 @@ struct LocalJob;
 
 enum class MpiPhase : std::uint8_t { not_initialised, initialised, finalized };
 
-/// It keeps its address for as long as the proxy runs.
+/// It keeps its address for as long as its job exists.
 struct LocalRank {
     LocalJob& job;
     RankId id = 0;
@@ -32,6 +32,7 @@ struct LocalRank {
     MpiPhase phase = MpiPhase::not_initialised;
     std::uint32_t mpi_programs = 0;  ///< how many it has begun, as a script may run several in turn
     bool in_fence = false;
+    bool has_aborted = false;
     std::string cause_of_death;  ///< what a service knows beyond the signal, as in "out of memory"
 
     bool running() const { return pid != 0 && !exit; }
@@ -45,7 +46,7 @@ struct LocalApp {
 struct LocalJob {
     JobPlan plan;
     std::vector<LocalApp> apps;  ///< one for each of the plan's; empty for those with no rank here
-    std::deque<LocalRank> ranks;  ///< in ascending order; none where the job runs only elsewhere
+    std::deque<LocalRank> ranks;  ///< in ascending order
     bool oversubscribed = false;  ///< decided by placement, whatever --oversubscribe says
 
     /// Null where the rank is on another host.

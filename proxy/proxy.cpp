@@ -12,7 +12,7 @@
 namespace iolaus {
 namespace {
 
-constexpr Duration time_before_naming_writers = std::chrono::seconds(2);
+constexpr Duration background_writers_delay = std::chrono::seconds(2);
 
 }  // namespace
 
@@ -26,19 +26,23 @@ Proxy::Proxy(EventLoop& loop, Children& children, ParentConnection connection, G
                          links_.leave_parent();
                      }),
       advance_(loop, [this] { take_next_step(); }),
-      output_overdue_(loop,
-                      [this] {
-                          const auto holders = output_->holders(signals_->processes().list());
-                          if (!holders.processes.empty() && signals_->stop_signal() == 0)
-                              send(the_launcher, Report(holders));
-                      }),
+      output_overdue_(loop, [this] { name_background_writers(); }),
+      leftovers_(loop),
+      worker_(loop),
       links_(loop, children, std::move(connection), *this) {
+    become_subreaper();
+    leftovers_.on_unkillable = [this](const std::vector<Process>& left) {
+        report_unkillable(*this, left);
+        advance();
+    };
     children_.after_reaping = [this] { advance(); };
     if (guardian_.lifeline) guardian_died_.start();
 }
 
 void Proxy::clean_up() {
     stop_tracing();
+    children_.before_reaping = nullptr;
+    jobs_.reset();
     services_.clear();
     links_.drop_starter();
     scratch_.reset();
@@ -48,10 +52,6 @@ void Proxy::clean_up() {
 
 Proxy::~Proxy() {
     clean_up();
-    ranks_.reset();
-    input_.reset();
-    if (output_)
-        output_->close_streams();  // they may wait on the links' windows, as the links may on its sinks
 }
 
 void Proxy::set_up(Setup setup) {
@@ -59,23 +59,27 @@ void Proxy::set_up(Setup setup) {
     if (host_id() == root_host) setup_.subtree.hosts.front().is_local = true;
     const StdioConfig& stdio_config = setup_.stdio_config;
     if (guardian_.times != nullptr)
-        *guardian_.times = {settings().kill_after.value_or(default_kill_after), settings().host_timeout};
+        *guardian_.times = {settings().guardian_kill_after.value_or(default_kill_after),
+                            settings().host_timeout};
     scratch_.emplace(host_id() == root_host ? setup_.scratch_token : guardian_.scratch_token);
     umask(stdio_config.umask);
     ignore_only(stdio_config.ignored_signals);
-    // mpiexec sorts out the copies that a scheduler sends to all, and passes one on to the ranks.
-    own_signals_.emplace(loop_, (passed_signals | signal_set(SIGTSTP)) & ~stdio_config.ignored_signals,
-                         [this](int number) {
-                             number == SIGTSTP ? links_.expect_suspension()
-                                               : send(the_launcher, Report(report::Signalled{number}));
-                         });
+    // mpiexec sorts out the copies that a scheduler sends to all, and has the ranks get one.
+    own_signals_.emplace(
+        loop_, (passed_signals | signal_set(SIGTSTP)) & ~stdio_config.ignored_signals,
+        [this](int number) { number == SIGTSTP ? links_.expect_suspension() : report_signal(number); });
 
     ProxyCore& core = *this;
     const auto advance_soon = [this] { advance(); };
+    sentinel_.emplace(core, [this](int number) { report_signal(number); });
     output_.emplace(core, stdio_config, links_, advance_soon);
-    input_.emplace(core, stdio_config.stdin_route);
-    signals_.emplace(core, stdio_config.interactive(), advance_soon);
-    ranks_.emplace(RankSupervisor::Parts{core, services_, *output_, *input_, *signals_}, advance_soon);
+    jobs_.emplace(HostResources{core, *output_, *sentinel_, worker_, login_, children_.raise_descriptor_limit(),
+                                advance_soon},
+                  services_);
+    children_.before_reaping = [this](pid_t pid) {
+        for (const auto& [id, job] : jobs()) job->note_started_ranks();
+        for (const auto& service : services_) service->before_reaping(pid);
+    };
     if (settings().verbose) {
         start_tracing(host().name, [this](std::string_view line) { output_->write_trace(line); });
     }
@@ -95,11 +99,16 @@ void Proxy::post(Envelope envelope) {
 }
 
 void Proxy::say(const std::string& text) {
-    send(the_launcher, Report(report::Notice{text}));
+    send(the_launcher, TreeReport(report::Notice{text}));
 }
 
 void Proxy::fail(const Error& error) {
-    send(the_launcher, Report(report::Failed{{error.status(), error.what()}}));
+    send(the_launcher, TreeReport(report::HostFailed{{error.status(), error.what()}}));
+}
+
+void Proxy::report_signal(int number) {
+    if ((setup_.stdio_config.ignored_signals & signal_set(number)) == 0)
+        send(the_launcher, TreeReport(report::Signalled{number}));
 }
 
 void Proxy::fence(const std::string& name, const RangeSet& hosts, std::string data, FenceRelay::Done done) {
@@ -108,110 +117,92 @@ void Proxy::fence(const std::string& name, const RangeSet& hosts, std::string da
     });
 }
 
-void Proxy::spawn(const SpawnRequest& request, std::function<void(const SpawnResult&)> done) {
-    spawns_[++spawn_count_] = std::move(done);
-    send(the_launcher, Report(report::SpawnWanted{spawn_count_, request}));
-}
-
 void Proxy::deliver(Envelope envelope) {
-    switch (envelope.topic) {
-    case Topic::job: return handle_command(envelope.open<Command>());
-    case Topic::input: return input_->receive(envelope);
-    case Topic::fence: return fences_->receive(envelope);
-    default:
-        for (const auto& service : services_) service->receive(envelope);
-    }
+    if (envelope.job) return jobs_->receive(envelope);
+    if (envelope.topic == Topic::tree) return handle(envelope.open<TreeCommand>());
+    if (envelope.topic == Topic::fence) return fences_->receive(envelope);
+    for (const auto& service : services_) service->receive(envelope);
 }
 
-void Proxy::handle_command(Command command) {
+void Proxy::handle(const TreeCommand& command) {
     std::visit(Overloaded{
-                   [this](command::Prepare& prepare) { ranks_->prepare(std::move(prepare.plan)); },
-                   [this](command::Start& start) { ranks_->start(start.job); },
-                   [this](command::Cancel& cancel) { ranks_->cancel(cancel.job); },
-                   [this](command::AnswerSpawn& answer) {
-                       if (const auto waiting = spawns_.extract(answer.request))
-                           waiting.mapped()(answer.result);
+                   [this](const command::Resize& size) {
+                       output_->resize(size);
+                       for (const auto& [id, job] : jobs()) job->output().resize();
                    },
-                   [this](command::PassSignal& signal) { pass_signal(signal.number); },
-                   [this](command::Resize& size) { output_->resize(size); },
-                   [this](command::NotifyRankFailed& dead) {
-                       const auto job = jobs().find(dead.job);
-                       if (job == jobs().end()) return;
-                       for (const auto& service : services_) service->peer_died(job->second, dead.rank);
+                   [this](const command::BoundOutputWait& /*bound*/) { output_->bound_wait(); },
+                   [this](const command::Shutdown& shutdown) { shut_down(shutdown.ends_leftovers); },
+                   [this](const command::CutOff& /*cut_off*/) {
+                       jobs_->stop_all();
+                       output_->bound_wait();
+                       shut_down(/*ends_leftovers=*/true);
                    },
-                   [this](command::Stop& order) { stop(order.kill_at_once); },
-                   [this](command::BoundOutputWait& /*bound_output_wait*/) { output_->bound_wait(); },
-                   [this](command::Finish& /*finish*/) { finishing_ = true; },
-                   [this](command::Print& print) { output_->print(print); },
+                   [this](const command::Print& print) { output_->print(print); },
                },
                command);
     advance();
 }
 
-void Proxy::pass_signal(int number) {
-    if (stage_ != Stage::running) return;  // what is left was detached from a job that is over
-    signals_->pass(number);
-    if (number == SIGTSTP || number == SIGCONT) ranks_->hold_starts(number == SIGTSTP);
-    if (signals_->stop_signal() != 0) ranks_->abandon_unstarted();
-}
-
-void Proxy::stop(bool kill_at_once) {
-    if (stage_ == Stage::running) signals_->stop(kill_at_once);
-    ranks_->abandon_unstarted();
-    links_.stop_growing();
-}
-
 void Proxy::parent_lost() {
     parent_is_gone_ = true;
-    if (!ranks_) return loop_.stop();
-    if (stage_ != Stage::leaving) {
-        // Nobody else is left to tell the hosts below.
-        for (const Command& command :
-             {Command(command::Stop{}), Command(command::BoundOutputWait{}), Command(command::Finish{})}) {
-            links_.router().route_from_parent({Topic::job, host_id(), all_hosts, true, wire::encode(command)});
-        }
-    }
+    if (!jobs_) return loop_.stop();
+    // Nobody else is left to tell the hosts below.
+    if (stage_ != Stage::parent)
+        links_.router().route_from_parent(make_envelope(all_hosts, TreeCommand(command::CutOff{}), true));
     advance();
 }
 
-bool Proxy::ranks_and_output_are_over() {
-    if (signals_->stop_signal() != 0) {
-        if (!processes_are_gone_) {
-            if (!ranks_->all_jobs_ended() && !signals_->is_ending()) return false;
-            if (!signals_->all_gone()) return false;
-            processes_are_gone_ = true;
-            output_->close_when_empty();
-        }
-    } else if (!ranks_->all_jobs_ended()) {
-        return false;
-    }
-    output_->wind_up();
-    if (!output_->streams_closed() && !std::exchange(awaited_writers_, true)) {
-        output_overdue_.start(time_before_naming_writers);
-    }
-    return output_->streams_closed();
+void Proxy::shut_down(bool ends_leftovers) {
+    stage_ = std::max(stage_, Stage::jobs);
+    ends_leftovers_ |= ends_leftovers;
+    jobs_->close();
+    links_.stop_growing();
 }
 
-// The ending: the ranks and their streams; then the children, and what the sinks hold; then the
-// helpers; then Goodbye, which the parent answers by closing the link.
+void Proxy::name_background_writers() {
+    for (const auto& [id, job] : jobs()) {
+        if (job->signals().ending() != Ending::none) continue;
+        const report::StillWaiting holders = job->output().holders(job->signals().processes());
+        if (!holders.processes.empty()) send(the_launcher, TreeReport(holders));
+    }
+}
+
+bool Proxy::jobs_have_ended() {
+    if (!jobs_->processes_are_gone()) return false;
+    output_->wind_up();
+    if (!jobs_->all_drained() && !std::exchange(awaits_writers_, true))
+        output_overdue_.start(background_writers_delay);
+    return jobs_->all_drained();
+}
+
+bool Proxy::leftovers_are_gone() {
+    if (!ends_leftovers_ || !jobs_->has_released_jobs()) return true;
+    leftovers_.end(settings().guardian_kill_after.value_or(default_kill_after));
+    return leftovers_.all_gone();
+}
+
 void Proxy::take_next_step() {
-    if (!finishing_) return;
-    if (stage_ == Stage::running) {
-        if (!ranks_and_output_are_over()) return;
-        stage_ = Stage::draining;
+    if (!jobs_) return;
+    jobs_->advance();
+    if (stage_ == Stage::jobs && jobs_have_ended()) {
+        stage_ = Stage::leftovers;
+        jobs_->release_all();
+    }
+    if (stage_ == Stage::leftovers && leftovers_are_gone()) {
+        stage_ = Stage::output;
         for (const auto& service : services_) service->finish();
     }
-    if (stage_ == Stage::draining && links_.drained() && output_->drained()) {
-        stage_ = Stage::dismissing;
+    if (stage_ == Stage::output && sentinel_->finish() && links_.drained() && output_->drained()) {
+        stage_ = Stage::helpers;
         output_->report_abandoned_output();
         links_.finish_starter([this] {
-            stage_ = Stage::leaving;
+            stage_ = Stage::parent;
             if (host_id() != root_host) stop_tracing();
-            links_.say_goodbye();
+            links_.say_goodbye();  // the parent answers by closing the link
             advance();
         });
     }
-    if (stage_ == Stage::leaving && parent_is_gone_ && output_->drained()) loop_.stop();
+    if (stage_ == Stage::parent && parent_is_gone_ && output_->drained()) loop_.stop();
 }
 
 }  // namespace iolaus

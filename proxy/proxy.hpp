@@ -1,9 +1,9 @@
-// One host's proxy: it joins its parts, carries out mpiexec's commands, and decides when it is done.
+// One host's proxy: it owns the links, the jobs and the services, and decides when it may exit.
 #pragma once
 
 #include "base/guardian.hpp"
 #include "proxy/fence_relay.hpp"
-#include "proxy/rank_supervisor.hpp"
+#include "proxy/job_table.hpp"
 
 namespace iolaus {
 
@@ -26,28 +26,22 @@ public:
     void clean_up();
 
 private:
-    enum class Stage { running, draining, dismissing, leaving };
+    /// After Shutdown the proxy goes through these in order, waiting in each for what the name says.
+    enum class Stage { running, jobs, leftovers, output, helpers, parent };
 
     // ProxyCore
     EventLoop& loop() override { return loop_; }
     Children& children() override { return children_; }
     ScratchFolder& scratch() override { return *scratch_; }
-    const LaunchSettings& settings() const override { return setup_.settings; }
+    const TreeSettings& settings() const override { return setup_.settings; }
     HostId host_id() const override { return setup_.subtree.top; }
     const Host& host() const override { return setup_.subtree.hosts.front(); }
-    std::map<JobId, LocalJob>& jobs() override { return ranks_->jobs(); }
+    const HostJobs& jobs() const override { return jobs_->jobs(); }
     void post(Envelope envelope) override;
     void say(const std::string& text) override;
     void fail(const Error& error) override;
-    void write_stderr(LocalRank& rank, std::string_view text) override { output_->write_stderr(rank, text); }
-    OutputUsage output_usage(const LocalRank& rank) const override { return output_->usage(rank); }
-    void rank_initialised(LocalRank& rank) override { ranks_->initialised(rank); }
-    void rank_finalized(LocalRank& rank) override { ranks_->finalized(rank); }
-    void rank_aborted(LocalRank& rank, int code) override { ranks_->aborted(rank, code); }
-    void rank_disconnected(LocalRank& rank) override { ranks_->disconnected(rank); }
     void fence(const std::string& name, const RangeSet& hosts, std::string data,
                FenceRelay::Done done) override;
-    void spawn(const SpawnRequest& request, std::function<void(const SpawnResult&)> done) override;
 
     // TreeEvents
     void set_up(Setup setup) override;
@@ -56,10 +50,12 @@ private:
     void parent_lost() override;
     void advance() override { advance_.start(); }
 
-    void handle_command(Command command);
-    void pass_signal(int number);
-    void stop(bool kill_at_once);
-    bool ranks_and_output_are_over();
+    void handle(const TreeCommand& command);
+    void report_signal(int number);
+    void shut_down(bool ends_leftovers);
+    void name_background_writers();
+    bool jobs_have_ended();
+    bool leftovers_are_gone();
     void take_next_step();
 
     EventLoop& loop_;
@@ -67,26 +63,25 @@ private:
     GuardianLink guardian_;
     Watch guardian_died_;
     Setup setup_;
+    Environment login_ = Environment::of_this_process();
     Stage stage_ = Stage::running;
-    bool finishing_ = false;
+    bool ends_leftovers_ = false;
     bool parent_is_gone_ = false;
-    bool processes_are_gone_ = false;
-    bool awaited_writers_ = false;
-    std::map<std::uint32_t, std::function<void(const SpawnResult&)>> spawns_;
-    std::uint32_t spawn_count_ = 0;
+    bool awaits_writers_ = false;
     Wakeup advance_;
     Timer output_overdue_;
+    JobProcesses leftovers_;
+    Worker worker_;
 
     // All but the links are made when the Setup comes.
     std::optional<ScratchFolder> scratch_;
     std::optional<SignalWatch> own_signals_;
-    std::optional<JobOutput> output_;
+    std::optional<SignalSentinel> sentinel_;
+    std::optional<HostOutput> output_;
     TreeLinks links_;
     std::optional<FenceRelay> fences_;
-    std::optional<JobInput> input_;
-    std::optional<RankSignals> signals_;
-    std::optional<RankSupervisor> ranks_;
     ProxyServices services_;
+    std::optional<JobTable> jobs_;
 };
 
 }  // namespace iolaus

@@ -89,7 +89,7 @@ Environment user_environment(const JobPlan& plan, const AppPlan& app, const Host
 }
 
 void add_rank_variables(Environment& environment, const LocalRank& rank, const Host& host,
-                        const LaunchSettings& settings) {
+                        const TreeSettings& settings) {
     const JobPlan& plan = rank.job.plan;
     const std::string local_rank = std::to_string(rank.local_index);
     const std::string local_size = std::to_string(rank.job.ranks.size());

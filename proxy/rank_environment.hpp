@@ -16,6 +16,6 @@ Environment user_environment(const JobPlan& plan, const AppPlan& app, const Host
 
 /// Hydra's variables, and those of Open MPI's that wrapper scripts read. PMI and PMIx add their own.
 void add_rank_variables(Environment& environment, const LocalRank& rank, const Host& host,
-                        const LaunchSettings& settings);
+                        const TreeSettings& settings);
 
 }  // namespace iolaus

@@ -1,44 +1,63 @@
-// Signals for ranks, and the ending of ranks and their descendants.
+// Signals for one job's ranks, and the ending of those ranks and their descendants.
 #pragma once
 
+#include <list>
 #include <set>
 
 #include "base/job_processes.hpp"
-#include "proxy/service.hpp"
+#include "proxy/signal_sentinel.hpp"
+#include "tree/job_messages.hpp"
 
 namespace iolaus {
 
 class RankSignals {
 public:
-    /// `advance` is called where time, rather than an exit, has changed what all_gone() says.
-    RankSignals(ProxyCore& core, bool interactive, Callback advance);
+    /// `on_change` is called where time, rather than an exit, has changed what all_gone() says.
+    RankSignals(ProxyCore& core, const SignalSentinel& sentinel, const LocalJob& job, Callback on_change);
 
+    /// The job's processes carry this mark; see job_mark_of().
+    void set_mark(std::uint32_t mark) { mark_ = mark; }
     /// Sends it to each running rank's process group; a request to stop, to every process of the job.
-    void pass(int number);
+    /// It is sent after `delay`, and not at all if the ranks have got it from somebody else by then.
+    void pass(int number, Duration delay);
     void stop(bool kill_at_once);
-    /// The signal that first asked the job to stop, SIGTERM after stop(), or 0.
+    Ending ending() const { return ending_; }
+    /// The signal that first asked the job to stop, or SIGTERM.
     int stop_signal() const { return stop_signal_; }
-    bool is_ending() const { return ending_; }
     void exited(const LocalRank& rank) { processes_.forget_group(rank.pid); }
 
     /// After a stop or a request for one: no process of the job is left. Once the ranks, and those of their
     /// descendants that handle the request, have gone by themselves, this ends the rest.
     bool all_gone();
-    JobProcesses& processes() { return processes_; }
+    std::vector<Process> processes() const { return processes_.list(); }
 
 private:
+    bool owns(const Process& child) const;
     std::set<pid_t> rank_groups() const;
-    void ask_descendants_to_stop(int number, const std::set<pid_t>& groups);
+    bool was_sent_by_others(int number);
+    void send(int number);
+    void note_savers(int number);
+    void end_processes(bool kill_at_once);
     void report_slow_ranks();
 
     ProxyCore& core_;
-    bool interactive_;
+    const SignalSentinel& sentinel_;
+    const LocalJob& job_;
+    std::uint32_t mark_ = 0;
     JobProcesses processes_;
-    int stop_signal_ = 0;
-    bool ending_ = false;
+    Ending ending_ = Ending::none;
+    int stop_signal_;
+    bool ranks_had_sigterm_ = false;
+    bool is_ending_processes_ = false;
+    std::list<std::optional<Timer>> delayed_;
+    Clock::time_point created_ = Clock::now();
+    std::map<int, Clock::time_point> last_passed_;
     /// They may be saving their work, after a wrapper script that was the rank has died of the signal.
     std::set<pid_t> savers_;
     Timer slow_to_stop_;
 };
+
+/// "SIGKILL did not end ...", for the processes of this host that are given up.
+void report_unkillable(ProxyCore& core, const std::vector<Process>& processes);
 
 }  // namespace iolaus

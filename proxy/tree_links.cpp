@@ -43,7 +43,7 @@ TreeLinks::TreeLinks(EventLoop& loop, Children& children, ParentConnection conne
               leave_parent();
           }),
       heartbeat_(loop, [this] { setup_ == nullptr ? leave_parent() : beat(); }) {
-    heartbeat_.start(LaunchSettings().host_timeout);
+    heartbeat_.start(TreeSettings().host_timeout);
     loop.defer([this, channel = std::make_shared<Channel>(std::move(connection.parent))] {
         parent_.connect(std::move(*channel));
     });
@@ -82,7 +82,7 @@ void TreeLinks::start_children(const std::vector<Subtree>& subtrees, bool adopte
             starter_ = make_starter({loop_, children_, setup_->settings, router_->self(), *this, listen_info_});
         starter_->start(subtrees);
     } catch (const Error& error) {
-        tell_launcher(report::Failed{{error.status(), error.what()}});
+        tell_launcher(report::HostFailed{{error.status(), error.what()}});
     }
 }
 
@@ -139,6 +139,8 @@ void TreeLinks::from_parent(Envelope envelope) {
         events_.advance();
     } else if (const auto* adoption = std::get_if<Adopt>(&received); adoption != nullptr && router_) {
         adopt(*adoption);
+    } else if (std::holds_alternative<Heartbeat>(received) && router_ && router_->self() == root_host) {
+        router_->pass_up(std::move(envelope));
     }
 }
 
@@ -225,8 +227,8 @@ void TreeLinks::expect_suspension() {
     if (router_->self() != root_host) router_->pass_up(for_next_hop(LinkMessage(Heartbeat{true}), true));
 }
 
-void TreeLinks::tell_launcher(const Report& report) {
-    router_->pass_up({Topic::job, router_->self(), the_launcher, false, wire::encode(report)});
+void TreeLinks::tell_launcher(const TreeReport& report) {
+    router_->pass_up({Topic::tree, router_->self(), the_launcher, false, wire::encode(report)});
 }
 
 void TreeLinks::stop_growing() {

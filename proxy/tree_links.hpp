@@ -2,11 +2,11 @@
 #pragma once
 
 #include "iofwd/credit.hpp"
-#include "tree/job_messages.hpp"
 #include "tree/link.hpp"
 #include "tree/link_messages.hpp"
 #include "tree/link_policy.hpp"
 #include "tree/router.hpp"
+#include "tree/tree_messages.hpp"
 
 namespace iolaus {
 
@@ -68,7 +68,7 @@ private:
     void close(Branch& branch);
     void await_next_beat();
     void beat();
-    void tell_launcher(const Report& report);
+    void tell_launcher(const TreeReport& report);
 
     EventLoop& loop_;
     Children& children_;

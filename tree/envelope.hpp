@@ -8,14 +8,15 @@
 
 namespace iolaus {
 
-/// Each topic is a conversation between one part of mpiexec and its counterpart in the proxies.
-enum class Topic : std::uint8_t { link, job, input, fence, placement, pmi, names, pmix, wait, insight };
+/// Each topic has its own messages, between one part of mpiexec and its counterpart in the proxies.
+enum class Topic : std::uint8_t { link, tree, job, input, fence, placement, pmi, names, pmix, wait, insight };
 
 constexpr HostId root_host = 0;
 // Addresses besides single hosts.
 constexpr HostId the_launcher = std::numeric_limits<HostId>::max();
 constexpr HostId all_hosts = the_launcher - 1;
-constexpr HostId next_hop = the_launcher - 2;  ///< whoever is at the other end of the link
+constexpr HostId listed_hosts = the_launcher - 2;  ///< those in Envelope::hosts
+constexpr HostId next_hop = the_launcher - 3;  ///< whoever is at the other end of the link
 
 /// Envelopes from one sender to one receiver arrive in order, whatever their topics,
 /// except that urgent ones overtake the rest.
@@ -25,6 +26,9 @@ struct Envelope {
     HostId to = 0;
     bool urgent = false;
     std::string body;
+    /// The job that it is delivered to, if that still exists. With none, it is for the proxy or for mpiexec.
+    std::optional<JobId> job;
+    RangeSet hosts;
 
     template <typename Messages>
     Messages open() const {
@@ -42,7 +46,12 @@ Envelope unpack_envelope(std::string message);
 template <typename Messages>
 inline constexpr std::optional<Topic> topic_of = std::nullopt;
 
-/// Where a part of mpiexec, or of a proxy, hands in its messages.
+template <typename Messages>
+Envelope make_envelope(HostId to, const Messages& message, bool urgent = false) {
+    static_assert(topic_of<Messages>.has_value(), "send a topic's variant, not one of its alternatives");
+    return {.topic = *topic_of<Messages>, .to = to, .urgent = urgent, .body = wire::encode(message)};
+}
+
 class MessageSender {
 public:
     /// Delivery is never inside this call, even to the sender's own host.
@@ -50,8 +59,17 @@ public:
 
     template <typename Messages>
     void send(HostId to, const Messages& message, bool urgent = false) {
-        static_assert(topic_of<Messages>.has_value(), "send a topic's variant, not one of its alternatives");
-        post({.topic = *topic_of<Messages>, .to = to, .urgent = urgent, .body = wire::encode(message)});
+        post(make_envelope(to, message, urgent));
+    }
+
+    template <typename Messages>
+    void send_to_each(const RangeSet& hosts, std::optional<JobId> job, const Messages& message,
+                      bool urgent = false) {
+        if (hosts.empty()) return;
+        Envelope envelope = make_envelope(listed_hosts, message, urgent);
+        envelope.job = job;
+        envelope.hosts = hosts;
+        post(std::move(envelope));
     }
 
 protected:

@@ -1,4 +1,4 @@
-// What the two ends of one link say to each other.
+// The messages between the two ends of one link.
 #pragma once
 
 #include "base/signals.hpp"
@@ -9,17 +9,10 @@
 
 namespace iolaus {
 
-enum class StdinRoute : std::uint8_t {
-    none,  ///< every rank sees end of file
-    inherited,  ///< by the one rank that reads it, which is on the launch host
-    relayed,
-};
-
 enum class StreamKind : std::uint8_t { plain, terminal, discarded };
 
-/// What mpiexec found around it, and every host copies for its ranks.
+/// What mpiexec's standard streams are, and what else it inherited. Every host copies this for its ranks.
 struct StdioConfig {
-    StdinRoute stdin_route = StdinRoute::none;
     std::array<StreamKind, 2> streams{};  ///< stdout and stderr
     bool streams_are_one = false;  ///< as after 2>&1
     std::uint16_t rows = 0;
@@ -28,15 +21,18 @@ struct StdioConfig {
     SignalSet ignored_signals = 0;
     std::uint32_t umask = 0;
     std::chrono::microseconds launched{};  ///< since the epoch
+    bool makes_directories = false;  ///< for named files of output, since their names hold a rank's number
+    HostId first_numbered_proxy =
+        0;  ///< for %p in patterns, since Hydra numbers only the proxies that have ranks
 
     bool interactive() const { return !interactive_modes.empty(); }
-    IOLAUS_FIELDS(stdin_route, streams, streams_are_one, rows, columns, interactive_modes, ignored_signals,
-                  umask, launched)
+    IOLAUS_FIELDS(streams, streams_are_one, rows, columns, interactive_modes, ignored_signals, umask, launched,
+                  makes_directories, first_numbered_proxy)
 };
 
 /// The first message to a proxy.
 struct Setup {
-    LaunchSettings settings;
+    TreeSettings settings;
     StdioConfig stdio_config;
     Subtree subtree;
     std::uint64_t output_window = 0;  ///< its credit in each lane of output
@@ -45,6 +41,7 @@ struct Setup {
     IOLAUS_FIELDS(settings, stdio_config, subtree, output_window, was_adopted, scratch_token)
 };
 
+/// mpiexec sends one only when it suspects that the root proxy is stuck, and that proxy answers it.
 struct Heartbeat {
     bool expects_suspension = false;  ///< the silence that follows this one is no fault
     IOLAUS_FIELDS(expects_suspension)

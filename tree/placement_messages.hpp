@@ -53,7 +53,6 @@ struct HostMap {
 
 /// Sent while a job is prepared, and only by a host with something to say or to show.
 struct PlacementReport {
-    JobId job = 0;
     std::optional<Shortage> cpu_shortage;
     std::optional<Shortage> gpu_shortage;
     std::vector<std::string> notices;
@@ -62,7 +61,7 @@ struct PlacementReport {
     std::optional<HostMap> map;
 
     bool empty() const { return !cpu_shortage && !gpu_shortage && notices.empty() && bindings.empty() && !map; }
-    IOLAUS_FIELDS(job, cpu_shortage, gpu_shortage, notices, bindings, mask_width, map)
+    IOLAUS_FIELDS(cpu_shortage, gpu_shortage, notices, bindings, mask_width, map)
 };
 
 using PlacementMessage = std::variant<PlacementReport>;

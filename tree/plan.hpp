@@ -24,6 +24,9 @@ struct Host {
     IOLAUS_FIELDS(name, user, binding, is_local)
 };
 
+/// "node[1-4],login". `hosts` are by HostId.
+std::string name_hosts(const RangeSet& ids, const std::vector<Host>& hosts);
+
 /// Patterns take Hydra's codes; see iofwd/pattern.hpp.
 struct OutputSettings {
     std::string label;  ///< goes before each line
@@ -32,32 +35,54 @@ struct OutputSettings {
     std::optional<RangeSet> only_from;
     bool merge_stderr = false;  ///< ranks' stderr goes where their stdout does
     bool also_to_streams = false;  ///< output bound for `file_patterns` reaches stdout and stderr too
-    IOLAUS_FIELDS(label, file_patterns, directory, only_from, merge_stderr, also_to_streams)
+    bool unbuffered = false;  ///< stdout is a pseudo-terminal wherever it goes
+    IOLAUS_FIELDS(label, file_patterns, directory, only_from, merge_stderr, also_to_streams, unbuffered)
 };
 
 enum class WaitMode : std::uint8_t { automatic, spin, yield, sleep };
 
-/// What holds for every job of one mpiexec.
-struct LaunchSettings {
+enum class StdinRoute : std::uint8_t {
+    none,  ///< every rank sees end of file
+    inherited,  ///< by the one rank that reads it, which is on the launch host
+    relayed,
+};
+
+/// What holds for the tree of proxies, whichever jobs run on it.
+struct TreeSettings {
     StarterSettings starter;
-    OutputSettings output;
     std::uint32_t fanout = 32;
     std::chrono::microseconds host_timeout = std::chrono::seconds(60);
+    /// From SIGTERM to SIGKILL, for processes whose job or proxy has gone.
+    std::optional<std::chrono::microseconds> guardian_kill_after;
+    bool propagate_host_names = true;
+    bool sample_usage = false;  ///< --report or --report-json, which cover every job and every proxy
+    bool verbose = false;
+
+    IOLAUS_FIELDS(starter, fanout, host_timeout, guardian_kill_after, propagate_host_names, sample_usage,
+                  verbose)
+};
+
+/// How one job is run. They travel in its plan.
+struct JobSettings {
+    OutputSettings output;
+    RangeSet stdin_ranks = {0};  ///< it may reach past the last rank
+    StdinRoute stdin_route = StdinRoute::none;
     std::optional<std::chrono::microseconds> kill_after;
-    RangeSet stdin_ranks = {0};  ///< of job 0; it may reach past the last rank
     WaitMode wait = WaitMode::automatic;
     int nice = 0;
     bool auto_cleanup = true;
+    bool kill_on_bad_exit = false;
+    bool silent_abort = false;
     bool pmi_port = false;
-    bool propagate_host_names = true;
     std::string memory_alloc_kinds;
     bool count_pmi_calls = false;  ///< -profile
-    bool sample_usage = false;  ///< --report or --report-json
-    bool verbose = false;
 
-    IOLAUS_FIELDS(starter, output, fanout, host_timeout, kill_after, stdin_ranks, wait, nice, auto_cleanup,
-                  pmi_port, propagate_host_names, memory_alloc_kinds, count_pmi_calls, sample_usage, verbose)
+    IOLAUS_FIELDS(output, stdin_ranks, stdin_route, kill_after, wait, nice, auto_cleanup, kill_on_bad_exit,
+                  silent_abort, pmi_port, memory_alloc_kinds, count_pmi_calls)
 };
+
+/// A command line sets both.
+struct LaunchSettings : TreeSettings, JobSettings {};
 
 /// Which of mpiexec's variables a rank inherits: all but `names`, or only `names`.
 struct Inheritance {
@@ -86,18 +111,20 @@ struct ParentRank {
     IOLAUS_FIELDS(job, rank)
 };
 
-/// One MPI world. Every host gets the same plan, and finds its own ranks in the layout.
+/// One MPI world. Each of its hosts gets the same plan, and finds its own ranks in the layout.
 struct JobPlan {
     JobId id = 0;
     std::string name;  ///< unique among all jobs anywhere; PMI's kvsname
     std::vector<AppPlan> apps;  ///< ranks run on from one to the next
     RankLayout layout;
+    JobSettings settings;
     Environment inherited;  ///< mpiexec's environment
     PlacementRequest placement;
     std::optional<std::uint32_t> universe_size;  ///< -usize
     std::uint32_t slots = 0;  ///< of the whole launch; without -usize, this is Open MPI's universe size
     std::string fabric_key;  ///< Omni-Path's job key, which all jobs of a launch share so that they can connect
     std::optional<ParentRank> parent;  ///< the rank that spawned it
+    bool is_awaited_by_parent = false;  ///< which stays in MPI_Comm_spawn until every rank has called MPI_Init
     KeyValues initial_keys;  ///< readable through PMI with no fence
     /// Set where the only rank is not ours to start: a singleton that listens on this port.
     std::optional<std::uint16_t> singleton_port;
@@ -106,8 +133,8 @@ struct JobPlan {
     std::uint32_t open_mpi_universe_size() const { return universe_size.value_or(std::max(slots, size())); }
     std::uint32_t app_of(RankId rank) const;
 
-    IOLAUS_FIELDS(id, name, apps, layout, inherited, placement, universe_size, slots, fabric_key, parent,
-                  initial_keys, singleton_port)
+    IOLAUS_FIELDS(id, name, apps, layout, settings, inherited, placement, universe_size, slots, fabric_key,
+                  parent, is_awaited_by_parent, initial_keys, singleton_port)
 };
 
 /// MPI_Comm_spawn, through whichever protocol it came.

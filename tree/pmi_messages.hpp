@@ -5,7 +5,7 @@
 
 namespace iolaus {
 
-/// From each host to mpiexec, when all jobs are over.
+/// From each host to mpiexec, as each job ends.
 struct PmiCallCount {
     std::uint64_t calls = 0;
     IOLAUS_FIELDS(calls)

@@ -6,19 +6,28 @@
 
 namespace iolaus {
 
-/// From a host whose server has started, or that has since prepared a job.
-struct AskForJobs {
-    RangeSet known_jobs;
-    std::uint32_t known_hosts = 0;
-    IOLAUS_FIELDS(known_jobs, known_hosts)
-};
+/// From a host whose server has started. From then on it is told of every job as it starts and ends, also of
+/// one with no rank there, since connecting to a job that the server does not know would hang.
+struct Subscribe {};
 
-/// The answer: all that the host did not know.
+/// Jobs and hosts that are new to the server.
 struct JobDirectory {
     std::vector<JobPlan> plans;  ///< without their variables
     HostId first_host = 0;
     std::vector<std::string> host_names;
     IOLAUS_FIELDS(plans, first_host, host_names)
+};
+
+/// Under -disable-auto-cleanup.
+struct RankFailed {
+    JobId job = 0;
+    RankId rank = 0;
+    IOLAUS_FIELDS(job, rank)
+};
+
+struct JobEnded {
+    JobId job = 0;
+    IOLAUS_FIELDS(job)
 };
 
 /// From one server to another. Only they look inside.
@@ -34,7 +43,7 @@ struct HelpText {
     IOLAUS_FIELDS(subject, text)
 };
 
-using PmixMessage = std::variant<AskForJobs, JobDirectory, ServerToServer, HelpText>;
+using PmixMessage = std::variant<Subscribe, JobDirectory, RankFailed, JobEnded, ServerToServer, HelpText>;
 template <>
 inline constexpr std::optional<Topic> topic_of<PmixMessage> = Topic::pmix;
 

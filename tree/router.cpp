@@ -29,9 +29,10 @@ void Router::remove_hosts(const RangeSet& hosts) {
 }
 
 void Router::route_from_below(Envelope envelope) {
-    // A broadcast starts from the root, so that every host gets it once.
-    const bool turns_here = envelope.to == all_hosts ? self_ == root_host : hosts_.contains(envelope.to);
-    if (turns_here || envelope.to == next_hop) {
+    // A message for several hosts starts from the root, so that each of them gets it once.
+    const bool is_multicast = envelope.to == all_hosts || envelope.to == listed_hosts;
+    const bool goes_down = is_multicast ? self_ == root_host : hosts_.contains(envelope.to);
+    if (goes_down || envelope.to == next_hop) {
         route_from_parent(std::move(envelope));
     } else if (self_ != root_host || envelope.to == the_launcher) {
         pass_up(std::move(envelope));
@@ -39,10 +40,13 @@ void Router::route_from_below(Envelope envelope) {
 }
 
 void Router::route_from_parent(Envelope envelope) {
-    const HostId to = envelope.to;
-    if (to == all_hosts) pass_down(hosts_, envelope);
-    if (to == all_hosts || to == self_ || to == next_hop) return deliver_(std::move(envelope));
-    pass_down({to}, std::move(envelope));
+    if (envelope.to == self_ || envelope.to == next_hop) return deliver_(std::move(envelope));
+    RangeSet below = {envelope.to};
+    if (envelope.to == all_hosts) below = hosts_;
+    if (envelope.to == listed_hosts) below = envelope.hosts = envelope.hosts.intersection(hosts_);
+    if (!below.contains(self_)) return pass_down(below, std::move(envelope));
+    if (below.size() > 1) pass_down(below, envelope);
+    deliver_(std::move(envelope));
 }
 
 void Router::pass_up(Envelope envelope) {

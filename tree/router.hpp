@@ -10,7 +10,7 @@ namespace iolaus {
 
 void write_envelope(FrameWriter& link, Envelope envelope);
 
-/// One proxy's place in the tree. It owns no link, so the simulation can use it too.
+/// One proxy's place in the tree. It writes to links, but does not own them.
 class Router {
 public:
     /// `deliver` gets the envelopes for this host.
@@ -49,7 +49,7 @@ private:
 /// An envelope for the other end of a link.
 template <typename Messages>
 Envelope for_next_hop(const Messages& message, bool urgent = false) {
-    return {.topic = *topic_of<Messages>, .to = next_hop, .urgent = urgent, .body = wire::encode(message)};
+    return make_envelope(next_hop, message, urgent);
 }
 
 }  // namespace iolaus

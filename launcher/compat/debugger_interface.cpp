@@ -2,6 +2,7 @@
 #include <set>
 
 #include "launcher/compat/mpir.hpp"
+#include "launcher/job.hpp"
 #include "launcher/services.hpp"
 
 namespace iolaus {
@@ -9,31 +10,28 @@ namespace {
 
 constexpr int mpir_debug_spawned = 1;
 
-/// Lists the job on the command line; the interface has no place for spawned ones.
-class DebuggerInterface : public LauncherService {
+class RankTable final : public JobPart {
 public:
-    explicit DebuggerInterface(LauncherCore& core) : core_(core) {}
-    DebuggerInterface(const DebuggerInterface&) = delete;
-    DebuggerInterface& operator=(const DebuggerInterface&) = delete;
+    RankTable(const LauncherCore& core, const JobPlan& plan) : core_(core), plan_(plan) {}
+    RankTable(const RankTable&) = delete;
+    RankTable& operator=(const RankTable&) = delete;
 
-    ~DebuggerInterface() override {
+    ~RankTable() override {
         MPIR_proctable_size = 0;
         MPIR_proctable = nullptr;
     }
 
-    void started(const JobPlan& plan, HostId host, const std::vector<int>& pids) override {
-        if (plan.id != 0) return;
-        table_.resize(plan.size());
-        const std::vector<RankId> ranks = plan.layout.ranks_on(host);
+    void started(HostId host, const std::vector<int>& pids) override {
+        table_.resize(plan_.size());
+        const std::vector<RankId> ranks = plan_.layout.ranks_on(host);
         const char* host_name = keep(core_.hosts()[host].name);
         for (std::size_t index = 0; index < std::min(ranks.size(), pids.size()); ++index) {
-            const std::vector<std::string>& command = plan.apps[plan.app_of(ranks[index])].arguments;
+            const std::vector<std::string>& command = plan_.apps[plan_.app_of(ranks[index])].arguments;
             table_[ranks[index]] = {host_name, command.empty() ? "" : keep(command.front()), pids[index]};
         }
     }
 
-    void all_started(const JobPlan& plan) override {
-        if (plan.id != 0) return;
+    void all_started() override {
         MPIR_proctable = table_.data();
         MPIR_proctable_size = static_cast<int>(table_.size());
         MPIR_debug_state = mpir_debug_spawned;
@@ -43,9 +41,23 @@ public:
 private:
     const char* keep(const std::string& name) { return names_.insert(name).first->c_str(); }
 
-    LauncherCore& core_;
+    const LauncherCore& core_;
+    const JobPlan& plan_;
     std::vector<MPIR_PROCDESC> table_;
     std::set<std::string> names_;  // what the table points to
+};
+
+class DebuggerInterface final : public LauncherService {
+public:
+    explicit DebuggerInterface(LauncherCore& core) : core_(core) {}
+
+    /// The interface has no place for spawned jobs.
+    std::unique_ptr<JobPart> attach(Job& job) override {
+        return job.plan().parent ? nullptr : std::make_unique<RankTable>(core_, job.plan());
+    }
+
+private:
+    LauncherCore& core_;
 };
 
 }  // namespace

@@ -15,7 +15,7 @@ public:
 
     void conclude(int /*status*/) override {
         if (core_.options().settings.count_pmi_calls)
-            core_.say(fmt::format("PMI calls seen by the server: {}", calls_));
+            core_.write_stderr(fmt::format("mpiexec: PMI calls seen by the server: {}\n", calls_));
     }
 
 private:

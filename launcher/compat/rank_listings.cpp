@@ -1,5 +1,6 @@
 // Intel's -print-rank-map and Hydra's -print-all-exitcodes, in the forms that scripts search for.
 #include "base/files.hpp"
+#include "launcher/job.hpp"
 #include "launcher/services.hpp"
 
 namespace iolaus {
@@ -26,40 +27,55 @@ std::vector<HostId> hosts_in_rank_order(const RankLayout& layout) {
     return hosts;
 }
 
-class RankListings : public LauncherService {
+class JobListings final : public JobPart {
 public:
-    explicit RankListings(LauncherCore& core) : core_(core) {}
+    JobListings(LauncherCore& core, const JobPlan& plan, std::string& exit_codes)
+        : core_(core), layout_(plan.layout), exit_codes_(exit_codes) {}
 
-    void review(const JobPlan& plan) override {
-        if (plan.id != 0) return;
-        if (core_.options().print_exit_codes) hosts_ = hosts_in_rank_order(plan.layout);
+    void review() override {
         if (!core_.options().print_rank_map) return;
         std::string text;
-        for (const HostId host : hosts_in_rank_order(plan.layout)) {
-            text += fmt::format("({}:{})\n", core_.hosts()[host].name, with_commas(plan.layout.ranks_on(host)));
-        }
+        for (const HostId host : hosts_in_rank_order(layout_))
+            text += fmt::format("({}:{})\n", core_.hosts()[host].name, with_commas(layout_.ranks_on(host)));
         core_.write_stderr(text);
     }
 
-    void ended(const JobPlan& plan, HostId host, const std::vector<int>& statuses) override {
-        if (plan.id == 0 && !hosts_.empty()) statuses_[host] = with_commas(statuses);
+    void reaped(HostId host, const std::vector<int>& statuses) override {
+        if (core_.options().print_exit_codes) statuses_[host] = with_commas(statuses);
     }
 
-    void conclude(int /*status*/) override {
+    void ended() override {
         if (statuses_.empty()) return;
-        std::string text = fmt::format("[mpiexec@{}] Exit codes: ", this_host_name());
-        for (const HostId host : hosts_) {
+        exit_codes_ = fmt::format("[mpiexec@{}] Exit codes: ", this_host_name());
+        for (const HostId host : hosts_in_rank_order(layout_)) {
             const auto known = statuses_.find(host);
-            const std::string statuses = known != statuses_.end() ? known->second : "unknown";
-            text += fmt::format("[{}] {}\n", core_.hosts()[host].name, statuses);
+            exit_codes_ += fmt::format("[{}] {}\n", core_.hosts()[host].name,
+                                       known != statuses_.end() ? known->second : "unknown");
         }
-        core_.write_stderr(text);
     }
 
 private:
     LauncherCore& core_;
-    std::vector<HostId> hosts_;  // whose statuses are to be listed
+    const RankLayout& layout_;
+    std::string& exit_codes_;
     std::map<HostId, std::string> statuses_;
+};
+
+class RankListings final : public LauncherService {
+public:
+    explicit RankListings(LauncherCore& core) : core_(core) {}
+
+    std::unique_ptr<JobPart> attach(Job& job) override {
+        const bool is_wanted = core_.options().print_rank_map || core_.options().print_exit_codes;
+        return is_wanted && !job.plan().parent ? std::make_unique<JobListings>(core_, job.plan(), exit_codes_)
+                                               : nullptr;
+    }
+
+    void conclude(int /*status*/) override { core_.write_stderr(exit_codes_); }
+
+private:
+    LauncherCore& core_;
+    std::string exit_codes_;  ///< printed last, after all the ranks' output
 };
 
 }  // namespace

@@ -28,6 +28,9 @@ public:
     RankLayout occupy(const std::vector<SlotRun>& cycle, std::uint32_t ranks);
     void release(const RankLayout& layout);
 
+    bool is_among(HostIndex index, const RangeSet& ids) const {
+        return named_[index].id && ids.contains(*named_[index].id);
+    }
     const HostLoads& loads() const { return loads_; }
     /// By HostId.
     const std::vector<Host>& used_hosts() const { return used_; }

@@ -31,6 +31,12 @@ HostDirectory make_host_directory(const Options& options, const Environment& env
     return {here, forked, find_slurm_launch_node(environment, here)};
 }
 
+/// MPI libraries tell the children a port, at which the parent then waits for them.
+bool comes_from_mpi_comm_spawn(const SpawnRequest& request) {
+    return request.initial_keys.contains("PARENT_ROOT_PORT_NAME") ||
+           !request.commands.front().variables.get("OMPI_PARENT_PORT").value_or("").empty();
+}
+
 }  // namespace
 
 Planner::Planner(Options options, Environment environment)
@@ -49,6 +55,7 @@ Planner::Planner(Options options, Environment environment)
     starter.proxy_program = options_.hosts.hybrid_hosts ? "iolaus-proxy" : installed_program("iolaus-proxy");
     starter.slurm_components = std::move(available_.slurm_components);
     settle_extra_arguments(starter, options_.hosts);
+    options_.settings.guardian_kill_after = options_.settings.kill_after;
     if (std::string& directory = options_.settings.output.directory; !directory.empty())
         directory = absolute(directory);
 }
@@ -70,6 +77,7 @@ JobPlan Planner::plan_spawned_job(const SpawnRequest& request) {
     const SpawnPlacement placement(request, options_);
     JobPlan plan{
         .placement = placement.request(), .parent = request.parent, .initial_keys = request.initial_keys};
+    plan.is_awaited_by_parent = comes_from_mpi_comm_spawn(request);
     const AppPlan parent = app_of(request.parent);
     // New hosts must be entered before the order takes its copy of the loads.
     std::vector<SpawnedBlock> blocks;
@@ -98,6 +106,13 @@ JobPlan Planner::plan_spawned_job(const SpawnRequest& request) {
 
 void Planner::release(const JobPlan& plan) {
     if (apps_of_jobs_.erase(plan.id) != 0) directory_.release(plan.layout);
+}
+
+void Planner::avoid(const RangeSet& hosts) {
+    if (hosts.empty()) return;
+    std::vector<SlotRun> usable = available_.common.listed;
+    std::erase_if(usable, [&](const SlotRun& run) { return directory_.is_among(run.host, hosts); });
+    if (!usable.empty()) available_.common.listed = std::move(usable);
 }
 
 std::vector<std::string> Planner::take_warnings() {
@@ -208,6 +223,7 @@ Slots Planner::enter_spawn_hosts(const HostList& list) {
 void Planner::complete(JobPlan& plan) {
     plan.id = next_job_++;
     plan.name = fmt::format("iolaus_{}_{}", token_, plan.id);
+    plan.settings = static_cast<const JobSettings&>(options_.settings);
     plan.inherited = environment_;
     plan.fabric_key = fabric_key_;
     const std::uint64_t slots = available_.is_default ? usable_cpu_count() : available_.common.total();

@@ -22,6 +22,8 @@ public:
     JobPlan plan_spawned_job(const SpawnRequest& request);
     /// The job is over, or never started: its slots are free again.
     void release(const JobPlan& plan);
+    /// Later spawns use these hosts only if they name them, or if there is no other.
+    void avoid(const RangeSet& hosts);
 
     /// What planning found worth saying since the last call.
     std::vector<std::string> take_warnings();

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "launcher/insight/control_server.hpp"
 #include "launcher/insight/json.hpp"
@@ -9,7 +11,7 @@
 #include "launcher/insight/report.hpp"
 #include "launcher/insight/report_file.hpp"
 #include "launcher/insight/stacks_text.hpp"
-#include "launcher/job_tracker.hpp"
+#include "launcher/job.hpp"
 #include "launcher/services.hpp"
 #include "launcher/wait/wait_mode.hpp"
 #include "tree/wait_messages.hpp"
@@ -31,6 +33,12 @@ std::string command_of(const Options& options) {
     return join(words, " ");
 }
 
+/// A spawn has no ranks to show until it is approved. The first job's are shown even if it is refused,
+/// unless they are so many that a slip in -n would fill the memory with rows that say nothing.
+bool is_shown(const Job& job) {
+    return job.was_approved() || (!job.plan().parent && job.plan().size() <= most_unapproved_ranks);
+}
+
 class JobInsight final : public LauncherService {
 public:
     explicit JobInsight(LauncherCore& core)
@@ -41,10 +49,21 @@ public:
         if (!core.options().report_json.empty()) check_report_file(core.options().report_json);
     }
 
-    void review(const JobPlan& plan) override {
-        approved_.add(plan.id);
-        // Hosts that have joined since the mode was changed must learn of it.
-        if (changed_wait_mode_) core_.send(all_hosts, WaitMessage(SetWaitMode{.mode = *changed_wait_mode_}));
+    std::unique_ptr<JobPart> attach(Job& job) override {
+        struct Part final : JobPart {
+            Part(JobInsight& its_service, Job& its_job) : service(its_service), job(its_job) {}
+            void review() override {
+                if (service.changed_wait_mode_)
+                    job.send(WaitMessage(SetWaitMode{.mode = *service.changed_wait_mode_}));
+            }
+            void ended() override {
+                if (!service.core_.options().settings.sample_usage || !is_shown(job)) return;
+                service.ended_plans_.push_back({.id = job.plan().id, .layout = job.plan().layout});
+            }
+            JobInsight& service;
+            Job& job;
+        };
+        return std::make_unique<Part>(*this, job);
     }
 
     void time_is_up(const Callback& proceed) override {
@@ -60,7 +79,11 @@ public:
     void conclude(int status) override {
         const Options& options = core_.options();
         if (options.dry_run || (!options.report && options.report_json.empty())) return;
-        const JobUsage usage = usage_from(std::move(final_usage_));
+        std::vector<const JobPlan*> plans;
+        for (const JobPlan& plan : ended_plans_) plans.push_back(&plan);
+        std::sort(plans.begin(), plans.end(),
+                  [](const JobPlan* one, const JobPlan* other) { return one->id < other->id; });
+        const JobUsage usage = usage_from(plans, std::move(final_usage_));
         const std::vector<Finding> findings = find_problems(usage);
         if (options.report) core_.write_stderr(report_text(usage, findings, status, bars_for(STDERR_FILENO)));
         if (!options.report_json.empty())
@@ -98,12 +121,18 @@ private:
     }
 
     void gather_usage(const Respond& respond) {
-        const auto done = [this, respond](Answers& answers) { respond(usage_from(std::move(answers.usage))); };
+        const auto done = [this, respond](Answers& answers) {
+            respond(usage_from(running_plans(), std::move(answers.usage)));
+        };
         ask_hosts(InsightMessage(AskUsage{queries_.open(core_.live_hosts(), usage_timeout, done)}));
     }
 
     void take_usage(HostId host, HostUsage& usage) {
         if (usage.request == final_usage) {
+            // A host sends the figures of each job as it ends, and its own each time.
+            std::vector<RankUsage> ranks = std::move(final_usage_[host].ranks);
+            ranks.insert(ranks.end(), usage.ranks.begin(), usage.ranks.end());
+            usage.ranks = std::move(ranks);
             final_usage_[host] = std::move(usage);
         } else {
             queries_.answered(usage.request, host,
@@ -111,30 +140,27 @@ private:
         }
     }
 
-    /// A spawn has no ranks to show until it is approved. The first job's are shown even if it is refused,
-    /// unless they are so many that a slip in -n would fill the memory with rows that say nothing.
-    std::vector<const JobPlan*> shown_plans() const {
+    std::vector<const JobPlan*> running_plans() const {
         std::vector<const JobPlan*> shown;
-        for (const auto& [job, plan] : core_.plans()) {
-            if (approved_.contains(job) || (job == 0 && plan.size() <= most_unapproved_ranks))
-                shown.push_back(&plan);
+        for (const auto& [id, job] : core_.jobs()) {
+            if (is_shown(*job)) shown.push_back(&job->plan());
         }
         return shown;
     }
 
-    JobUsage usage_from(std::map<HostId, HostUsage> answers) const {
+    JobUsage usage_from(const std::vector<const JobPlan*>& plans, std::map<HostId, HostUsage> answers) const {
         JobUsage usage{.pid = getpid(),
                        .command = command_of(core_.options()),
                        .wall = std::chrono::duration<double>(Clock::now() - began_).count(),
                        .launcher = OwnUsage::of_this_process()};
         for (const Host& host : core_.hosts()) usage.host_names.push_back(host.name);
-        usage.gather(shown_plans(), std::move(answers));
+        usage.gather(plans, std::move(answers));
         return usage;
     }
 
     void gather_stacks(Duration timeout, const std::function<void(const std::string&)>& deliver) {
         const auto done = [this, deliver](Answers& answers) {
-            deliver(stacks_text(std::move(answers.stacks), shown_plans(), core_.hosts()));
+            deliver(stacks_text(std::move(answers.stacks), running_plans(), core_.hosts()));
         };
         ask_hosts(InsightMessage(AskStacks{queries_.open(core_.live_hosts(), timeout, done)}));
     }
@@ -161,7 +187,7 @@ private:
 
     LauncherCore& core_;
     Clock::time_point began_ = Clock::now();
-    RangeSet approved_;  ///< jobs that have passed their checks
+    std::vector<JobPlan> ended_plans_;  ///< only for a report, and only what it needs of them
     std::map<HostId, HostUsage> final_usage_;
     std::optional<WaitMode> changed_wait_mode_;
     PendingQueries queries_;

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "launcher/insight/table.hpp"
-#include "launcher/job_tracker.hpp"
 
 namespace iolaus::insight {
 namespace {

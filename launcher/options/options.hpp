@@ -41,7 +41,6 @@ struct Options {
     bool stacks = false;
     bool print_exit_codes = false;
     bool print_rank_map = false;
-    bool silent_abort = false;
     std::uint32_t bare_capital_n = 0;  ///< the value of an -N that came without -n, and was read as -n
     std::string name_server;  ///< HOST[:PORT]
     std::optional<std::uint16_t> singleton_port;  ///< -pmi_args; there is then one block, with no program

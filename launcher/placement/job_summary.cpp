@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "launcher/job_tracker.hpp"
 
 namespace iolaus::placement {
 namespace {

@@ -96,8 +96,8 @@ std::string list_masks(const PlacementReport& report) {
     return text;
 }
 
-std::string list_bindings(const PlacementReport& report, const std::string& host) {
-    const std::string job = report.job == 0 ? "" : fmt::format(" of spawned job {}", report.job);
+std::string list_bindings(const PlacementReport& report, const JobPlan& plan, const std::string& host) {
+    const std::string job = plan.parent ? fmt::format(" of spawned job {}", plan.id) : "";
     std::string text;
     for (const RankBinding& binding : report.bindings) {
         text += fmt::format("mpiexec: rank {}{} on {}, binding: {}{}\n", binding.rank, job, host,

@@ -14,6 +14,6 @@ std::string draw_job_map(const JobSummary& summary, const RankLayout& layout, co
 std::string list_masks(const PlacementReport& report);
 
 /// For -report-bindings.
-std::string list_bindings(const PlacementReport& report, const std::string& host);
+std::string list_bindings(const PlacementReport& report, const JobPlan& plan, const std::string& host);
 
 }  // namespace iolaus::placement

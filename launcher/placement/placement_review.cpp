@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "iofwd/terminal.hpp"
+#include "launcher/job.hpp"
 #include "launcher/placement/listings.hpp"
 #include "launcher/services.hpp"
 
@@ -22,23 +23,23 @@ placement::ChartStyle chart_style_for(int fd) {
     return style;
 }
 
-class PlacementReview final : public LauncherService {
+class JobReview final : public JobPart {
 public:
-    explicit PlacementReview(LauncherCore& core) : core_(core) {}
+    JobReview(LauncherCore& core, const JobPlan& plan) : core_(core), plan_(plan) {}
 
     void receive(const Envelope& envelope) override {
         if (envelope.topic != Topic::placement) return;
         const auto report = std::get<PlacementReport>(envelope.open<PlacementMessage>());
-        summaries_[report.job].add(envelope.from, report);
+        if (!summary_) summary_.emplace();
+        summary_->add(envelope.from, report);
         if (!report.bindings.empty()) print_bindings(envelope.from, report);
     }
 
-    void review(const JobPlan& plan) override {
-        const auto entry = summaries_.extract(plan.id);
-        if (!entry) return;
-        const placement::JobSummary& summary = entry.mapped();
-        if (plan.placement.show_map) print_map(summary, plan.layout);
-        const bool refuses = plan.placement.oversubscribe == Oversubscribe::refuse;
+    void review() override {
+        if (!summary_) return;
+        const placement::JobSummary summary = *std::exchange(summary_, std::nullopt);
+        if (plan_.placement.show_map) print_map(summary, plan_.layout);
+        const bool refuses = plan_.placement.oversubscribe == Oversubscribe::refuse;
         if (const auto message = summary.oversubscription(core_.hosts(), refuses)) {
             if (refuses) throw Error(*message);
             core_.say(*message);
@@ -49,10 +50,10 @@ public:
 private:
     /// A line for each rank is not kept until the review: there may be a million.
     void print_bindings(HostId host, const PlacementReport& report) {
-        const PlacementRequest& request = core_.options().placement;
+        const PlacementRequest& request = plan_.placement;
         if (request.print_masks) core_.write_stdout(placement::list_masks(report));
         if (request.report_bindings)
-            core_.write_stderr(placement::list_bindings(report, core_.hosts().at(host).name));
+            core_.write_stderr(placement::list_bindings(report, plan_, core_.hosts().at(host).name));
     }
 
     /// In a real run, stdout belongs to the ranks.
@@ -64,7 +65,20 @@ private:
     }
 
     LauncherCore& core_;
-    std::map<JobId, placement::JobSummary> summaries_;
+    const JobPlan& plan_;
+    std::optional<placement::JobSummary> summary_;  ///< none until a host has something to report
+};
+
+class PlacementReview final : public LauncherService {
+public:
+    explicit PlacementReview(LauncherCore& core) : core_(core) {}
+
+    std::unique_ptr<JobPart> attach(Job& job) override {
+        return std::make_unique<JobReview>(core_, job.plan());
+    }
+
+private:
+    LauncherCore& core_;
 };
 
 }  // namespace

@@ -1,6 +1,8 @@
 // mpiexec's part in PMIx. A server must know every job and host, which no other part of a proxy does.
 #include <unordered_set>
+#include <utility>
 
+#include "launcher/job.hpp"
 #include "launcher/services.hpp"
 #include "tree/pmix_messages.hpp"
 
@@ -13,29 +15,87 @@ JobPlan without_variables(JobPlan plan) {
     return plan;
 }
 
-class PmixDirectory : public LauncherService {
+/// The hosts that run a PMIx server.
+struct Subscribers {
+    RangeSet hosts;
+    std::size_t known_host_names = 0;  ///< all of them have been told at least this many
+};
+
+JobDirectory directory_from(const LauncherCore& core, std::size_t first_host) {
+    JobDirectory directory{.first_host = static_cast<HostId>(first_host)};
+    for (std::size_t host = first_host; host < core.hosts().size(); ++host)
+        directory.host_names.push_back(core.hosts()[host].name);
+    return directory;
+}
+
+/// Tells the servers what becomes of one job.
+class JobAnnouncer final : public JobPart {
+public:
+    JobAnnouncer(LauncherCore& core, const JobPlan& plan, Subscribers& subscribers)
+        : core_(core), plan_(plan), subscribers_(subscribers) {}
+
+    bool is_announced() const { return is_announced_; }
+    const RangeSet& failed_ranks() const { return failed_ranks_; }
+
+    void review() override {
+        is_announced_ = true;
+        if (subscribers_.hosts.empty()) return;
+        JobDirectory directory =
+            directory_from(core_, std::exchange(subscribers_.known_host_names, core_.hosts().size()));
+        directory.plans.push_back(without_variables(plan_));
+        tell(std::move(directory));
+    }
+
+    void rank_failed(RankId rank) override {
+        failed_ranks_.add(rank);
+        tell(RankFailed{plan_.id, rank});
+    }
+
+    void ended() override {
+        if (std::exchange(is_announced_, false)) tell(JobEnded{plan_.id});
+    }
+
+private:
+    void tell(const PmixMessage& message) { core_.send_to_each(subscribers_.hosts, std::nullopt, message); }
+
+    LauncherCore& core_;
+    const JobPlan& plan_;
+    Subscribers& subscribers_;
+    bool is_announced_ = false;
+    RangeSet failed_ranks_;
+};
+
+class PmixDirectory final : public LauncherService {
 public:
     explicit PmixDirectory(LauncherCore& core) : core_(core) {}
+
+    std::unique_ptr<JobPart> attach(Job& job) override {
+        return std::make_unique<JobAnnouncer>(core_, job.plan(), subscribers_);
+    }
 
     void receive(const Envelope& envelope) override {
         if (envelope.topic != Topic::pmix) return;
         const auto message = envelope.open<PmixMessage>();
-        if (const auto* question = std::get_if<AskForJobs>(&message)) answer(envelope.from, *question);
+        if (std::holds_alternative<Subscribe>(message)) subscribe(envelope.from);
         if (const auto* help = std::get_if<HelpText>(&message)) show_once(*help);
     }
 
 private:
     static constexpr std::size_t most_subjects = 4096;  // Open MPI has about a thousand
 
-    void answer(HostId asker, const AskForJobs& question) {
-        JobDirectory directory{.first_host = question.known_hosts};
-        for (const auto& [id, plan] : core_.plans()) {
-            if (!question.known_jobs.contains(id)) directory.plans.push_back(without_variables(plan));
+    void subscribe(HostId host) {
+        if (subscribers_.hosts.empty()) subscribers_.known_host_names = core_.hosts().size();
+        subscribers_.hosts.add(host);
+        JobDirectory directory = directory_from(core_, 0);
+        std::vector<RankFailed> failures;
+        for (const auto& [id, job] : core_.jobs()) {
+            const JobAnnouncer& announcer = *job->part<JobAnnouncer>();
+            if (!announcer.is_announced()) continue;
+            directory.plans.push_back(without_variables(job->plan()));
+            for (const RankId rank : announcer.failed_ranks().members()) failures.push_back({id, rank});
         }
-        for (std::size_t host = question.known_hosts; host < core_.hosts().size(); ++host) {
-            directory.host_names.push_back(core_.hosts()[host].name);
-        }
-        core_.send(asker, PmixMessage(std::move(directory)));
+        core_.send(host, PmixMessage(std::move(directory)));
+        for (const RankFailed& failure : failures) core_.send(host, PmixMessage(failure));
     }
 
     void show_once(const HelpText& help) {
@@ -44,6 +104,7 @@ private:
     }
 
     LauncherCore& core_;
+    Subscribers subscribers_;
     std::unordered_set<std::string> shown_;
 };
 

@@ -1,6 +1,7 @@
 // Answers mpiexec's questions about this host's ranks. A job that asks none pays for one thing:
 // a look at the count of out-of-memory kills before it starts.
 #include "base/worker.hpp"
+#include "proxy/host_job.hpp"
 #include "proxy/insight/cgroup_events.hpp"
 #include "proxy/insight/stack_snapshot.hpp"
 #include "proxy/insight/usage_sampler.hpp"
@@ -17,52 +18,68 @@ public:
     explicit InsightService(ProxyCore& core)
         : core_(core), awaiting_start_(core.loop(), [this] { start_counting(); }), tracer_(core.loop()) {}
 
-    /// The files are read on the loop's next turn, while the proxy would only wait for the order to start.
-    void prepare(LocalJob& job) override {
-        if (!job.ranks.empty()) awaiting_start_.start(Duration::zero());
-    }
-
-    void setup_rank(LocalRank& /*rank*/, RankLaunch& /*launch*/) override { start_counting(); }
-
-    void started(LocalJob& /*job*/) override {
-        if (core_.settings().sample_usage) sampler().sample_continually();
+    std::unique_ptr<HostJobPart> attach(HostJob& job) override {
+        // The files are read on the loop's next turn, while the worker thread checks the job.
+        awaiting_start_.start(Duration::zero());
+        return std::make_unique<Part>(*this, job);
     }
 
     void before_reaping(pid_t pid) override {
         if (sampler_ || core_.settings().sample_usage) sampler().before_reaping(pid);
     }
 
-    void exited(LocalRank& rank) override {
-        if (memory_kills_ && rank.exit && memory_kills_->claim(rank.exit->wait_status)) {
-            rank.cause_of_death = killed_for_memory;
-        }
-    }
-
     void finish() override {
-        if (core_.settings().sample_usage) send_usage(final_usage);
+        if (core_.settings().sample_usage) send_usage(final_usage, {});
     }
 
     void receive(const Envelope& envelope) override {
         if (envelope.topic != Topic::insight) return;
         const auto message = envelope.open<InsightMessage>();
-        if (const auto* ask = std::get_if<AskUsage>(&message)) send_usage(ask->request);
+        if (const auto* ask = std::get_if<AskUsage>(&message)) send_usage(ask->request, all_jobs());
         if (const auto* ask = std::get_if<AskStacks>(&message)) gather_stacks(ask->request);
     }
 
 private:
+    class Part final : public HostJobPart {
+    public:
+        Part(InsightService& service, HostJob& job) : service_(service), job_(job) {}
+
+        void setup_rank(LocalRank& /*rank*/, RankLaunch& /*launch*/) override { service_.start_counting(); }
+        void started() override {
+            if (service_.core_.settings().sample_usage) service_.sampler().sample_continually();
+        }
+        void exited(LocalRank& rank) override {
+            if (service_.memory_kills_ && service_.memory_kills_->claim(rank.exit->wait_status))
+                rank.cause_of_death = killed_for_memory;
+        }
+        void ended() override {
+            if (service_.core_.settings().sample_usage) service_.send_usage(final_usage, {&job_});
+            if (service_.sampler_) service_.sampler_->forget(job_);
+        }
+
+    private:
+        InsightService& service_;
+        HostJob& job_;
+    };
+
     void start_counting() {
-        if (memory_kills_) return;
-        memory_kills_.emplace(Cgroups::of_this_process());
-        if (core_.settings().sample_usage) throttle_.emplace(Cgroups::of_this_process());
+        if (!memory_kills_) memory_kills_.emplace(Cgroups::of_this_process());
+        if (core_.settings().sample_usage && !throttle_) throttle_.emplace(Cgroups::of_this_process());
     }
 
     UsageSampler& sampler() { return sampler_ ? *sampler_ : sampler_.emplace(core_); }
 
-    void send_usage(std::uint32_t request) {
+    std::vector<const HostJob*> all_jobs() const {
+        std::vector<const HostJob*> jobs;
+        for (const auto& [id, job] : core_.jobs()) jobs.push_back(job.get());
+        return jobs;
+    }
+
+    void send_usage(std::uint32_t request, const std::vector<const HostJob*>& jobs) {
         sampler().sample_all();
         HostUsage usage{.request = request, .cpus = placement::affinity_of(0)};
-        for (const auto& [id, job] : core_.jobs()) {
-            for (const LocalRank& rank : job.ranks) {
+        for (const HostJob* job : jobs) {
+            for (const LocalRank& rank : job->ranks) {
                 usage.ranks.push_back(sampler().usage_of(rank));
                 usage.ranks.back().out_of_memory = rank.cause_of_death == killed_for_memory;
             }
@@ -84,7 +101,7 @@ private:
         const auto groups = std::make_shared<StackGroups>();
         std::vector<TracedRank> running;
         for (const auto& [id, job] : core_.jobs()) {
-            for (const LocalRank& rank : job.ranks) {
+            for (const LocalRank& rank : job->ranks) {
                 if (rank.running()) {
                     running.push_back({.job = id, .rank = rank.id, .pid = rank.pid});
                 } else {

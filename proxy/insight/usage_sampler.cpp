@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <ctime>
 
+#include "proxy/host_job.hpp"
+
 namespace iolaus::insight {
 namespace {
 
@@ -40,17 +42,27 @@ UsageSampler::UsageSampler(ProxyCore& core) : core_(core), timer_(core.loop(), [
 
 void UsageSampler::follow_new_ranks() {
     for (const auto& [id, job] : core_.jobs()) {
-        for (const LocalRank& rank : job.ranks) {
+        for (const LocalRank& rank : job->ranks) {
             if (!rank.running() || by_rank_.contains(&rank)) continue;
-            subjects_.push_back({.rank = rank, .meter = RankMeter(rank.pid), .roots = {rank.pid}});
-            by_rank_[&rank] = by_child_[rank.pid] = &subjects_.back();
+            sampled_ranks_.push_back({.rank = rank, .meter = RankMeter(rank.pid), .roots = {rank.pid}});
+            by_rank_[&rank] = by_child_[rank.pid] = &sampled_ranks_.back();
         }
     }
 }
 
+void UsageSampler::forget(const LocalJob& job) {
+    credit_reaped();
+    const auto is_of_job = [&](const SampledRank* sampled) {
+        return sampled != nullptr && &sampled->rank.job == &job;
+    };
+    std::erase_if(by_child_, [&](const auto& entry) { return is_of_job(entry.second); });
+    for (const LocalRank& rank : job.ranks) by_rank_.erase(&rank);
+    sampled_ranks_.remove_if([&](const SampledRank& sampled) { return is_of_job(&sampled); });
+}
+
 void UsageSampler::sample_continually() {
     follow_new_ranks();
-    if (timer_.active() || subjects_.empty()) return;
+    if (timer_.active() || sampled_ranks_.empty()) return;
     shortest_pause_ = first_sampling_pause;
     timer_.start(shortest_pause_);
 }
@@ -58,8 +70,9 @@ void UsageSampler::sample_continually() {
 void UsageSampler::sample_some() {
     const Duration began = thread_cpu_time();
     adopt_orphans();
-    for (std::size_t left = subjects_.size(); left > 0; --left) {
-        sample(subjects_[next_++ % subjects_.size()]);
+    for (std::size_t left = sampled_ranks_.size(); left > 0; --left) {
+        sample(sampled_ranks_.front());
+        sampled_ranks_.splice(sampled_ranks_.end(), sampled_ranks_, sampled_ranks_.begin());
         if (thread_cpu_time() - began >= sampling_slice) break;
     }
     shortest_pause_ = std::min(2 * shortest_pause_, usual_sampling_pause);
@@ -68,16 +81,16 @@ void UsageSampler::sample_some() {
 
 void UsageSampler::sample_all() {
     adopt_orphans();
-    for (SampledRank& subject : subjects_) sample(subject);
+    for (SampledRank& sampled : sampled_ranks_) sample(sampled);
 }
 
-void UsageSampler::sample(SampledRank& subject) {
-    if (subject.roots.empty()) return;
+void UsageSampler::sample(SampledRank& sampled) {
+    if (sampled.roots.empty()) return;
     std::vector<ProcessReading> family;
-    for (const pid_t root : subject.roots) {
+    for (const pid_t root : sampled.roots) {
         for (ProcessReading& process : read_family(root)) family.push_back(std::move(process));
     }
-    subject.meter.observe(age_of(subject.rank), family);
+    sampled.meter.observe(age_of(sampled.rank), family);
 }
 
 void UsageSampler::adopt_orphans() {
@@ -91,10 +104,10 @@ UsageSampler::SampledRank* UsageSampler::owner_of(pid_t child) {
     const auto [entry, is_new] = by_child_.try_emplace(child, nullptr);
     if (!is_new) return entry->second;
     const pid_t group = getpgid(child);
-    for (SampledRank& subject : subjects_) {
-        if (subject.rank.pid != group && !subject.meter.has_seen(child)) continue;
-        subject.roots.push_back(child);
-        return entry->second = &subject;
+    for (SampledRank& sampled : sampled_ranks_) {
+        if (sampled.rank.pid != group && !sampled.meter.has_seen(child)) continue;
+        sampled.roots.push_back(child);
+        return entry->second = &sampled;
     }
     return nullptr;
 }
@@ -103,13 +116,13 @@ void UsageSampler::before_reaping(pid_t pid) {
     credit_reaped();
     const auto zombie = read_process(pid);
     if (zombie && zombie->parent != getpid()) return;  // it died while we traced it, and goes to its parent
-    SampledRank* subject = owner_of(pid);
+    SampledRank* sampled = owner_of(pid);
     by_child_.erase(pid);
-    if (subject == nullptr) return;
-    std::erase(subject->roots, pid);
-    if (pid == subject->rank.pid && !subject->wall) subject->wall = age_of(subject->rank);
-    if (zombie) subject->meter.observe_zombie(*zombie);
-    being_reaped_ = subject;
+    if (sampled == nullptr) return;
+    std::erase(sampled->roots, pid);
+    if (pid == sampled->rank.pid && !sampled->wall) sampled->wall = age_of(sampled->rank);
+    if (zombie) sampled->meter.observe_zombie(*zombie);
+    being_reaped_ = sampled;
     before_reaping_ = read_reaped_totals();
     core_.loop().defer([this] { credit_reaped(); });
 }
@@ -133,7 +146,7 @@ RankUsage UsageSampler::usage_of(const LocalRank& rank) {
                     .uses_mpi = rank.mpi_programs > 0,
                     .cpus = rank.cpus};
     if (rank.pid == 0) return usage;
-    const OutputUsage output = core_.output_usage(rank);
+    const OutputUsage output = HostJob::of(rank).output().usage(rank);
     usage.output = static_cast<double>(output.bytes);
     usage.paused = std::chrono::duration<double>(output.paused).count();
     if (const auto found = by_rank_.find(&rank); found != by_rank_.end()) {

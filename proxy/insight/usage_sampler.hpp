@@ -1,7 +1,7 @@
 // Measures the ranks of this host: when asked, when they end and, for a report, as they run.
 #pragma once
 
-#include <deque>
+#include <list>
 #include <unordered_map>
 
 #include "proxy/insight/rank_meter.hpp"
@@ -18,6 +18,7 @@ public:
     void sample_all();
     void before_reaping(pid_t pid);
     RankUsage usage_of(const LocalRank& rank);
+    void forget(const LocalJob& job);
 
 private:
     struct SampledRank {
@@ -29,17 +30,16 @@ private:
 
     void follow_new_ranks();
     void sample_some();
-    static void sample(SampledRank& subject);
+    static void sample(SampledRank& sampled);
     void adopt_orphans();
     SampledRank* owner_of(pid_t child);
     void credit_reaped();
 
     ProxyCore& core_;
     KernelCounters kept_ = KernelCounters::detect();
-    std::deque<SampledRank> subjects_;
+    std::list<SampledRank> sampled_ranks_;  ///< the next to be sampled comes first
     std::unordered_map<const LocalRank*, SampledRank*> by_rank_;
     std::unordered_map<pid_t, SampledRank*> by_child_;  ///< null for a child that is no rank's, such as ssh
-    std::size_t next_ = 0;
     Duration shortest_pause_{};
     Timer timer_;
     SampledRank* being_reaped_ = nullptr;

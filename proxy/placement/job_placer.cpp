@@ -30,8 +30,7 @@ public:
           rule_(parse_binding(host.binding.empty() ? request_.bind_to : host.binding, request_.map_by)),
           memory_(request_.membind),
           is_launch_host_(host.is_local),
-          resources_(job.ranks.size()),
-          report_{.job = job.plan.id} {
+          resources_(job.ranks.size()) {
         for (const auto& [rank, held] : held_resources) {
             cpu_request_.earlier.push_back(held.load);
             gpus_in_use_.insert(gpus_in_use_.end(), held.gpus.devices.begin(), held.gpus.devices.end());

@@ -1,37 +1,59 @@
-// Places each job as it is prepared, and remembers what its ranks hold for the sake of later jobs.
+// Places each job while it is checked, and remembers what its ranks hold for the sake of later jobs.
+#include "proxy/host_job.hpp"
 #include "proxy/placement/job_placer.hpp"
 #include "proxy/services.hpp"
 
 namespace iolaus {
 namespace {
 
-class PlacementService final : public ProxyService {
+class JobPlacement final : public HostJobPart {
 public:
-    explicit PlacementService(ProxyCore& core) : core_(core) {}
+    JobPlacement(ProxyCore& core, HostJob& job) : host_(core.host()), job_(job) {
+        // These are copies, since the other jobs' ranks may exit while the worker thread places this one.
+        for (const auto& [id, other] : core.jobs()) {
+            for (const auto& [rank, held] : other->part<JobPlacement>()->held_)
+                held_[rank] = {held.load, held.gpus};
+        }
+    }
 
-    void prepare(LocalJob& job) override {
-        if (job.ranks.empty()) return;
-        PlacementReport report = placement::place_job(job, core_.host(), holdings_);
-        if (!report.empty()) core_.send(the_launcher, PlacementMessage(std::move(report)));
+    void check() override {
+        report_ = placement::place_job(job_, host_, held_);
+        placement::HeldResources own;
+        for (const LocalRank& rank : job_.ranks) own.insert(held_.extract(&rank));
+        held_ = std::move(own);
+    }
+
+    void checked() override {
+        if (!report_.empty()) job_.send(PlacementMessage(std::exchange(report_, {})));
     }
 
     void setup_rank(LocalRank& rank, RankLaunch& launch) override {
         launch.spec.cpus = rank.cpus;
         launch.spec.memory_policy = rank.memory_policy;
-        const placement::RankResources& holding = holdings_[&rank];
-        launch.spec.environment.merge(holding.gpus.variables);
-        if (!holding.load.cpus.empty()) launch.spec.environment.set("HYDRA_USER_PROVIDED_BINDING", "1");
+        const placement::RankResources& held = held_[&rank];
+        launch.spec.environment.merge(held.gpus.variables);
+        if (!held.load.cpus.empty()) launch.spec.environment.set("HYDRA_USER_PROVIDED_BINDING", "1");
     }
 
-    void exited(LocalRank& rank) override { holdings_.erase(&rank); }
+    void exited(LocalRank& rank) override { held_.erase(&rank); }
 
-    void job_ended(LocalJob& job) override {
-        for (const LocalRank& rank : job.ranks) holdings_.erase(&rank);
+private:
+    Host host_;
+    HostJob& job_;
+    placement::HeldResources held_;
+    PlacementReport report_;
+};
+
+class PlacementService final : public ProxyService {
+public:
+    explicit PlacementService(ProxyCore& core) : core_(core) {}
+
+    std::unique_ptr<HostJobPart> attach(HostJob& job) override {
+        return std::make_unique<JobPlacement>(core_, job);
     }
 
 private:
     ProxyCore& core_;
-    placement::HeldResources holdings_;
 };
 
 }  // namespace

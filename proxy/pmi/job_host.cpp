@@ -13,9 +13,9 @@ pmi::WorldFacts PmiJobHost::facts() const {
                           .is_singleton = plan.singleton_port.has_value()};
     for (const LocalRank& rank : job_.ranks) facts.local_ranks.add(rank.id);
     if (plan.parent) {
-        // A host that joined for this job has not heard of its parent. Clients only test for a name.
+        // Only the hosts of the parent job know its name. Clients only test for a name.
         const auto parent = core_.jobs().find(plan.parent->job);
-        facts.parent_name = parent != core_.jobs().end() ? parent->second.plan.name : "parent";
+        facts.parent_name = parent != core_.jobs().end() ? parent->second->plan.name : "parent";
     }
     return facts;
 }
@@ -25,7 +25,7 @@ std::optional<std::string> PmiJobHost::provided_value(RankId asker, const std::s
     if (key == "PMI_hwloc_xmlfile" && !job_.apps[app_of(asker)].environment.has("HWLOC_XMLFILE")) {
         return topology_file(core_.scratch());
     }
-    const std::string& kinds = core_.settings().memory_alloc_kinds;
+    const std::string& kinds = job_.plan.settings.memory_alloc_kinds;
     if (key == "PMI_mpi_memory_alloc_kinds" && !kinds.empty()) return kinds;
     const auto initial = job_.plan.initial_keys.find(key);
     if (initial == job_.plan.initial_keys.end()) return std::nullopt;
@@ -38,19 +38,19 @@ void PmiJobHost::initialised(RankId rank) {
     if (handler && lower_case(*handler) != "mpi_errors_are_fatal") {
         core_.say("warning: this MPI library ignores -initial-errhandler; call MPI_Comm_set_errhandler");
     }
-    core_.rank_initialised(local(rank));
+    job_.rank_initialised(local(rank));
 }
 
 void PmiJobHost::aborted(RankId rank, int code, const std::string& stderr_tail) {
-    if (!stderr_tail.empty()) core_.write_stderr(local(rank), stderr_tail + '\n');
-    core_.rank_aborted(local(rank), code);
+    if (!stderr_tail.empty()) job_.output().write_stderr(local(rank), stderr_tail + '\n');
+    job_.rank_aborted(local(rank), code);
 }
 
 void PmiJobHost::fence(const std::string& name, const RangeSet& members, std::string data,
                        std::function<void(std::string_view)> done) {
     std::string full_name = fmt::format("pmi {} {}", job_.plan.id, name);
-    if (core_.settings().auto_cleanup || name == pmi::world_barrier) {
-        return core_.fence(full_name, hosts_of(members), std::move(data), std::move(done));
+    if (job_.plan.settings.auto_cleanup || name == pmi::world_barrier) {
+        return core_.fence(full_name, hosts_of(members), std::move(data), job_.while_alive(std::move(done)));
     }
     GroupFence& fence = group_fences_[++last_group_fence_];
     fence = {
@@ -69,9 +69,9 @@ void PmiJobHost::meet_living_hosts(std::uint64_t number, GroupFence& fence) {
     const RangeSet hosts = hosts_of(fence.members);
     if (std::exchange(fence.hosts, hosts) == hosts || !hosts.contains(core_.host_id())) return;
     core_.fence(fmt::format("{} on {}", fence.name, hosts.text()), hosts, fence.data,
-                [this, number](std::string_view all_data) {
+                job_.while_alive([this, number](std::string_view all_data) {
                     if (const auto open = group_fences_.extract(number)) open.mapped().done(all_data);
-                });
+                }));
 }
 
 RangeSet PmiJobHost::hosts_of(const RangeSet& ranks) const {
@@ -88,21 +88,21 @@ void PmiJobHost::spawn(RankId parent, const pmi::SpawnOrder& order,
         request.commands.push_back(
             {.arguments = command.arguments, .ranks = command.ranks, .info = command.info});
     }
-    core_.spawn(request, [done = std::move(done)](const SpawnResult& result) {
+    job_.spawn(request, [done = std::move(done)](const SpawnResult& result) {
         done({result.error, result.job_name});
     });
 }
 
 void PmiJobHost::publish(const std::string& name, const std::string& port, OnResult done) {
-    names_.publish(name, port, /*read_once=*/false, std::move(done));
+    names_.publish(name, port, /*read_once=*/false, job_.while_alive(std::move(done)));
 }
 
 void PmiJobHost::unpublish(const std::string& name, OnResult done) {
-    names_.unpublish(name, std::move(done));
+    names_.unpublish(name, job_.while_alive(std::move(done)));
 }
 
 void PmiJobHost::lookup(const std::string& name, Finding done) {
-    names_.lookup(name, Duration::zero(), std::move(done));
+    names_.lookup(name, Duration::zero(), job_.while_alive(std::move(done)));
 }
 
 }  // namespace iolaus

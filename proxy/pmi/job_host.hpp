@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pmi/world.hpp"
+#include "proxy/host_job.hpp"
 #include "proxy/pmi/job_mapping.hpp"
 #include "proxy/pmi/name_client.hpp"
 
@@ -9,7 +10,7 @@ namespace iolaus {
 
 class PmiJobHost final : public pmi::WorldHost {
 public:
-    PmiJobHost(ProxyCore& core, LocalJob& job, NameClient& names) : core_(core), job_(job), names_(names) {}
+    PmiJobHost(ProxyCore& core, HostJob& job, NameClient& names) : core_(core), job_(job), names_(names) {}
 
     pmi::WorldFacts facts() const;
     /// No group barrier waits any longer for a host whose members have all died.
@@ -19,7 +20,7 @@ public:
     std::optional<std::string> provided_value(RankId asker, const std::string& key) override;
 
     void initialised(RankId rank) override;
-    void finalized(RankId rank) override { core_.rank_finalized(local(rank)); }
+    void finalized(RankId rank) override { job_.rank_finalized(local(rank)); }
     void aborted(RankId rank, int code, const std::string& stderr_tail) override;
     void set_in_barrier(RankId rank, bool in_barrier) override { local(rank).in_fence = in_barrier; }
 
@@ -46,7 +47,7 @@ private:
     RangeSet hosts_of(const RangeSet& ranks) const;
 
     ProxyCore& core_;
-    LocalJob& job_;
+    HostJob& job_;
     NameClient& names_;
     JobMapping mapping_;
     RangeSet dead_;

@@ -18,8 +18,8 @@ void NameClient::unpublish(const std::string& name, std::function<void(bool)> do
 }
 
 void NameClient::ask(NameRequest request, OnReply done) {
-    static std::uint64_t last_ticket = 0;  // shared, because every client of a proxy is offered every reply
-    request.request_id = ++last_ticket;
+    static std::uint64_t last_request_id = 0;  // shared, because every client of a proxy is offered every reply
+    request.request_id = ++last_request_id;
     waiting_[request.request_id] = std::move(done);
     core_.send(the_launcher, NameMessage(std::move(request)));
 }

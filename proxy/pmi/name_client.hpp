@@ -33,7 +33,7 @@ private:
     void ask(NameRequest request, OnReply done);
 
     ProxyCore& core_;
-    std::map<std::uint64_t, OnReply> waiting_;  ///< by ticket
+    std::map<std::uint64_t, OnReply> waiting_;  ///< by request id
 };
 
 }  // namespace iolaus

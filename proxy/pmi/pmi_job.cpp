@@ -7,7 +7,9 @@
 #include <csignal>
 #include <utility>
 
+#include "proxy/pmi/death_notice.hpp"
 #include "proxy/pmi/mpich_segments.hpp"
+#include "tree/pmi_messages.hpp"
 
 namespace iolaus {
 namespace {
@@ -23,13 +25,13 @@ bool holds_descriptor(pid_t pid, int number) {
 
 }  // namespace
 
-PmiJob::PmiJob(ProxyCore& core, LocalJob& job, NameClient& names)
+PmiJob::PmiJob(ProxyCore& core, HostJob& job, NameClient& names)
     : core_(core), job_(job), host_(core, job, names) {}
 
 void PmiJob::setup_rank(LocalRank& rank, RankLaunch& launch) {
     Environment& variables = launch.spec.environment;
     if (job_.plan.parent) variables.set("PMI_SPAWNED", "1");
-    if (core_.settings().pmi_port) {
+    if (job_.plan.settings.pmi_port) {
         variables.set("PMI_PORT", fmt::format("127.0.0.1:{}", port()));
         variables.set("PMI_ID", std::to_string(rank.id));
         variables.unset("PMI_FD");  // clients would prefer it
@@ -53,14 +55,16 @@ std::uint16_t PmiJob::port() {
     return listener_->port();
 }
 
-void PmiJob::connect_to_singleton(std::uint16_t port) {
+void PmiJob::started() {
+    if (!job_.plan.singleton_port) return;
+    const std::uint16_t port = *job_.plan.singleton_port;
     try {
         // It listened before it started us, so this does not wait.
         session_of(add_client(0, connect_tcp("127.0.0.1", port, std::chrono::seconds(1)))).greet_singleton();
     } catch (const Error& error) {
-        core_.fail(
+        job_.fail(
             Error(fmt::format("cannot reach the program at port {} (-pmi_args): {}", port, error.what())));
-        core_.rank_disconnected(job_.ranks.front());
+        job_.rank_disconnected(job_.ranks.front());
     }
 }
 
@@ -75,12 +79,17 @@ void PmiJob::exited(LocalRank& rank) {
     }
 }
 
-void PmiJob::note_death(RankId rank) {
+void PmiJob::peer_died(RankId rank) {
     host_.note_death(rank);
     world().note_death(rank);
+    notify_survivors(job_, rank);
 }
 
-void PmiJob::close_connections() {
+void PmiJob::ended() {
+    if (job_.plan.settings.count_pmi_calls) core_.send(the_launcher, PmiMessage(PmiCallCount{requests_}));
+}
+
+void PmiJob::reaped() {
     listener_.reset();
     for (auto& entry : clients_) {
         note_if_unfinished(*entry.second);
@@ -123,8 +132,8 @@ void PmiJob::drop(Client& client) {
     note_if_unfinished(client);
     LocalRank& rank = *job_.find(*client.rank);
     if (job_.plan.singleton_port || client.session->in_use()) {
-        core_.rank_disconnected(rank);
-    } else if (!core_.settings().pmi_port && holds_descriptor(rank.pid, core_.children().channel_number())) {
+        job_.rank_disconnected(rank);
+    } else if (!job_.plan.settings.pmi_port && holds_descriptor(rank.pid, core_.children().channel_number())) {
         left_with_dead_socket_.add(rank.id);
     }
 }

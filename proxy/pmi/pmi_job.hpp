@@ -11,17 +11,16 @@
 
 namespace iolaus {
 
-class PmiJob {
+class PmiJob final : public HostJobPart {
 public:
-    PmiJob(ProxyCore& core, LocalJob& job, NameClient& names);
+    PmiJob(ProxyCore& core, HostJob& job, NameClient& names);
 
-    void setup_rank(LocalRank& rank, RankLaunch& launch);
-    void connect_to_singleton(std::uint16_t port);
-    /// Reads its last requests.
-    void exited(LocalRank& rank);
-    void note_death(RankId rank);
-    void close_connections();
-    std::uint64_t requests() const { return requests_; }
+    void setup_rank(LocalRank& rank, RankLaunch& launch) override;
+    void started() override;
+    void exited(LocalRank& rank) override;
+    void reaped() override;
+    void peer_died(RankId rank) override;
+    void ended() override;
 
 private:
     struct Client {
@@ -41,7 +40,7 @@ private:
     std::uint16_t port();
 
     ProxyCore& core_;
-    LocalJob& job_;
+    HostJob& job_;
     PmiJobHost host_;
     std::optional<pmi::PmiWorld> world_;
     std::optional<TcpListener> listener_;

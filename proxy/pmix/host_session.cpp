@@ -4,6 +4,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "proxy/host_job.hpp"
 #include "proxy/placement/topology_file.hpp"
 
 namespace iolaus::pmix {
@@ -18,7 +19,7 @@ HostSession::HostSession(ProxyCore& core, PmixListener& listener, const std::opt
       server_(core, library,
               {.message = [this](FromServer message) { handle(std::move(message)); },
                .ended = [this](const std::string& cause) { server_ended(cause); }}) {
-    ask_for_jobs();
+    core.send(the_launcher, PmixMessage(Subscribe{}));
     const std::string directory = core.scratch().path() + "/pmix";
     if (const int error = make_directories(directory); error != 0)
         fail("cannot make {}: {}", directory, error_text(error));
@@ -26,29 +27,21 @@ HostSession::HostSession(ProxyCore& core, PmixListener& listener, const std::opt
                        topology_file(core.scratch()).value_or("")});
 }
 
-void HostSession::ask_for_jobs() {
-    core_.send(the_launcher, PmixMessage(AskForJobs{known_jobs_, node_names_.count()}));
-}
-
 void HostSession::learn(const JobDirectory& directory) {
     HostId host = directory.first_host;
     for (const std::string& name : directory.host_names) node_names_.learn(host++, name);
     for (const JobPlan& plan : directory.plans) {
-        if (known_jobs_.contains(plan.id)) continue;
         Job job = describe_job(plan, node_names_);
-        if (const auto local = core_.jobs().find(plan.id); local != core_.jobs().end()) {
-            add_local_facts(local->second, core_.settings().wait, job);
-        } else if (job.nodes.contains(core_.host_id())) {
-            continue;  // we will ask again when it is prepared
-        }
-        known_jobs_.add(plan.id);
+        if (const auto local = core_.jobs().find(plan.id); local != core_.jobs().end())
+            add_local_facts(*local->second, job);
         server_.send(std::move(job));
     }
-    for (const std::string& message : std::exchange(early_mail_, {})) server_.send_encoded(message);
+    knows_jobs_ = true;
+    for (const std::string& message : std::exchange(early_messages_, {})) server_.send_encoded(message);
 }
 
 void HostSession::deliver(std::string message) {
-    if (known_jobs_.empty()) return early_mail_.push_back(std::move(message));
+    if (!knows_jobs_) return early_messages_.push_back(std::move(message));
     server_.send_encoded(message);
 }
 
@@ -63,7 +56,7 @@ void HostSession::server_ended(const std::string& cause) {
     };
     bool is_needed = listener_.in_use();
     for (const auto& [id, job] : core_.jobs())
-        is_needed |= std::any_of(job.ranks.begin(), job.ranks.end(), is_in_mpi);
+        is_needed |= std::any_of(job->ranks.begin(), job->ranks.end(), is_in_mpi);
     if (is_needed) check_alive();
 }
 
@@ -73,7 +66,9 @@ void HostSession::handle(FromServer message) {
             trace("PMIx {} is serving", library.version);
             library_ = library;
         },
-        [&](const Registered& registered) { listener_.open(registered.job, library_.port); },
+        [&](const Registered& registered) {
+            if (core_.jobs().contains(registered.job)) listener_.open(registered.job, library_.port);
+        },
         [&](ProxyRequest& request) { requests_.handle(std::move(request)); },
         [&](PeerMessage& peer_message) {
             core_.send(peer_message.to.value_or(all_hosts),
@@ -86,7 +81,8 @@ void HostSession::handle(FromServer message) {
 
 void HostSession::show(const Log& log) {
     if (!log.subject.empty()) return core_.send(the_launcher, PmixMessage(HelpText{log.subject, log.text}));
-    if (LocalRank* rank = find_local_rank(core_, log.rank)) core_.write_stderr(*rank, log.text);
+    if (LocalRank* rank = find_local_rank(core_, log.rank))
+        HostJob::of(*rank).output().write_stderr(*rank, log.text);
 }
 
 bool HostSession::can_form_group(const Members& members) {

@@ -14,9 +14,8 @@ public:
     /// Starts the server. Throws Error where that fails.
     HostSession(ProxyCore& core, PmixListener& listener, const std::optional<std::string>& library);
 
-    /// The server must learn of every job, also of one with no rank here, or connecting to it hangs.
-    void ask_for_jobs();
     void learn(const JobDirectory& directory);
+    void forget(JobId job) { server_.send(ForgetJob{job}); }
     /// An encoded ToServer. It is kept until the server knows the jobs that it may name.
     void deliver(std::string message);
     void receive(const Envelope& envelope) { requests_.receive(envelope); }
@@ -33,8 +32,8 @@ private:
     ProxyCore& core_;
     PmixListener& listener_;
     NodeNames node_names_;
-    RangeSet known_jobs_;
-    std::vector<std::string> early_mail_;
+    bool knows_jobs_ = false;
+    std::vector<std::string> early_messages_;
     Listening library_;
     std::optional<std::string> server_failure_;  ///< set once it has ended
     RequestHandler requests_;

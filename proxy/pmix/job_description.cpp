@@ -69,9 +69,8 @@ Job describe_job(const JobPlan& plan, const NodeNames& names) {
     return job;
 }
 
-void add_local_facts(const LocalJob& local, WaitMode wait, Job& job) {
-    const auto is_told = [&](const LocalRank& rank) { return is_told_of_oversubscription(rank, wait); };
-    job.oversubscribed = !local.ranks.empty() && std::all_of(local.ranks.begin(), local.ranks.end(), is_told);
+void add_local_facts(const LocalJob& local, Job& job) {
+    job.oversubscribed = std::all_of(local.ranks.begin(), local.ranks.end(), is_told_of_oversubscription);
     for (const LocalRank& rank : local.ranks) {
         if (!rank.cpus.empty()) job.bindings[rank.id] = {rank.cpus, locality_or_nothing(rank.cpus)};
     }

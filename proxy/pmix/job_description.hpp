@@ -34,6 +34,6 @@ private:
 /// What is the same on every host.
 Job describe_job(const JobPlan& plan, const NodeNames& names);
 /// What is known only where the ranks run.
-void add_local_facts(const LocalJob& local, WaitMode wait, Job& job);
+void add_local_facts(const LocalJob& local, Job& job);
 
 }  // namespace iolaus::pmix

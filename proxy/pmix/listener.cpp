@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "proxy/host_job.hpp"
 #include "proxy/pmix/job_description.hpp"
 
 namespace iolaus::pmix {
@@ -21,13 +22,13 @@ constexpr std::chrono::seconds longest_hold(3);
 
 std::size_t count_local_ranks(ProxyCore& core) {
     std::size_t count = 0;
-    for (const auto& [id, job] : core.jobs()) count += job.ranks.size();
+    for (const auto& [id, job] : core.jobs()) count += job->ranks.size();
     return count;
 }
 
 LocalRank* find_greeter(ProxyCore& core, const Greeting& greeting) {
-    for (auto& [id, job] : core.jobs()) {
-        if (namespace_of(job.plan) == greeting.job_name) return job.find(greeting.rank);
+    for (const auto& [id, job] : core.jobs()) {
+        if (namespace_of(job->plan) == greeting.job_name) return job->find(greeting.rank);
     }
     return nullptr;
 }
@@ -52,6 +53,15 @@ PmixListener::PmixListener(ProxyCore& core, Callback on_client)
 void PmixListener::open(JobId job, std::uint16_t library_port) {
     open_jobs_[job] = library_port;
     admit_waiting();
+}
+
+void PmixListener::close(JobId job) {
+    open_jobs_.erase(job);
+    std::erase_if(clients_, [&](const auto& client) {
+        if (client.second.rank->job.plan.id != job) return false;
+        waiting_.erase(client.first);
+        return true;
+    });
 }
 
 std::set<std::string> PmixListener::client_versions(const Members& members) const {
@@ -88,7 +98,7 @@ void PmixListener::identify(ConnectionId connection_id, const Greeting& greeting
 void PmixListener::begin(ConnectionId connection_id) {
     PmixClient& client = clients_.at(connection_id);
     client.began = true;
-    if (client.rank->running()) core_.rank_initialised(*client.rank);
+    HostJob::of(*client.rank).rank_initialised(*client.rank);
 }
 
 void PmixListener::remove(ConnectionId connection_id, Relay::Side ended_by) {
@@ -100,7 +110,8 @@ void PmixListener::remove(ConnectionId connection_id, Relay::Side ended_by) {
     core_.loop().dispose(std::move(gone.relay));
     const bool has_successor = gone.rank->mpi_programs > gone.earlier_programs + 1;
     // Where the library hung up, it has most likely died, and the rank is not to blame.
-    if (gone.began && ended_by == Relay::Side::client && !has_successor) core_.rank_disconnected(*gone.rank);
+    if (gone.began && ended_by == Relay::Side::client && !has_successor)
+        HostJob::of(*gone.rank).rank_disconnected(*gone.rank);
     admit_waiting();
 }
 

@@ -20,6 +20,8 @@ public:
     std::uint16_t port() const { return listener_.port(); }
     /// The library, on that port, is ready for the job's ranks.
     void open(JobId job, std::uint16_t library_port);
+    /// The job has ended. Its connections, such as those of daemons that it left, are dropped.
+    void close(JobId job);
     /// Whether any rank is connected or waiting.
     bool in_use() const { return !clients_.empty(); }
     /// The versions of the libraries of those members that are connected here.

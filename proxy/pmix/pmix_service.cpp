@@ -1,5 +1,6 @@
 // PMIx for every job, at the price of a listening socket and a few variables until a rank calls.
 #include "base/log.hpp"
+#include "proxy/host_job.hpp"
 #include "proxy/pmix/host_session.hpp"
 #include "proxy/pmix/rank_variables.hpp"
 #include "proxy/services.hpp"
@@ -13,25 +14,10 @@ public:
     explicit PmixService(ProxyCore& core)
         : core_(core), awaiting_start_(core.loop(), [this] { open_listener(); }) {}
 
-    /// The port is opened on the loop's next turn, while the proxy would only wait for the order to start.
-    void prepare(LocalJob& job) override {
-        if (session_) session_->ask_for_jobs();
-        if (!job.ranks.empty() && !job.plan.singleton_port) awaiting_start_.start(Duration::zero());
-    }
-
-    void setup_rank(LocalRank& rank, RankLaunch& launch) override {
-        open_listener();
-        add_rank_variables(rank, *facts_, launch.spec.environment);
-    }
-
-    void exited(LocalRank& /*rank*/) override {
-        if (session_) session_->read_pending();
-    }
-
-    void peer_died(LocalJob& job, RankId rank) override {
-        std::string news = wire::encode(ToServer(PeerDied{{job.plan.id, rank}}));
-        if (session_) return session_->deliver(std::move(news));
-        earlier_deaths_.push_back(std::move(news));
+    std::unique_ptr<HostJobPart> attach(HostJob& job) override {
+        // The port is opened on the loop's next turn, while the worker thread checks the job.
+        if (!job.plan.singleton_port) awaiting_start_.start(Duration::zero());
+        return std::make_unique<Part>(*this, job);
     }
 
     void finish() override {
@@ -49,11 +35,34 @@ public:
             require_session();
             if (session_) session_->deliver(std::move(peer_message->message));
         }
-        const auto* directory = std::get_if<JobDirectory>(&message);
-        if (directory != nullptr && session_) session_->learn(*directory);
+        if (!session_) return;
+        if (const auto* directory = std::get_if<JobDirectory>(&message)) session_->learn(*directory);
+        if (const auto* failed = std::get_if<RankFailed>(&message))
+            session_->deliver(wire::encode(ToServer(PeerDied{{failed->job, failed->rank}})));
+        if (const auto* ended = std::get_if<JobEnded>(&message)) session_->forget(ended->job);
     }
 
 private:
+    class Part final : public HostJobPart {
+    public:
+        Part(PmixService& service, HostJob& job) : service_(service), job_(job) {}
+
+        void setup_rank(LocalRank& rank, RankLaunch& launch) override {
+            service_.open_listener();
+            add_rank_variables(rank, *service_.facts_, launch.spec.environment);
+        }
+        void exited(LocalRank& /*rank*/) override {
+            if (service_.session_) service_.session_->read_pending();
+        }
+        void ended() override {
+            if (service_.listener_) service_.listener_->close(job_.plan.id);
+        }
+
+    private:
+        PmixService& service_;
+        HostJob& job_;
+    };
+
     bool is_own_broadcast(const Envelope& envelope) const {
         return envelope.from == core_.host_id() && envelope.to == all_hosts;
     }
@@ -67,11 +76,11 @@ private:
             trace("no PMIx: {}", error.what());
         }
         facts_ = {listener_ ? listener_->port() : std::uint16_t{0}, short_host_name(this_host_name()),
-                  core_.scratch().location(), core_.settings().wait};
+                  core_.scratch().location()};
     }
 
     std::optional<std::string> chosen_library() const {
-        const JobPlan& plan = core_.jobs().begin()->second.plan;
+        const JobPlan& plan = core_.jobs().begin()->second->plan;
         Environment variables = plan.inherited;
         variables.merge(plan.apps.front().variables);
         const std::optional<std::string> library = variables.get("IOLAUS_PMIX_LIBRARY");
@@ -80,10 +89,9 @@ private:
 
     void require_session() {
         if (session_) return session_->check_alive();
-        if (std::exchange(has_tried_, true)) return;
+        if (core_.jobs().empty() || std::exchange(has_tried_, true)) return;
         try {
             session_.emplace(core_, *listener_, chosen_library());
-            for (std::string& news : earlier_deaths_) session_->deliver(std::move(news));
         } catch (const Error& error) {
             core_.fail(
                 Error(fmt::format("no PMIx server for the ranks on {}: {}", core_.host().name, error.what())));
@@ -96,7 +104,6 @@ private:
     std::optional<PmixListener> listener_;
     std::optional<HostSession> session_;
     bool has_tried_ = false;
-    std::vector<std::string> earlier_deaths_;
 };
 
 }  // namespace

@@ -46,13 +46,13 @@ void add_rank_variables(const LocalRank& rank, const HostFacts& host, Environmen
     variables.set_default("MPIR_CVAR_PMI_VERSION", "1");  // offered both PMI and PMIx, MPICH 5 aborts
     variables.set_default("OMPI_MCA_schizo", "ompi");  // else each rank of Open MPI 4 runs alone
     variables.set_default("OMPI_MCA_orte_bound_at_launch", "1");  // bound or not, it must not bind itself
-    if (is_told_of_oversubscription(rank, host.wait)) variables.set_default(oversubscribed_variable, "1");
+    if (is_told_of_oversubscription(rank)) variables.set_default(oversubscribed_variable, "1");
 }
 
-bool is_told_of_oversubscription(const LocalRank& rank, WaitMode wait) {
+bool is_told_of_oversubscription(const LocalRank& rank) {
     const Environment& users = rank.job.apps[rank.app].environment;
-    return rank.job.oversubscribed && wait != WaitMode::spin && !users.has(yield_variable) &&
-           users.get(oversubscribed_variable).value_or("1") == "1";
+    return rank.job.oversubscribed && rank.job.plan.settings.wait != WaitMode::spin &&
+           !users.has(yield_variable) && users.get(oversubscribed_variable).value_or("1") == "1";
 }
 
 Environment without_launcher_settings(const Environment& handed_on, const LocalRank& parent) {

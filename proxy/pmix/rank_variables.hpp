@@ -13,13 +13,12 @@ struct HostFacts {
     std::uint16_t port = 0;  ///< 0: this host can serve no PMIx
     std::string host_name;
     std::string scratch_directory;
-    WaitMode wait = WaitMode::automatic;
 };
 
 void add_rank_variables(const LocalRank& rank, const HostFacts& host, Environment& variables);
 
 /// Open MPI yields once it is told, so it is not told where the user has decided how ranks wait.
-bool is_told_of_oversubscription(const LocalRank& rank, WaitMode wait);
+bool is_told_of_oversubscription(const LocalRank& rank);
 
 /// A client that spawns may hand on its own variables. This leaves those that are its user's, or new.
 Environment without_launcher_settings(const Environment& handed_on, const LocalRank& parent);

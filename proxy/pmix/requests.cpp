@@ -1,5 +1,6 @@
 #include "proxy/pmix/requests.hpp"
 
+#include "proxy/host_job.hpp"
 #include "proxy/pmix/job_description.hpp"
 #include "proxy/pmix/rank_variables.hpp"
 
@@ -7,7 +8,7 @@ namespace iolaus::pmix {
 
 LocalRank* find_local_rank(ProxyCore& core, Process process) {
     const auto job = core.jobs().find(process.job);
-    return job == core.jobs().end() ? nullptr : job->second.find(process.rank);
+    return job == core.jobs().end() ? nullptr : job->second->find(process.rank);
 }
 
 void RequestHandler::handle(ProxyRequest request) {
@@ -15,12 +16,13 @@ void RequestHandler::handle(ProxyRequest request) {
 }
 
 void RequestHandler::serve(RequestId id, const Finalize& finalize) {
-    if (LocalRank* rank = find_local_rank(core_, finalize.rank)) core_.rank_finalized(*rank);
+    if (LocalRank* rank = find_local_rank(core_, finalize.rank)) HostJob::of(*rank).rank_finalized(*rank);
     reply(id, true);
 }
 
 void RequestHandler::serve(RequestId id, const Abort& abort) {
-    if (LocalRank* rank = find_local_rank(core_, abort.rank)) core_.rank_aborted(*rank, abort.code);
+    if (LocalRank* rank = find_local_rank(core_, abort.rank))
+        HostJob::of(*rank).rank_aborted(*rank, abort.code);
     reply(id, true);
 }
 
@@ -70,7 +72,7 @@ void RequestHandler::serve(RequestId id, const Spawn& spawn) {
     const auto done = while_alive([this, id](const SpawnResult& result) {
         reply(id, result.error.empty(), namespace_of({.id = result.job, .name = result.job_name}));
     });
-    core_.spawn(request, done);
+    HostJob::of(*parent).spawn(request, done);
 }
 
 void RequestHandler::serve(RequestId id, const CheckGroup& check) {
@@ -85,7 +87,7 @@ void RequestHandler::mark_in_fence(const Members& members, bool in_fence) {
     for (const auto& [id, ranks] : members) {
         const auto job = core_.jobs().find(id);
         if (job == core_.jobs().end()) continue;
-        for (LocalRank& rank : job->second.ranks) {
+        for (LocalRank& rank : job->second->ranks) {
             if (ranks.contains(rank.id)) rank.in_fence = in_fence;
         }
     }

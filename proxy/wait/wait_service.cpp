@@ -1,10 +1,11 @@
 // Carries out --wait: gives ranks their libraries' yield settings and our preloaded library, keeps the
-// mode on a board that they all read, and reports ranks that it does not reach.
+// mode in memory that they all share, and reports ranks that it does not reach.
 #include <unistd.h>
 
 #include <set>
 
 #include "base/log.hpp"
+#include "proxy/host_job.hpp"
 #include "proxy/services.hpp"
 #include "proxy/wait/wait_shm_file.hpp"
 #include "proxy/wait/yield_settings.hpp"
@@ -23,30 +24,45 @@ preload::Mode mode_in_shm(WaitMode mode, bool oversubscribed) {
     return preload::Mode::spin;
 }
 
-class WaitService : public ProxyService {
+bool preloads(WaitMode mode) {
+    return mode == WaitMode::yield || mode == WaitMode::sleep;
+}
+
+std::string preloadable_library(ScratchFolder& scratch) {
+    std::string library = installed_private_file(preload::library_name);
+    if (access(library.c_str(), R_OK) != 0) fail_errno("cannot read {}", library);
+    if (fits_in_preload(library)) return library;
+    std::string link = fmt::format("{}/{}", scratch.path(), preload::library_name);
+    if (!fits_in_preload(link)) fail("LD_PRELOAD cannot name {}; install at a plainer path", library);
+    if (symlink(library.c_str(), link.c_str()) != 0 && errno != EEXIST)
+        fail_errno("cannot make a link to {}", library);
+    return link;
+}
+
+class JobWaiting final : public HostJobPart {
 public:
-    explicit WaitService(ProxyCore& core) : core_(core) {}
+    JobWaiting(ProxyCore& core, HostJob& job) : core_(core), job_(job), mode_(job.plan.settings.wait) {}
 
     void setup_rank(LocalRank& rank, RankLaunch& launch) override {
-        const bool crowded_auto = core_.settings().wait == WaitMode::automatic && rank.job.oversubscribed;
-        if (!preloads() && !crowded_auto) return;
-        const Environment& user = rank.job.apps[rank.app].environment;
+        const WaitMode asked = job_.plan.settings.wait;
+        if (!preloads(asked) && !(asked == WaitMode::automatic && job_.oversubscribed)) return;
+        const Environment& user = job_.apps[rank.app].environment;
         Environment& environment = launch.spec.environment;
         environment.merge(yield_settings(user));
-        if (!preloads()) return;
+        if (!preloads(asked)) return;
 
-        if (rank.local_index == 0) open_shm(rank.job);
+        if (rank.local_index == 0) open_shm();
         preload::RankSlot* slot = slot_of(rank);
         if (slot == nullptr) return;
         slot->keeps_yields = user_asked_to_yield(user);
         add_preload(environment, library_);
-        environment.set(preload::shm_variable, shms_.at(rank.job.plan.id).path());
+        environment.set(preload::shm_variable, shm_->path());
         environment.set(preload::slot_variable, std::to_string(rank.local_index));
     }
 
-    /// Our library takes its seat before it lets MPI_Init begin, and so before PMI hears of the rank.
+    /// Our library marks its slot before it lets MPI_Init begin, and so before PMI hears of the rank.
     void initialised(LocalRank& rank) override {
-        if (!preloads() || rank.job.plan.singleton_port) return;
+        if (!preloads(job_.plan.settings.wait) || job_.plan.singleton_port) return;
         preload::RankSlot* slot = slot_of(rank);
         if (slot == nullptr) {
             report(rank, obstacle_);
@@ -59,74 +75,73 @@ public:
 
     void exited(LocalRank& rank) override {
         const preload::RankSlot* slot = slot_of(rank);
-        if (slot != nullptr && slot->spun_unseen && !slot->saw_poll && rank.job.plan.size() > 1) {
+        if (slot != nullptr && slot->spun_unseen && !slot->saw_poll && job_.plan.size() > 1) {
             report(rank,
                    "its MPI library does not show when it polls; check that no setting turns its yielding off");
         }
     }
 
-    void job_ended(LocalJob& job) override { shms_.erase(job.plan.id); }
+    void reaped() override { shm_.reset(); }
 
     void receive(const Envelope& envelope) override {
-        if (envelope.topic != Topic::wait) return;
-        const auto message = envelope.open<WaitMessage>();
-        const auto* change = std::get_if<SetWaitMode>(&message);
-        if (change == nullptr) return;
-        changed_mode_ = change->mode;
-        for (auto& entry : shms_) show_mode(entry.second.shm());
-        core_.send(the_launcher, WaitMessage(WaitModeSet{change->request}));
+        if (envelope.topic == Topic::wait) set_mode(std::get<SetWaitMode>(envelope.open<WaitMessage>()).mode);
+    }
+
+    void set_mode(WaitMode mode) {
+        mode_ = mode;
+        if (shm_) shm_->shm().mode = mode_in_shm(mode_, job_.oversubscribed);
     }
 
 private:
-    bool preloads() const {
-        return core_.settings().wait == WaitMode::yield || core_.settings().wait == WaitMode::sleep;
-    }
-
-    void show_mode(preload::WaitShm& shm) const {
-        shm.mode = mode_in_shm(changed_mode_.value_or(core_.settings().wait), shm.oversubscribed);
-    }
-
-    /// A job is worth more than its way of waiting, so a failure is only kept, to tell ranks that use MPI.
-    void open_shm(const LocalJob& job) {
+    /// If --wait cannot be set up, run anyway, and warn when a rank calls MPI_Init.
+    void open_shm() {
         try {
-            if (library_.empty()) library_ = preloadable_library();
-            const std::string path = fmt::format("{}/wait.{}", core_.scratch().path(), job.plan.id);
-            preload::WaitShm& shm = shms_.try_emplace(job.plan.id, path, job.ranks.size()).first->second.shm();
-            shm.oversubscribed = job.oversubscribed;
-            show_mode(shm);
+            library_ = preloadable_library(core_.scratch());
+            shm_.emplace(fmt::format("{}/wait.{}", core_.scratch().path(), job_.plan.id), job_.ranks.size());
+            shm_->shm().oversubscribed = job_.oversubscribed;
+            set_mode(mode_);
         } catch (const Error& error) {
             obstacle_ = error.what();
             trace("--wait preloads nothing: {}", obstacle_);
         }
     }
 
-    std::string preloadable_library() {
-        std::string library = installed_private_file(preload::library_name);
-        if (access(library.c_str(), R_OK) != 0) fail_errno("cannot read {}", library);
-        if (fits_in_preload(library)) return library;
-        std::string link = fmt::format("{}/{}", core_.scratch().path(), preload::library_name);
-        if (!fits_in_preload(link)) fail("LD_PRELOAD cannot name {}; install at a plainer path", library);
-        if (symlink(library.c_str(), link.c_str()) != 0) fail_errno("cannot make a link to {}", library);
-        return link;
-    }
-
     preload::RankSlot* slot_of(const LocalRank& rank) {
-        const auto found = shms_.find(rank.job.plan.id);
-        return found == shms_.end() ? nullptr : &found->second.shm().slot(rank.local_index);
+        return shm_ ? &shm_->shm().slot(rank.local_index) : nullptr;
     }
 
     void report(const LocalRank& rank, const std::string& cause) {
         if (!reported_.insert(cause).second) return;
-        const char* option = core_.settings().wait == WaitMode::sleep ? "--wait=sleep" : "--wait=yield";
+        const char* option = job_.plan.settings.wait == WaitMode::sleep ? "--wait=sleep" : "--wait=yield";
         core_.send(the_launcher, WaitMessage(WaitModeMissed{rank.id, option, cause}));
     }
 
     ProxyCore& core_;
-    std::optional<WaitMode> changed_mode_;  ///< by `iolaus wait`; it holds for jobs spawned later too
+    HostJob& job_;
+    WaitMode mode_;  ///< `iolaus wait` can change it
     std::string library_;
-    std::string obstacle_;  ///< why a job has no board
-    std::map<JobId, WaitShmFile> shms_;
+    std::string obstacle_;  ///< why there is no shared memory
+    std::optional<WaitShmFile> shm_;
     std::set<std::string> reported_;
+};
+
+class WaitService final : public ProxyService {
+public:
+    explicit WaitService(ProxyCore& core) : core_(core) {}
+
+    std::unique_ptr<HostJobPart> attach(HostJob& job) override {
+        return std::make_unique<JobWaiting>(core_, job);
+    }
+
+    void receive(const Envelope& envelope) override {
+        if (envelope.topic != Topic::wait) return;
+        const auto change = std::get<SetWaitMode>(envelope.open<WaitMessage>());
+        for (const auto& [id, job] : core_.jobs()) job->part<JobWaiting>()->set_mode(change.mode);
+        core_.send(the_launcher, WaitMessage(WaitModeSet{change.request}));
+    }
+
+private:
+    ProxyCore& core_;
 };
 
 }  // namespace

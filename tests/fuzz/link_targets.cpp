@@ -9,12 +9,12 @@
 #include "tests/fuzz/targets.hpp"
 #include "tree/input_messages.hpp"
 #include "tree/insight_messages.hpp"
-#include "tree/job_messages.hpp"
 #include "tree/link_messages.hpp"
 #include "tree/name_messages.hpp"
 #include "tree/placement_messages.hpp"
 #include "tree/pmi_messages.hpp"
 #include "tree/pmix_messages.hpp"
+#include "tree/tree_messages.hpp"
 #include "tree/wait_messages.hpp"
 
 namespace iolaus::fuzz {
@@ -81,8 +81,11 @@ void receive(std::string_view body) {
 void receive_on_topic(Topic topic, std::string_view body) {
     switch (topic) {
     case Topic::link: return receive<LinkMessage>(body);
+    case Topic::tree:
+        if (!try_input(receive<TreeCommand>, body)) receive<TreeReport>(body);
+        return;
     case Topic::job:
-        if (!try_input(receive<Command>, body)) receive<Report>(body);
+        if (!try_input(receive<JobCommand>, body)) receive<JobReport>(body);
         return;
     case Topic::input: return receive<InputMessage>(body);
     case Topic::fence: return receive<Fence>(body);

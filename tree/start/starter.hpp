@@ -65,7 +65,7 @@ ParentConnection join_parent(const std::vector<std::string>& arguments);
 struct StarterContext {
     EventLoop& loop;
     Children& children;
-    const LaunchSettings& settings;
+    const TreeSettings& settings;
     HostId self;
     StarterEvents& events;
     std::shared_ptr<ListenInfo> listen_info;

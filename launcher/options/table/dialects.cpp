@@ -211,7 +211,7 @@ constexpr Option intel_rows[] = {
     {"-prepend-timestamp", takes::nothing, "Put the time before each line",
      [](OptionsBuilder& b, const Value&) { b.timestamps = Timestamps::intel; }},
     {"-silent-abort", takes::nothing, "Print no message about MPI_Abort",
-     [](OptionsBuilder& b, const Value&) { b.silent_abort = true; }},
+     [](OptionsBuilder& b, const Value&) { b.settings.silent_abort = true; }},
     {"-ordered-output", takes::nothing, "Not needed: lines are never mixed",
      [](OptionsBuilder&, const Value&) {}},
 };

@@ -96,8 +96,9 @@ TEST(PmixJob, AWrappedLayoutGivesEachHostItsRanks) {
 
 Environment variables_of_crowded_rank(const Environment& users, WaitMode wait = WaitMode::automatic) {
     LocalJob job{.apps = {{.environment = users}}, .oversubscribed = true};
+    job.plan.settings.wait = wait;
     Environment variables = users;
-    add_rank_variables({.job = job}, {.scratch_directory = "/dev/shm/iolaus.inner", .wait = wait}, variables);
+    add_rank_variables({.job = job}, {.scratch_directory = "/dev/shm/iolaus.inner"}, variables);
     return variables;
 }
 

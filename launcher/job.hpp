@@ -1,0 +1,126 @@
+// A job as mpiexec sees it: one MPI world, from its plan until every host has reaped and drained it.
+#pragma once
+
+#include "launcher/job_outcome.hpp"
+#include "launcher/refusals.hpp"
+#include "launcher/service.hpp"
+
+namespace iolaus {
+
+/// Whoever submitted a job, and decides what follows from its fate. No call comes from inside submit().
+class JobOwner {
+public:
+    /// All its ranks run.
+    virtual void job_started(Job& /*job*/) {}
+    /// After a fatal failure or a refusal, the job stops itself.
+    virtual void job_failed(Job& job, const Failure& failure) = 0;
+    /// A rank of it has called MPI_Comm_spawn. Answer with Job::answer_spawn().
+    virtual void spawn_wanted(Job& job, HostId host, const report::SpawnWanted& wanted) = 0;
+    /// No rank of it runs any more, or ever will. This is always called, once.
+    virtual void job_reaped(Job& /*job*/) {}
+    /// Its output has been read too. The job is destroyed after this.
+    virtual void job_ended(Job& /*job*/) {}
+
+protected:
+    ~JobOwner() = default;
+};
+
+class Job {
+public:
+    enum class Stage : std::uint8_t { checking, starting, running, reaped, ended };
+
+    /// Asks the hosts to check the job. `on_end` is the last call that it makes.
+    Job(LauncherCore& core, JobPlan plan, JobOwner& owner, Callback on_end);
+    Job(const Job&) = delete;
+    Job& operator=(const Job&) = delete;
+
+    const JobPlan& plan() const { return plan_; }
+    /// The hosts that have ranks of it and are not lost.
+    const RangeSet& hosts() const { return hosts_; }
+    Stage stage() const { return stage_; }
+    /// Whether it passed every check, so that its hosts were told to start it.
+    bool was_approved() const { return was_approved_; }
+    Ending ending() const { return outcome_.ending(); }
+    /// The status of its first failure, or 0.
+    int status() const { return status_; }
+    /// Its ranks, less those of the hosts that have reaped theirs.
+    std::size_t ranks_left() const { return ranks_left_; }
+
+    void attach(std::unique_ptr<JobPart> part);
+    /// Its part of that type, or null.
+    template <typename Part>
+    Part* part() const {
+        for (const auto& one : parts_) {
+            if (auto* found = dynamic_cast<Part*>(one.get())) return found;
+        }
+        return nullptr;
+    }
+
+    /// Sends a message to the job on each of its hosts.
+    template <typename Messages>
+    void send(const Messages& message, bool urgent = false) {
+        core_.send_to_each(hosts_, plan_.id, message, urgent);
+    }
+    template <typename Messages>
+    void send_to(HostId host, const Messages& message) {
+        core_.send_to_each({host}, plan_.id, message);
+    }
+
+    /// After INT, TERM, HUP or QUIT, the ranks may take as long as they need, or until --kill-after.
+    void pass_signal(const command::PassSignal& signal);
+    /// Ends the ranks and their descendants, whose deaths are then no failure.
+    void stop(bool kill_at_once = false);
+    /// Stops the job, with this as its verdict unless there is an earlier one.
+    void fail(const Error& error);
+    void answer_spawn(HostId host, std::uint32_t request, const SpawnResult& result);
+
+    // For the JobManager.
+    void receive(const Envelope& envelope);
+    /// The host has moved in the tree, and may have missed the plan.
+    void host_adopted(HostId host);
+    /// They will report no more. With a `cause`, that fails the job if it has ranks there.
+    void hosts_gone(const RangeSet& hosts, const std::optional<Error>& cause);
+
+private:
+    void handle(HostId host, const report::Checked& checked);
+    void handle(HostId host, const report::Started& started);
+    void handle(HostId host, const report::RankEnded& end);
+    void handle(HostId host, const report::MpiProgress& progress);
+    void handle(HostId host, const report::SpawnWanted& wanted);
+    void handle(HostId host, const report::DeathsReported& answer);
+    void handle(HostId host, const report::JobFailed& failed);
+    void handle(HostId host, const report::Reaped& reaped);
+    void handle(HostId host, const report::Drained& drained);
+
+    void review_and_start();
+    void react(const JobOutcome::Reaction& reaction);
+    void record(const Failure& failure);
+    void name_slow_hosts();
+    void advance();
+
+    LauncherCore& core_;
+    JobPlan plan_;
+    JobOwner& owner_;
+    Callback on_end_;
+    JobOutcome outcome_{plan_};
+    Refusals refusals_;
+    Stage stage_ = Stage::checking;
+    bool was_approved_ = false;
+    int status_ = 0;
+    std::size_t ranks_left_ = 0;
+
+    RangeSet hosts_;
+    // The hosts that still owe a report.
+    RangeSet awaited_;  ///< Checked, and then Started
+    RangeSet unreaped_;
+    RangeSet undrained_;
+    RangeSet awaited_deaths_;
+
+    std::vector<std::unique_ptr<JobPart>> parts_;
+    Wakeup advance_;
+    Timer slow_start_timer_;
+    Timer verdict_timer_;
+    Timer kill_timer_;
+};
+
+}  // namespace iolaus

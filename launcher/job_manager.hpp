@@ -1,0 +1,86 @@
+// The owner of the tree of proxies, and of the jobs that run on it.
+#pragma once
+
+#include "launcher/delay_notices.hpp"
+#include "launcher/job.hpp"
+#include "launcher/message_printer.hpp"
+#include "tree/tree_messages.hpp"
+
+namespace iolaus {
+
+/// The command that uses the tree. It decides what follows from events that concern no single job.
+class TreeOwner {
+public:
+    /// A host that had joined was lost, or something that a host's jobs share has failed.
+    virtual void tree_failed(const Error& error) = 0;
+    virtual void output_lost(const Error& error) = 0;
+    virtual void proxy_signalled(HostId host, int number) = 0;
+    /// Every proxy is gone, and every job has ended.
+    virtual void tree_gone() = 0;
+
+protected:
+    ~TreeOwner() = default;
+};
+
+class JobManager final : public LauncherCore {
+public:
+    /// Starts the root proxy at once, so that it loads while the first job is planned.
+    JobManager(EventLoop& loop, Children& children, const Options& options, const Environment& environment,
+               TreeOwner& owner);
+
+    void add_service(std::unique_ptr<LauncherService> service) { services_.push_back(std::move(service)); }
+    /// Gives the tree its settings, which hold for all its jobs. Call it once, before submit().
+    void set_up(const TreeSettings& settings, const StdioConfig& stdio_config, const Host& launch_host);
+    /// Runs a job. `hosts` are all that plans have used so far, by HostId; the new ones get proxies.
+    /// Throws Error where the job needs an unusable host.
+    Job& submit(JobPlan plan, const std::vector<Host>& hosts, JobOwner& owner);
+    /// From now on, neither a stalled reader of output nor a stuck root proxy is waited for without limit.
+    void bound_waits();
+    /// No job will follow. The proxies leave when the present jobs have ended.
+    void shut_down(bool ends_leftovers);
+
+    const LauncherServices& services() const { return services_; }
+    /// The hosts that could not be reached, or were lost.
+    const RangeSet& unusable_hosts() const { return unusable_; }
+    MessagePrinter& printer() { return printer_; }
+    /// Writes queued commands now, for a caller that is about to suspend this process.
+    void flush() { root_.flush(); }
+
+    // LauncherCore
+    EventLoop& loop() override { return loop_; }
+    const Options& options() const override { return options_; }
+    const std::vector<Host>& hosts() const override { return hosts_; }
+    const Jobs& jobs() const override { return jobs_; }
+    const RangeSet& live_hosts() const override { return live_; }
+    void post(Envelope envelope) override;
+    void say(const std::string& text) override;
+    void fail(const Error& error) override { owner_.tree_failed(error); }
+    void write_stdout(const std::string& text) override { printer_.print(true, text); }
+    void write_stderr(const std::string& text) override { printer_.print(false, text); }
+
+private:
+    void receive(const Envelope& envelope);
+    void handle(HostId host, const report::Joined& joined);
+    void handle(HostId host, const report::Signalled& signalled);
+    void handle(HostId host, const report::StillWaiting& waiting);
+    void handle(HostId host, const report::Notice& notice);
+    void handle(HostId host, const report::HostFailed& failed);
+    void handle(HostId host, const report::OutputAbandoned& abandoned);
+    void handle(HostId host, const report::HostLost& lost);
+    void root_gone(const std::string& problem);
+    void remove(JobId id);
+
+    EventLoop& loop_;
+    const Options& options_;
+    TreeOwner& owner_;
+    RootProxy root_;
+    MessagePrinter printer_;
+    DelayNotices delays_;
+    std::vector<Host> hosts_;
+    RangeSet live_ = {root_host};
+    RangeSet unusable_;
+    LauncherServices services_;
+    Jobs jobs_;
+};
+
+}  // namespace iolaus

@@ -1,0 +1,108 @@
+// What a job does as each of its ranks starts, enters and leaves MPI, and exits.
+#include <algorithm>
+#include <csignal>
+
+#include "base/log.hpp"
+#include "base/process_stat.hpp"
+#include "proxy/host_job.hpp"
+#include "proxy/rank_environment.hpp"
+
+namespace iolaus {
+namespace {
+
+/// A connection closes just before its process can be reaped, and the exit status says more.
+constexpr Duration wait_for_exit = std::chrono::milliseconds(500);
+
+}  // namespace
+
+void HostJob::setup_rank(LocalRank& rank, RankLaunch& launch, RankStdio& stdio) {
+    const AppPlan& app = plan.apps[rank.app];
+    launch.spec = {.role = ChildRole::rank,
+                   .program = apps[rank.app].program,
+                   .arguments = app.arguments,
+                   .environment = apps[rank.app].environment,
+                   .directory = app.directory,
+                   .nice = plan.settings.nice,
+                   .job_mark = mark_};
+    add_rank_variables(launch.spec.environment, rank, host_.core.host(), host_.core.settings());
+    for (const auto& part : parts_) part->setup_rank(rank, launch);
+    if (launch.channel) launch.spec.channel = launch.channel.get();
+
+    output_.connect(rank, stdio);
+    launch.spec.takes_terminal = static_cast<bool>(stdio.keyboard);
+    input_.connect(rank, stdio);
+    launch.spec.stdio = stdio.numbers;
+}
+
+/// Ranks that never started count as ended by the signal that stopped the job.
+void HostJob::abandon_unstarted() {
+    starter_.cancel();
+    const ChildExit exit{.wait_status = signals_.stop_signal()};
+    for (LocalRank& rank : ranks) {
+        if (rank.pid == 0 && !rank.exit) rank_exited(rank, exit);  // a singleton too, which is not ours to end
+    }
+}
+
+void HostJob::rank_initialised(LocalRank& rank) {
+    note_started_ranks();
+    if (rank.phase == MpiPhase::initialised || rank.exit) return;
+    reporter_.initialised(rank);
+    for (const auto& part : parts_) part->initialised(rank);
+}
+
+void HostJob::rank_aborted(LocalRank& rank, int code) {
+    output_.read_now(rank);
+    reporter_.aborted(rank, code);
+    kill_aborting_ranks();
+    host_.on_change();
+}
+
+/// After a request to stop, an abort does not stop the others. The aborting rank waits to be ended, though.
+void HostJob::kill_aborting_ranks() {
+    if (signals_.ending() != Ending::requested) return;
+    for (const LocalRank& rank : ranks) {
+        if (rank.has_aborted && rank.running()) kill(-rank.pid, SIGKILL);
+    }
+}
+
+void HostJob::rank_disconnected(LocalRank& rank) {
+    if (rank.exit) return;
+    if (plan.singleton_port) return rank_exited(rank, {});
+    if (rank.phase != MpiPhase::initialised) return;
+    disconnected_.push_back(&rank);
+    exit_overdue_.start(wait_for_exit);
+}
+
+void HostJob::judge_disconnected() {
+    for (LocalRank* rank : std::exchange(disconnected_, {})) {
+        if (rank->running() && rank->phase == MpiPhase::initialised) reporter_.disconnected(*rank);
+    }
+    host_.on_change();
+}
+
+/// Peers see a rank's sockets close before we can reap it, and long before if it has much memory to free.
+bool HostJob::has_dying_ranks() const {
+    const auto is_unexplained = [](const LocalRank& rank) {
+        return rank.running() && !rank.has_aborted && rank.phase == MpiPhase::initialised;
+    };
+    const auto is_exiting = [&](const LocalRank& rank) {
+        const auto stat = is_unexplained(rank) ? read_process_stat(rank.pid) : std::nullopt;
+        return stat && stat->is_exiting();
+    };
+    return std::any_of(disconnected_.begin(), disconnected_.end(),
+                       [&](const LocalRank* rank) { return is_unexplained(*rank); }) ||
+           std::any_of(ranks.begin(), ranks.end(), is_exiting);
+}
+
+void HostJob::rank_exited(LocalRank& rank, const ChildExit& exit) {
+    if (rank.pid != 0) trace("rank {} {}", rank.id, describe_wait_status(exit.wait_status));
+    rank.exit = exit;
+    signals_.exited(rank);
+    output_.read_now(rank);
+    input_.exited(rank);
+    for (const auto& part : parts_) part->exited(rank);
+    reporter_.exited(rank);
+    host_.on_change();
+}
+
+}  // namespace iolaus

@@ -1,0 +1,176 @@
+#include "proxy/rank_starter.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/log.hpp"
+
+namespace iolaus {
+
+/// Shared with the worker thread, which may still be blocked in it when the job has gone.
+struct RankStarter::Batch {
+    struct Entry {
+        LocalRank* rank = nullptr;
+        RankLaunch launch;
+        RankStdio stdio;
+        std::atomic<pid_t> pid = 0;
+    };
+
+    std::deque<Entry> entries;
+    std::atomic<std::size_t> executed = 0;  ///< how many run their program
+    std::atomic<bool> cancelled = false;
+    std::optional<Error> error;  ///< of the entry after those
+
+    // For the loop alone.
+    std::size_t noted = 0;  ///< how many pids have been recorded in their ranks
+    /// Exits that came before exec was known to have worked. If it did not, the error is reported instead.
+    std::vector<std::pair<LocalRank*, ChildExit>> early_exits;
+
+    void run(Children& children) {
+        for (Entry& entry : entries) {
+            if (cancelled) return;
+            try {
+                children.spawn_from_worker(entry.launch.spec, entry.pid);
+            } catch (const std::exception& failure) {
+                const auto* ours = dynamic_cast<const Error*>(&failure);
+                error = ours != nullptr ? *ours : Error(failure.what());
+                return;
+            }
+            entry.launch = {};
+            entry.stdio = {};
+            ++executed;
+        }
+    }
+
+    void kill_unnoted() const {
+        for (std::size_t index = noted; index < entries.size(); ++index) {
+            // It is killed only while it is our child, since it may have been reaped already.
+            siginfo_t unused{};
+            const pid_t pid = entries[index].pid;
+            if (pid != 0 && waitid(P_PID, static_cast<id_t>(pid), &unused, WEXITED | WNOHANG | WNOWAIT) == 0)
+                kill(pid, SIGKILL);
+        }
+    }
+};
+
+RankStarter::RankStarter(ProxyCore& core, Worker& worker, LocalJob& job, RankStarterEvents& events)
+    : core_(core),
+      worker_(worker),
+      job_(job),
+      events_(events),
+      stall_timer_(core, [this](const std::string& limit) {
+          const std::size_t stuck = std::min(batch_->executed.load(), batch_->entries.size() - 1);
+          const LocalRank& rank = *batch_->entries[stuck].rank;
+          fail(rank, Error(fmt::format("starting {} took {}", job_.apps[rank.app].program, limit)));
+      }) {}
+
+RankStarter::~RankStarter() {
+    if (batch_) batch_->cancelled = true;
+}
+
+void RankStarter::use_spare_descriptors(std::size_t count) {
+    constexpr std::size_t largest_batch = 16;
+    constexpr std::size_t descriptors_per_entry = 4;
+    batch_size_ = std::min(1 + count / descriptors_per_entry, largest_batch);
+}
+
+void RankStarter::start() {
+    if (state_ != State::idle) return;
+    state_ = State::starting;
+    if (job_.plan.singleton_port) {  // its one rank runs already
+        job_.ranks.front().started_at = Clock::now();
+        next_rank_ = job_.ranks.size();
+    }
+    start_batch();
+}
+
+void RankStarter::hold(bool held) {
+    is_held_ = held;
+    if (state_ == State::starting && !batch_) start_batch();
+}
+
+void RankStarter::start_batch() {
+    if (next_rank_ == job_.ranks.size()) {
+        state_ = State::over;
+        return events_.starting_finished(std::nullopt);
+    }
+    if (is_held_) return;
+    const auto batch = std::make_shared<Batch>();
+    for (; next_rank_ < job_.ranks.size() && batch->entries.size() < batch_size_; ++next_rank_) {
+        Batch::Entry& entry = batch->entries.emplace_back();
+        entry.rank = &job_.ranks[next_rank_];
+        entry.rank->started_at = Clock::now();
+        try {
+            events_.setup_rank(*entry.rank, entry.launch, entry.stdio);
+        } catch (const Error& error) {
+            return fail(*entry.rank, error);
+        }
+    }
+    batch_ = batch;
+    stall_timer_.start([this, seen = std::size_t{0}]() mutable {
+        const std::size_t executed = batch_->executed;
+        return std::exchange(seen, executed) != executed;
+    });
+    worker_.run([batch, &children = core_.children()] { batch->run(children); },
+                [this, batch] { batch->cancelled ? batch->kill_unnoted() : batch_finished(); });
+}
+
+void RankStarter::note_started_ranks() {
+    for (; batch_ && batch_->noted < batch_->entries.size(); ++batch_->noted) {
+        const Batch::Entry& entry = batch_->entries[batch_->noted];
+        if (entry.pid == 0) return;
+        LocalRank& rank = *entry.rank;
+        rank.pid = entry.pid;
+        core_.children().watch(rank.pid, [this, &rank](const ChildExit& exit) { rank_exited(rank, exit); });
+        trace("rank {} runs {} as pid {}", rank.id, job_.apps[rank.app].program, rank.pid);
+    }
+}
+
+void RankStarter::rank_exited(LocalRank& rank, const ChildExit& exit) {
+    if (batch_ && rank.local_index >= batch_->entries.front().rank->local_index + batch_->executed) {
+        batch_->early_exits.emplace_back(&rank, exit);
+    } else {
+        events_.rank_exited(rank, exit);
+    }
+}
+
+void RankStarter::batch_finished() {
+    note_started_ranks();
+    if (batch_->error) return fail(*batch_->entries[batch_->executed].rank, *batch_->error);
+    stall_timer_.stop();
+    const std::shared_ptr<Batch> batch = std::exchange(batch_, nullptr);
+    for (const auto& [rank, exit] : batch->early_exits) events_.rank_exited(*rank, exit);
+    for (const Batch::Entry& entry : batch->entries) {
+        // The job was suspended while this batch started, so these ranks may have missed the signal.
+        if (is_held_ && entry.rank->running()) kill(-entry.rank->pid, SIGTSTP);
+    }
+    start_batch();
+}
+
+void RankStarter::fail(const LocalRank& rank, const Error& error) {
+    state_ = State::over;
+    const Error named(fmt::format("rank {} on {}: {}", rank.id, core_.host().name, error.what()),
+                      error.status());
+    events_.starting_finished(named);
+}
+
+void RankStarter::cancel() {
+    state_ = State::over;
+    if (!batch_) return;
+    batch_->cancelled = true;
+    stall_timer_.stop();
+    note_started_ranks();
+    const std::shared_ptr<Batch> batch = std::exchange(batch_, nullptr);
+    for (const auto& [rank, exit] : batch->early_exits) events_.rank_exited(*rank, exit);
+    if (batch->noted == 0) return;
+    // The newest child may not lead its process group yet, and a signal to that group would miss it.
+    LocalRank& newest = *batch->entries[batch->noted - 1].rank;
+    if (!newest.running() || getpgid(newest.pid) == newest.pid) return;
+    core_.children().forget(newest.pid);
+    kill(std::exchange(newest.pid, 0), SIGKILL);
+}
+
+}  // namespace iolaus

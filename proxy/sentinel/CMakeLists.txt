@@ -1,0 +1,1 @@
+iolaus_program(signal-sentinel PRIVATE SOURCES main.cpp)
