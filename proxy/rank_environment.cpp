@@ -88,6 +88,16 @@ Environment user_environment(const JobPlan& plan, const AppPlan& app, const Host
     return environment;
 }
 
+std::optional<std::uint32_t> chunk_threads_of(const JobPlan& plan, RankId rank) {
+    std::uint64_t end = 0;
+    for (const ThreadRun& run : plan.placement.chunk_threads) {
+        end += run.ranks;
+        if (rank < end && is_inherited("OMP_NUM_THREADS", plan.apps[plan.app_of(rank)].inheritance))
+            return run.threads;
+    }
+    return std::nullopt;
+}
+
 void add_rank_variables(Environment& environment, const LocalRank& rank, const Host& host,
                         const TreeSettings& settings) {
     const JobPlan& plan = rank.job.plan;
@@ -102,6 +112,10 @@ void add_rank_variables(Environment& environment, const LocalRank& rank, const H
         environment.set("MPIR_CVAR_CH3_INTERFACE_HOSTNAME", host.name);
     }
     environment.set_default("GFORTRAN_UNBUFFERED_PRECONNECTED", "y");
+    if (const auto threads = chunk_threads_of(plan, rank.id)) {
+        environment.set("OMP_NUM_THREADS", std::to_string(*threads));
+        if (!plan.apps[rank.app].variables.has("NCPUS")) environment.set("NCPUS", std::to_string(*threads));
+    }
     set_slurm_variables(environment, plan, rank.id, rank.local_index);
 
     environment.set("OMPI_COMM_WORLD_RANK", std::to_string(rank.id));

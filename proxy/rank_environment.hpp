@@ -14,6 +14,9 @@ bool is_inherited(const std::string& name, const Inheritance& inheritance);
 Environment user_environment(const JobPlan& plan, const AppPlan& app, const Host& host,
                              const Environment& login, StarterKind starter);
 
+/// The threads of the rank's own PBS chunk, if the chunks differ and the rank inherits OMP_NUM_THREADS.
+std::optional<std::uint32_t> chunk_threads_of(const JobPlan& plan, RankId rank);
+
 /// Hydra's variables, and those of Open MPI's that wrapper scripts read. PMI and PMIx add their own.
 void add_rank_variables(Environment& environment, const LocalRank& rank, const Host& host,
                         const TreeSettings& settings);

@@ -4,12 +4,20 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/ranges.hpp"
 
 namespace iolaus {
 
 enum class Oversubscribe : std::uint8_t { allow, warn, refuse };
+
+/// Consecutive ranks that have the same number of threads.
+struct ThreadRun {
+    std::uint32_t ranks = 0;
+    std::uint32_t threads = 0;
+    IOLAUS_FIELDS(ranks, threads)
+};
 
 struct PlacementRequest {
     // In Hydra's grammar, with `auto`; empty when not given.
@@ -19,7 +27,8 @@ struct PlacementRequest {
 
     std::optional<std::uint32_t> cpus_per_rank;  ///< --cpus-per-rank
     std::optional<std::uint32_t> scheduler_cpus_per_rank;  ///< Slurm's CPUs per task, where it applies
-    bool scheduler_set_threads = false;  ///< OMP_NUM_THREADS is PBS's doing, not the user's
+    bool scheduler_set_threads = false;  ///< PBS set OMP_NUM_THREADS, and the user did not
+    std::vector<ThreadRun> chunk_threads;  ///< from rank 0 on, if the chunks of a PBS job differ
     std::optional<std::uint32_t> gpus_per_rank;
     std::optional<std::uint32_t> gpu_subdevices_per_rank;
     Oversubscribe oversubscribe = Oversubscribe::warn;
@@ -28,7 +37,7 @@ struct PlacementRequest {
     std::string cpu_set;  ///< --cpu-set: the logical cores that the job may use
     std::uint32_t ranks_per_object = 0;  ///< ppr:N:OBJ: each `map_by` object takes N ranks in a row
     std::map<RankId, std::string> rank_slots;  ///< a rank file's slot= lists
-    std::string rank_by;  ///< --rank-by: the mapped bindings are dealt to ranks round these objects
+    std::string rank_by;  ///< --rank-by: consecutive ranks are bound in consecutive objects of this kind
     bool hwthreads_as_cpus = false;  ///< `cpu_set` and `rank_slots` number hardware threads, not cores
 
     bool print_masks = false;  ///< HYDRA_TOPO_DEBUG
@@ -36,8 +45,9 @@ struct PlacementRequest {
     bool show_map = false;  ///< --dry-run and --display-map
 
     IOLAUS_FIELDS(bind_to, map_by, membind, cpus_per_rank, scheduler_cpus_per_rank, scheduler_set_threads,
-                  gpus_per_rank, gpu_subdevices_per_rank, oversubscribe, cpu_set, ranks_per_object, rank_slots,
-                  rank_by, hwthreads_as_cpus, print_masks, report_bindings, show_map)
+                  chunk_threads, gpus_per_rank, gpu_subdevices_per_rank, oversubscribe, cpu_set,
+                  ranks_per_object, rank_slots, rank_by, hwthreads_as_cpus, print_masks, report_bindings,
+                  show_map)
 };
 
 }  // namespace iolaus

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "launcher/hosts/limits.hpp"
 #include "launcher/hosts/object_count.hpp"
+#include "launcher/hosts/pbs_chunks.hpp"
 #include "launcher/hosts/rank_map.hpp"
 #include "launcher/hosts/soft_count.hpp"
 #include "launcher/hosts/spawn_info.hpp"
@@ -67,6 +68,7 @@ JobPlan Planner::plan_first_job() {
     }
     plan.layout = lay_out_first_job(plan);
     complete(plan);
+    plan.placement.chunk_threads = find_chunk_threads(plan);
     warn_about_capital_n();
     warn_about_local_user();
     return plan;

@@ -48,7 +48,7 @@ public:
     }
 
 private:
-    /// A line for each rank is not kept until the review: there may be a million.
+    /// These lines are printed at once, since a million ranks' lines would be too many to keep.
     void print_bindings(HostId host, const PlacementReport& report) {
         const PlacementRequest& request = plan_.placement;
         if (request.print_masks) core_.write_stdout(placement::list_masks(report));
@@ -58,10 +58,10 @@ private:
 
     /// In a real run, stdout belongs to the ranks.
     void print_map(const placement::JobSummary& summary, const RankLayout& layout) {
-        const bool is_answer = core_.options().dry_run;
-        const placement::ChartStyle style = chart_style_for(is_answer ? STDOUT_FILENO : STDERR_FILENO);
+        const bool is_dry_run = core_.options().dry_run;
+        const placement::ChartStyle style = chart_style_for(is_dry_run ? STDOUT_FILENO : STDERR_FILENO);
         const std::string map = placement::draw_job_map(summary, layout, core_.hosts(), style);
-        is_answer ? core_.write_stdout(map) : core_.write_stderr(map);
+        is_dry_run ? core_.write_stdout(map) : core_.write_stderr(map);
     }
 
     LauncherCore& core_;

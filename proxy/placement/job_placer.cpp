@@ -12,6 +12,7 @@
 #include "proxy/placement/memory_binding.hpp"
 #include "proxy/placement/openmp_probe.hpp"
 #include "proxy/placement/visible_gpus.hpp"
+#include "proxy/rank_environment.hpp"
 
 namespace iolaus::placement {
 namespace {
@@ -64,12 +65,7 @@ private:
     /// Returns nothing if the job does not need the topology.
     std::optional<Detail> needed_detail() const {
         if (const auto gpus = gpu_request_of(request_); gpus && gpus->per_rank > 0) {
-            // A list can be shared out as it is, except Intel's, whose numbers may be tiles.
-            const auto has_list = [&](const LocalRank& rank) {
-                const std::vector<std::string> names = gpu_list_names(environment_of(rank));
-                const bool may_list_tiles = environment_of(rank).has("ZE_FLAT_DEVICE_HIERARCHY");
-                return !names.empty() && names.front() != "ZE_AFFINITY_MASK" && !may_list_tiles;
-            };
+            const auto has_list = [&](const LocalRank& rank) { return lists_whole_gpus(environment_of(rank)); };
             const bool all_listed = std::all_of(job_.ranks.begin(), job_.ranks.end(), has_list);
             if (!all_listed || gpus->counts_tiles || binds()) return Detail::gpus;
         }
@@ -100,20 +96,17 @@ private:
         return entry->second;
     }
 
-    Threads threads_of_app(std::uint32_t app) {
-        std::optional<std::uint32_t> asked = openmp_threads(job_.apps[app].environment);
+    Threads threads_of(const LocalRank& rank) {
+        std::optional<std::uint32_t> asked = chunk_threads_of(job_.plan, rank.id);
+        if (!asked) asked = openmp_threads(environment_of(rank));
         const bool is_set_by_scheduler =
-            request_.scheduler_set_threads && !job_.plan.apps[app].variables.has("OMP_NUM_THREADS");
-        if (asked && is_set_by_scheduler && !app_links_openmp(app)) asked.reset();
+            request_.scheduler_set_threads && !job_.plan.apps[rank.app].variables.has("OMP_NUM_THREADS");
+        if (asked && is_set_by_scheduler && !app_links_openmp(rank.app)) asked.reset();
         return threads_per_rank(request_, asked);
     }
 
     void count_threads() {
-        for (const LocalRank& rank : job_.ranks) {
-            const bool has_same_app = rank.local_index > 0 && job_.ranks[rank.local_index - 1].app == rank.app;
-            cpu_request_.ranks.push_back(
-                {.threads = has_same_app ? cpu_request_.ranks.back().threads : threads_of_app(rank.app)});
-        }
+        for (const LocalRank& rank : job_.ranks) cpu_request_.ranks.push_back({.threads = threads_of(rank)});
     }
 
     BindingTask binding_task() const {

@@ -89,12 +89,12 @@ void join_tiles(VisibleGpus& visible) {
 /// In Level Zero's FLAT (default) and COMBINED modes, a number in the mask is a tile. In COMPOSITE mode it
 /// is a whole GPU, as it is for us and for Slurm.
 void apply_level_zero_mode(VisibleGpus& visible, const std::vector<Gpu>& gpus, const Environment& environment,
-                           bool lists_whole_gpus, bool by_tile) {
+                           bool counts_whole_gpus, bool by_tile) {
     const auto mode = environment.get(level_zero_mode);
     const bool has_dots = environment.get(level_zero_list).value_or("").find('.') != std::string::npos;
-    const bool is_flat = !has_dots && (mode ? *mode != "COMPOSITE" : !lists_whole_gpus);
+    const bool is_flat = !has_dots && (mode ? *mode != "COMPOSITE" : !counts_whole_gpus);
     if (!is_flat) visible.settings.set(level_zero_mode, "COMPOSITE");
-    if (is_flat && !lists_whole_gpus) {
+    if (is_flat && !counts_whole_gpus) {
         for (VisibleGpu& device : visible.devices) device.gpu = find_gpu_of_tile(gpus, device.name);
     } else if (is_flat || by_tile) {
         split_into_tiles(visible, gpus, is_flat);
@@ -114,6 +114,11 @@ std::vector<std::string> gpu_list_names(const Environment& environment) {
     // The numbers of HIP, CUDA and OpenCL count within ROCr's list, so only one of the two may be cut.
     if (!names.empty()) std::erase(names, names.front() == rocr_list ? opencl_list : rocr_list);
     return names;
+}
+
+bool lists_whole_gpus(const Environment& environment) {
+    const std::vector<std::string> names = gpu_list_names(environment);
+    return !names.empty() && names.front() != level_zero_list && !environment.has(level_zero_mode);
 }
 
 VisibleGpus find_visible_gpus(const std::vector<Gpu>& found, const Environment& environment, bool by_tile) {

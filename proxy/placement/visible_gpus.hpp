@@ -22,6 +22,9 @@ struct VisibleGpus {
 /// The lists to share out among ranks. The first decides; Slurm sets several to the same value.
 std::vector<std::string> gpu_list_names(const Environment& environment);
 
+/// Whether there is a list that can be shared out without the topology. Intel's may count tiles.
+bool lists_whole_gpus(const Environment& environment);
+
 /// The devices that the environment lists, or else all that the job can open. `found` is hwloc's list.
 VisibleGpus find_visible_gpus(const std::vector<Gpu>& found, const Environment& environment, bool by_tile);
 

@@ -69,3 +69,18 @@ def test_each_host_of_a_pbs_job_has_its_own_threads_and_gpus():
         CUDA_VISIBLE_DEVICES=GPU-a $L -launcher ssh ./show | sort""",
     )
     assert (result.out.split(), result.err) == (["1", "3", "1", "1", "head=GPU-a", "node1=GPU-b"], "")
+
+
+def test_chunks_that_share_a_host_keep_their_own_threads():
+    select = "1:ncpus=2+2:ncpus=1+1:ncpus=4:mpiprocs=2:ompthreads=4"
+    write_program("qstat", f'echo "$@" >>asked; echo "    Resource_List.select = {select}"')
+    result = in_pbs_job(
+        1,
+        "head head node1 node1 node1",
+        """
+        cp qstat ~/pbs/bin
+        threads() { echo $($L "$@" sh -c 'echo $PMI_RANK $OMP_NUM_THREADS' | sort | cut -c3-); }
+        threads; threads -genv OMP_NUM_THREADS 7; OMP_NUM_THREADS=5 threads; threads -n 2""",
+    )
+    assert result.out.splitlines() == ["2 1 1 4 4", "7 7 7 7 7", "5 5 5 5 5", "2 2"], result
+    assert text_of("asked") == "-f 7.head\n"
