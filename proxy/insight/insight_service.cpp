@@ -1,11 +1,11 @@
 // Answers mpiexec's questions about this host's ranks. A job that asks none pays for one thing:
 // a look at the count of out-of-memory kills before it starts.
+#include "base/affinity.hpp"
 #include "base/worker.hpp"
 #include "proxy/host_job.hpp"
 #include "proxy/insight/cgroup_events.hpp"
 #include "proxy/insight/stack_snapshot.hpp"
 #include "proxy/insight/usage_sampler.hpp"
-#include "proxy/placement/affinity.hpp"
 #include "proxy/services.hpp"
 
 namespace iolaus::insight {
@@ -77,7 +77,7 @@ private:
 
     void send_usage(std::uint32_t request, const std::vector<const HostJob*>& jobs) {
         sampler().sample_all();
-        HostUsage usage{.request = request, .cpus = placement::affinity_of(0)};
+        HostUsage usage{.request = request, .cpus = affinity_of(0)};
         for (const HostJob* job : jobs) {
             for (const LocalRank& rank : job->ranks) {
                 usage.ranks.push_back(sampler().usage_of(rank));

@@ -5,8 +5,6 @@
 
 namespace iolaus::placement {
 
-using iolaus::affinity_of;
-
 /// Returns our mask, which the kernel has already limited to the cpuset's online CPUs. Throws Error.
 RangeSet inherited_mask();
 
