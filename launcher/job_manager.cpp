@@ -25,10 +25,9 @@ void JobManager::set_up(const TreeSettings& settings, const StdioConfig& stdio_c
 
 Job& JobManager::submit(JobPlan plan, const std::vector<Host>& hosts, JobOwner& owner) {
     if (hosts_.size() < hosts.size()) {
-        const Subtree added{static_cast<HostId>(hosts_.size()),
-                            {hosts.begin() + static_cast<std::ptrdiff_t>(hosts_.size()), hosts.end()}};
-        hosts_.insert(hosts_.end(), added.hosts.begin(), added.hosts.end());
-        root_.send(for_next_hop(LinkMessage(Adopt{added})));
+        const auto first = static_cast<HostId>(hosts_.size());
+        hosts_.insert(hosts_.end(), hosts.begin() + first, hosts.end());
+        start_proxies(first, static_cast<HostId>(hosts_.size() - 1));
     }
     const JobId id = plan.id;
     if (const RangeSet missing = plan.layout.hosts().intersection(unusable_); !missing.empty())
@@ -40,6 +39,22 @@ Job& JobManager::submit(JobPlan plan, const std::vector<Host>& hosts, JobOwner& 
     Job& job = *(jobs_[id] = std::make_unique<Job>(*this, std::move(plan), owner, on_end));
     for (const auto& service : services_) job.attach(service->attach(job));
     return job;
+}
+
+void JobManager::start_proxies(HostId first, HostId last) {
+    root_.send(for_next_hop(LinkMessage(Adopt{{first, {hosts_.begin() + first, hosts_.begin() + last + 1}}})));
+}
+
+void JobManager::restart_cut_off_hosts() {
+    if (!live_.contains(root_host)) return;
+    for (const RangeSet::Range& range : cut_off_.ranges()) start_proxies(range.first, range.last);
+    unusable_.remove(std::exchange(cut_off_, {}));
+}
+
+Duration JobManager::time_to_fence_lost_host() const {
+    const LaunchSettings& settings = options_.settings;
+    const Duration margin = settings.host_timeout / beats_per_timeout;
+    return settings.host_timeout + margin + settings.kill_after.value_or(default_kill_after);
 }
 
 void JobManager::remove(JobId id) {
@@ -111,8 +126,10 @@ void JobManager::handle(HostId /*host*/, const report::HostLost& lost) {
     const RangeSet had_joined = lost.cut_off.intersection(live_);
     live_.remove(lost.cut_off);
     unusable_.add(lost.cut_off);
+    cut_off_.add(lost.cut_off);
+    cut_off_.remove({lost.host});
     // Even a host whose jobs have ended may have held some of their output.
-    if (!had_joined.empty()) owner_.tree_failed(why);
+    if (!had_joined.empty()) owner_.hosts_lost(had_joined, why);
     for (const auto& [id, job] : jobs_) job->hosts_gone(lost.cut_off, why);
     for (const HostId host : had_joined.members()) {
         for (const auto& service : services_) service->host_lost(host);

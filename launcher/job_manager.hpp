@@ -11,7 +11,9 @@ namespace iolaus {
 /// The command that uses the tree. It decides what follows from events that concern no single job.
 class TreeOwner {
 public:
-    /// A host that had joined was lost, or something that a host's jobs share has failed.
+    /// These hosts had joined, and are lost. The jobs on them fail next.
+    virtual void hosts_lost(const RangeSet& /*hosts*/, const Error& cause) { tree_failed(cause); }
+    /// Something that a host's jobs share has failed.
     virtual void tree_failed(const Error& error) = 0;
     virtual void output_lost(const Error& error) = 0;
     virtual void proxy_signalled(HostId host, int number) = 0;
@@ -34,6 +36,11 @@ public:
     /// Runs a job. `hosts` are all that plans have used so far, by HostId; the new ones get proxies.
     /// Throws Error where the job needs an unusable host.
     Job& submit(JobPlan plan, const std::vector<Host>& hosts, JobOwner& owner);
+    /// Starts new proxies on the hosts that were lost only because they were below a lost one.
+    /// They are usable again at once, though jobs on them wait for the login.
+    void restart_cut_off_hosts();
+    /// How long after a host was lost its ranks may still run: its proxy must notice the cut, and end them.
+    Duration time_to_fence_lost_host() const;
     /// From now on, neither a stalled reader of output nor a stuck root proxy is waited for without limit.
     void bound_waits();
     /// No job will follow. The proxies leave when the present jobs have ended.
@@ -67,6 +74,7 @@ private:
     void handle(HostId host, const report::HostFailed& failed);
     void handle(HostId host, const report::OutputAbandoned& abandoned);
     void handle(HostId host, const report::HostLost& lost);
+    void start_proxies(HostId first, HostId last);
     void root_gone(const std::string& problem);
     void remove(JobId id);
 
@@ -79,6 +87,7 @@ private:
     std::vector<Host> hosts_;
     RangeSet live_ = {root_host};
     RangeSet unusable_;
+    RangeSet cut_off_;  ///< those of the unusable hosts that had no fault of their own
     LauncherServices services_;
     Jobs jobs_;
 };

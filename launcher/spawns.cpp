@@ -20,6 +20,7 @@ Job* Spawns::parent_of(const PendingSpawn& spawn) const {
 void Spawns::submit(const PendingSpawn& spawn) {
     const Job* parent = parent_of(spawn);
     if (parent == nullptr || parent->ending() != Ending::none) fail("the job is being stopped");
+    manager_.restart_cut_off_hosts();
     planner_.avoid(manager_.unusable_hosts());
     const JobPlan plan = planner_.plan_spawned_job(spawn.wanted.spawn);
     for (const std::string& warning : planner_.take_warnings()) manager_.say("warning: " + warning);

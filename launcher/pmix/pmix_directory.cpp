@@ -73,6 +73,8 @@ public:
         return std::make_unique<JobAnnouncer>(core_, job.plan(), subscribers_);
     }
 
+    void host_lost(HostId host) override { subscribers_.hosts.remove({host}); }
+
     void receive(const Envelope& envelope) override {
         if (envelope.topic != Topic::pmix) return;
         const auto message = envelope.open<PmixMessage>();
