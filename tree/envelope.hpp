@@ -9,7 +9,20 @@
 namespace iolaus {
 
 /// Each topic has its own messages, between one part of mpiexec and its counterpart in the proxies.
-enum class Topic : std::uint8_t { link, tree, job, input, fence, placement, pmi, names, pmix, wait, insight };
+enum class Topic : std::uint8_t {
+    link,
+    tree,
+    job,
+    input,
+    fence,
+    placement,
+    pmi,
+    names,
+    pmix,
+    wait,
+    insight,
+    hang
+};
 
 constexpr HostId root_host = 0;
 // Addresses besides single hosts.

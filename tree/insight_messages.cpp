@@ -1,11 +1,19 @@
 #include "tree/insight_messages.hpp"
 
+#include <algorithm>
 #include <ctime>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
 
 namespace iolaus {
+
+void keep_longest(std::vector<CallTime>& calls) {
+    constexpr std::size_t most_calls = 5;
+    std::stable_sort(calls.begin(), calls.end(),
+                     [](const CallTime& left, const CallTime& right) { return left.seconds > right.seconds; });
+    calls.resize(std::min(calls.size(), most_calls));
+}
 
 OwnUsage OwnUsage::of_this_process() {
     OwnUsage usage;

@@ -15,6 +15,29 @@ enum class RankState : std::uint8_t { unknown, not_initialised, running, in_fenc
 /// Seconds, bytes or a count. Empty where the kernel does not offer it, or the host did not tell.
 using Metric = std::optional<double>;
 
+struct CallTime {
+    std::string name;  ///< as in "MPI_Allreduce"
+    double seconds = 0;
+    IOLAUS_FIELDS(name, seconds)
+};
+
+/// Sorts the calls by time, the longest first, and keeps the first few.
+void keep_longest(std::vector<CallTime>& calls);
+
+/// More about a rank's time in MPI. Times are in seconds, and 0 where they are unknown.
+struct MpiDetail {
+    std::vector<CallTime> top_calls;
+    double init_and_finalize = 0;  ///< inside those calls, which RankUsage::mpi leaves out
+    // Parts of RankUsage::mpi.
+    double in_file_calls = 0;
+    double long_waits = 0;  ///< in calls that lasted from one sample to the next
+    double napped = 0;
+
+    bool sleeps = false;  ///< its wait mode is sleep
+    std::string why_unknown;  ///< set if it uses MPI and should have been measured, but could not be
+    IOLAUS_FIELDS(top_calls, init_and_finalize, in_file_calls, long_waits, napped, sleeps, why_unknown)
+};
+
 /// A rank together with its descendants.
 struct RankUsage {
     JobId job = 0;
@@ -41,10 +64,13 @@ struct RankUsage {
     Metric blocked;  ///< in uninterruptible sleep, as far as samples show
     Metric output;
     Metric paused;
+    Metric mpi;  ///< inside MPI calls other than MPI_Init and MPI_Finalize
+    Metric init;  ///< from its start until MPI_Init returned
+    MpiDetail mpi_detail;
 
     IOLAUS_FIELDS(job, rank, host, pid, state, wait_status, uses_mpi, out_of_memory, cpus, wall, cpu, cpu_wait,
                   max_threads, rss, max_rss, read, written, storage_read, storage_written, disk_wait, blocked,
-                  output, paused)
+                  output, paused, mpi, init, mpi_detail)
 };
 
 /// What a process of Iolaus itself has used.

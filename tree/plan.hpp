@@ -68,6 +68,7 @@ struct JobSettings {
     RangeSet stdin_ranks = {0};  ///< it may reach past the last rank
     StdinRoute stdin_route = StdinRoute::none;
     std::optional<std::chrono::microseconds> kill_after;
+    std::optional<std::chrono::microseconds> hang_timeout;
     WaitMode wait = WaitMode::automatic;
     int nice = 0;
     bool auto_cleanup = true;
@@ -77,8 +78,8 @@ struct JobSettings {
     std::string memory_alloc_kinds;
     bool count_pmi_calls = false;  ///< -profile
 
-    IOLAUS_FIELDS(output, stdin_ranks, stdin_route, kill_after, wait, nice, auto_cleanup, kill_on_bad_exit,
-                  silent_abort, pmi_port, memory_alloc_kinds, count_pmi_calls)
+    IOLAUS_FIELDS(output, stdin_ranks, stdin_route, kill_after, hang_timeout, wait, nice, auto_cleanup,
+                  kill_on_bad_exit, silent_abort, pmi_port, memory_alloc_kinds, count_pmi_calls)
 };
 
 /// A command line sets both.

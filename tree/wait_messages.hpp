@@ -6,6 +6,15 @@
 
 namespace iolaus {
 
+inline bool needs_library(WaitMode mode) {
+    return mode == WaitMode::yield || mode == WaitMode::sleep;
+}
+
+/// Whether a job's ranks get the preloaded library, without which their mode cannot change.
+inline bool preloads_library(const TreeSettings& tree, const JobSettings& job) {
+    return needs_library(job.wait) || job.hang_timeout || tree.sample_usage;
+}
+
 /// From mpiexec to all hosts.
 struct SetWaitMode {
     WaitMode mode = WaitMode::spin;
@@ -19,7 +28,7 @@ struct WaitModeSet {
     IOLAUS_FIELDS(request)
 };
 
-/// From a host to mpiexec: the mode cannot take effect in a rank that uses MPI.
+/// From a host to mpiexec: an option that needs the library cannot take effect in a rank that uses MPI.
 struct WaitModeMissed {
     RankId rank = 0;
     std::string option;  ///< as in "--wait=sleep"

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/text.hpp"
+#include "launcher/insight/mpi_text.hpp"
 
 namespace iolaus::insight {
 namespace {
@@ -33,7 +34,7 @@ std::string count_states(const JobUsage& job) {
     std::vector<std::string> parts;
     parts.reserve(counts.size());
     for (const auto& [state, count] : counts) parts.push_back(fmt::format("{} {}", count, state_name(state)));
-    return join(parts, ", ") + "\n";
+    return join(parts, ", ");
 }
 
 /// A rank at two moments.
@@ -49,6 +50,19 @@ struct RankInterval {
         return growth(metric) / growth(&RankUsage::wall);
     }
 
+    /// The MPI call that took most of the interval.
+    std::string longest_call() const {
+        std::map<std::string_view, double> earlier;
+        if (before != nullptr) {
+            for (const CallTime& call : before->mpi_detail.top_calls) earlier[call.name] = call.seconds;
+        }
+        CallTime longest{.name = "-"};
+        for (const auto& [name, seconds] : now->mpi_detail.top_calls) {
+            if (seconds - earlier[name] > longest.seconds) longest = {name, seconds - earlier[name]};
+        }
+        return longest.name;
+    }
+
     Metric weight(TopOrder order) const {
         if (order == TopOrder::rank || now->state == RankState::exited) return std::nullopt;
         if (order == TopOrder::memory) return now->rss;
@@ -56,15 +70,21 @@ struct RankInterval {
     }
 };
 
-Table::Row top_row(const JobUsage& job, const RankInterval& interval, Bars bars) {
+Table::Row top_row(const JobUsage& job, const RankInterval& interval, bool shows_mpi, Bars bars) {
     constexpr std::size_t bar_width = 10;
     const RankUsage& rank = *interval.now;
     Table::Row row = {rank_label(rank), job.host_of(rank), show_state(rank)};
     if (rank.state == RankState::exited || rank.pid == 0) return row;
     const Metric cpu = interval.rate(&RankUsage::cpu);
     row.insert(row.end(),
-               {show_cpus(rank.cpus), show_percent(cpu), show_percent(interval.rate(&RankUsage::cpu_wait)),
-                show_bytes(rank.rss), show_bytes(interval.rate(&RankUsage::read)),
+               {show_cpus(rank.cpus), show_percent(cpu), show_percent(interval.rate(&RankUsage::cpu_wait))});
+    if (shows_mpi) {
+        // Samples can put a little more time into an interval than it had.
+        const Metric mpi = std::min(interval.rate(&RankUsage::mpi), Metric(1));
+        row.insert(row.end(), {show_percent(mpi), interval.longest_call()});
+    }
+    row.insert(row.end(),
+               {show_bytes(rank.rss), show_bytes(interval.rate(&RankUsage::read)),
                 show_bytes(interval.rate(&RankUsage::written)), show_bytes(interval.rate(&RankUsage::output)),
                 show_percent(interval.rate(&RankUsage::paused)), draw_bar(cpu.value_or(0), bar_width, bars)});
     return row;
@@ -97,11 +117,14 @@ std::string top_view(const JobUsage& now, const JobUsage& before, TopOrder order
     std::stable_sort(intervals.begin(), intervals.end(), [&](const auto& left, const auto& right) {
         return left.weight(order) > right.weight(order);
     });
-    Table table("rlllrrrrrrrl");
-    table.add(
-        {"RANK", "HOST", "STATE", "CPUS", "CPU", "WAIT", "MEMORY", "READ/s", "WRITE/s", "OUT/s", "PAUSED"});
-    for (const RankInterval& interval : intervals) table.add(top_row(now, interval, bars));
-    return job_heading(now) + count_states(now) + table.text();
+    const bool shows_mpi = uses_mpi(now);
+    Table table(shows_mpi ? "rlllrrrlrrrrrl" : "rlllrrrrrrrl");
+    Table::Row headings = {"RANK", "HOST", "STATE", "CPUS", "CPU", "WAIT"};
+    if (shows_mpi) headings.insert(headings.end(), {"MPI", "CALL"});
+    headings.insert(headings.end(), {"MEMORY", "READ/s", "WRITE/s", "OUT/s", "PAUSED"});
+    table.add(std::move(headings));
+    for (const RankInterval& interval : intervals) table.add(top_row(now, interval, shows_mpi, bars));
+    return job_heading(now) + count_states(now) + summarise_mpi_time(now) + "\n" + table.text();
 }
 
 }  // namespace iolaus::insight

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tree/insight_messages.hpp"
+#include "launcher/insight/job_usage.hpp"
 
 namespace iolaus::insight {
 
@@ -17,7 +17,8 @@ public:
 
     Cause cause_for(const RankUsage& rank) const;
     /// The cause in words, and its remedy.
-    std::string explain(Cause cause, const std::vector<const RankUsage*>& ranks) const;
+    std::string explain(Cause cause, const std::vector<const RankUsage*>& ranks,
+                        const OptionsInUse& options) const;
 
 private:
     struct Cpu {

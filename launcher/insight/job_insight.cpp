@@ -1,4 +1,4 @@
-// mpiexec's part in --report, --stacks and the iolaus command.
+// mpiexec's part in --report, --stacks, --hang-timeout and the iolaus command.
 
 #include <unistd.h>
 
@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "launcher/insight/control_server.hpp"
+#include "launcher/insight/hang_monitor.hpp"
 #include "launcher/insight/json.hpp"
 #include "launcher/insight/pending_queries.hpp"
 #include "launcher/insight/report.hpp"
@@ -44,6 +45,8 @@ public:
     explicit JobInsight(LauncherCore& core)
         : core_(core),
           queries_(core.loop()),
+          hangs_(core, command_of(core.options()),
+                 [this](const auto& deliver) { gather_stacks(timeout_at_time_limit, deliver); }),
           control_(core.loop(),
                    [this](std::string_view request, const auto& respond) { serve(request, respond); }) {
         if (!core.options().report_json.empty()) check_report_file(core.options().report_json);
@@ -56,13 +59,16 @@ public:
                 if (service.changed_wait_mode_)
                     job.send(WaitMessage(SetWaitMode{.mode = *service.changed_wait_mode_}));
             }
+            void receive(const Envelope& envelope) override { service.hangs_.receive(job, envelope); }
             void ended() override {
+                service.hangs_.job_ended(job);
                 if (!service.core_.options().settings.sample_usage || !is_shown(job)) return;
                 service.ended_plans_.push_back({.id = job.plan().id, .layout = job.plan().layout});
             }
             JobInsight& service;
             Job& job;
         };
+        hangs_.add_job(job);
         return std::make_unique<Part>(*this, job);
     }
 
@@ -74,7 +80,10 @@ public:
         });
     }
 
-    void host_lost(HostId host) override { queries_.host_lost(host); }
+    void host_lost(HostId host) override {
+        queries_.host_lost(host);
+        hangs_.host_lost(host);
+    }
 
     void conclude(int status) override {
         const Options& options = core_.options();
@@ -148,11 +157,20 @@ private:
         return shown;
     }
 
+    OptionsInUse options_in_use() const {
+        const Options& options = core_.options();
+        return {.sleeps = changed_wait_mode_.value_or(options.settings.wait) == WaitMode::sleep,
+                .binds_automatically = options.placement.bind_to == "auto",
+                .has_output_directory = !options.settings.output.directory.empty()};
+    }
+
     JobUsage usage_from(const std::vector<const JobPlan*>& plans, std::map<HostId, HostUsage> answers) const {
         JobUsage usage{.pid = getpid(),
                        .command = command_of(core_.options()),
                        .wall = std::chrono::duration<double>(Clock::now() - began_).count(),
-                       .launcher = OwnUsage::of_this_process()};
+                       .launcher = OwnUsage::of_this_process(),
+                       .options = options_in_use(),
+                       .hangs = hangs_.explanations()};
         for (const Host& host : core_.hosts()) usage.host_names.push_back(host.name);
         usage.gather(plans, std::move(answers));
         return usage;
@@ -172,9 +190,10 @@ private:
     }
 
     void set_wait_mode(WaitMode mode, const Respond& respond) {
-        const WaitMode original = core_.options().settings.wait;
-        if (original != WaitMode::yield && original != WaitMode::sleep) {
-            fail("its ranks cannot change how they wait: it was not started with --wait=yield or --wait=sleep");
+        if (!preloads_library(core_.options().settings, core_.options().settings)) {
+            fail(
+                "its ranks cannot change how they wait: it was not started with --wait=yield or --wait=sleep, "
+                "nor with --report or --hang-timeout");
         }
         changed_wait_mode_ = mode;
         const auto done = [this, respond](Answers& answers) {
@@ -191,6 +210,7 @@ private:
     std::map<HostId, HostUsage> final_usage_;
     std::optional<WaitMode> changed_wait_mode_;
     PendingQueries queries_;
+    HangMonitor hangs_;
     ControlServer control_;
 };
 

@@ -25,6 +25,13 @@ std::string json_text(const Json& value) {
     return value.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
 
+Json json_calls(const std::vector<CallTime>& calls) {
+    Json list = Json::array();
+    for (const CallTime& call : calls)
+        list.push_back({{"name", call.name}, {"seconds", json_seconds(call.seconds)}});
+    return list;
+}
+
 Json rank_json(const JobUsage& usage, const RankUsage& rank) {
     Json json;
     json["rank"] = rank.rank;
@@ -47,6 +54,11 @@ Json rank_json(const JobUsage& usage, const RankUsage& rank) {
     json["blocked_seconds"] = json_seconds(rank.blocked);
     json["output_bytes"] = json_whole(rank.output);
     json["output_paused_seconds"] = json_seconds(rank.paused);
+    json["mpi_seconds"] = json_seconds(rank.mpi);
+    json["init_seconds"] = json_seconds(rank.init);
+    json["mpi_calls"] = rank.mpi ? json_calls(rank.mpi_detail.top_calls) : Json();
+    json["mpi_unknown_reason"] =
+        rank.mpi_detail.why_unknown.empty() ? Json() : Json(rank.mpi_detail.why_unknown);
     return json;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/rounding.hpp"
 #include "base/text.hpp"
+#include "launcher/insight/mpi_text.hpp"
 
 namespace iolaus::insight {
 namespace {
@@ -25,10 +26,12 @@ struct ReportColumn {
 };
 
 constexpr double mebibyte = 1 << 20;
-constexpr std::array<ReportColumn, 10> report_columns = {{
+constexpr std::array<ReportColumn, 12> report_columns = {{
     {"WALL", &RankUsage::wall, show_seconds, 0.5},
     {"CPU", &RankUsage::cpu, show_seconds, 0.1},
     {"CPU WAIT", &RankUsage::cpu_wait, show_seconds, 0.5},
+    {"MPI", &RankUsage::mpi, show_seconds, 0.5},
+    {"INIT", &RankUsage::init, show_seconds, 1},
     {"THREADS", &RankUsage::max_threads, show_count, 2},
     {"MEMORY", &RankUsage::max_rss, show_bytes, 16 * mebibyte},
     {"READ", &RankUsage::read, show_bytes, mebibyte},
@@ -39,6 +42,16 @@ constexpr std::array<ReportColumn, 10> report_columns = {{
 }};
 
 using RankList = std::vector<const RankUsage*>;
+
+/// A job that does not use MPI has no columns for it.
+std::vector<ReportColumn> columns_for(const JobUsage& usage) {
+    std::vector<ReportColumn> columns(report_columns.begin(), report_columns.end());
+    if (uses_mpi(usage)) return columns;
+    std::erase_if(columns, [](const ReportColumn& column) {
+        return column.metric == &RankUsage::mpi || column.metric == &RankUsage::init;
+    });
+    return columns;
+}
 
 std::string show_cell(const RankUsage& rank, const ReportColumn& column) {
     // Where the kernel does not count waits for a disk, samples give an estimate.
@@ -51,14 +64,15 @@ std::string show_cell(const RankUsage& rank, const ReportColumn& column) {
 std::string rank_table(const JobUsage& usage, const RankList& ranks, Bars bars) {
     double full_bar = usage.wall;
     for (const RankUsage& rank : usage.ranks) full_bar = std::max(full_bar, rank.cpu.value_or(0));
-    Table table("rll" + std::string(report_columns.size(), 'r') + "l");
+    const std::vector<ReportColumn> columns = columns_for(usage);
+    Table table("rll" + std::string(columns.size(), 'r') + "l");
     Table::Row headings = {"RANK", "HOST", "CPUS"};
-    for (const ReportColumn& column : report_columns) headings.emplace_back(column.heading);
+    for (const ReportColumn& column : columns) headings.emplace_back(column.heading);
     if (bars != Bars::none) headings.emplace_back("BUSY");
     table.add(std::move(headings));
     for (const RankUsage* rank : ranks) {
         Table::Row row = {rank_label(*rank), usage.host_of(*rank), show_cpus(rank->cpus)};
-        for (const ReportColumn& column : report_columns) row.push_back(show_cell(*rank, column));
+        for (const ReportColumn& column : columns) row.push_back(show_cell(*rank, column));
         row.push_back(draw_bar(rank->cpu.value_or(0) / full_bar, report_bar_width, bars));
         table.add(std::move(row));
     }
@@ -120,7 +134,7 @@ std::string spread_and_outliers(const JobUsage& usage, Bars bars) {
     Table table("lrrrrl");
     table.add({"", "MIN", "MEDIAN", "MAX", "AT RANK", bars == Bars::none ? "" : "RANKS, FROM 0 TO MAX"});
     std::map<const RankUsage*, double> scores;
-    for (const ReportColumn& column : report_columns) {
+    for (const ReportColumn& column : columns_for(usage)) {
         const Distribution spread(usage, column);
         table.add(spread.row(bars));
         spread.score_outliers(scores);
@@ -176,7 +190,7 @@ std::string report_text(const JobUsage& usage, const std::vector<Finding>& findi
         for (const RankUsage& rank : usage.ranks) all.push_back(&rank);
         text += rank_table(usage, all, bars);
     }
-    text += describe_silent_hosts(usage) + describe_own_usage(usage);
+    text += describe_silent_hosts(usage) + describe_mpi_time(usage) + describe_own_usage(usage);
     text += findings.empty() ? "No findings.\n" : "Findings:\n";
     for (const Finding& finding : findings) text += "  " + finding.message + "\n";
     return text;

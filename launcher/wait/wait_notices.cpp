@@ -1,4 +1,4 @@
-// Says where --wait cannot take effect: once for each cause, however many hosts report it.
+// Says where --wait or --hang-timeout cannot take effect: once for each cause, however many hosts report it.
 #include <set>
 
 #include "launcher/services.hpp"
@@ -15,7 +15,7 @@ public:
         if (envelope.topic != Topic::wait) return;
         const auto message = envelope.open<WaitMessage>();
         const auto* missed = std::get_if<WaitModeMissed>(&message);
-        if (missed == nullptr || !causes_.insert(missed->cause).second) return;
+        if (missed == nullptr || !causes_.insert(missed->option + missed->cause).second) return;
         core_.say(fmt::format("warning: {} cannot take effect in rank {} on {}: {}", missed->option,
                               missed->rank, core_.hosts().at(envelope.from).name, missed->cause));
     }

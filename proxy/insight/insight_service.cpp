@@ -4,6 +4,7 @@
 #include "base/worker.hpp"
 #include "proxy/host_job.hpp"
 #include "proxy/insight/cgroup_events.hpp"
+#include "proxy/insight/job_mpi_watch.hpp"
 #include "proxy/insight/stack_snapshot.hpp"
 #include "proxy/insight/usage_sampler.hpp"
 #include "proxy/services.hpp"
@@ -42,16 +43,24 @@ public:
 private:
     class Part final : public HostJobPart {
     public:
-        Part(InsightService& service, HostJob& job) : service_(service), job_(job) {}
+        Part(InsightService& service, HostJob& job)
+            : service_(service), job_(job), mpi_(service.core_.loop(), job) {}
+
+        JobMpiWatch& mpi() { return mpi_; }
 
         void setup_rank(LocalRank& /*rank*/, RankLaunch& /*launch*/) override { service_.start_counting(); }
         void started() override {
             if (service_.core_.settings().sample_usage) service_.sampler().sample_continually();
+            mpi_.start([this]() -> UsageSampler& { return service_.sampler(); });
         }
+        void initialised(LocalRank& /*rank*/) override { mpi_.sample_quickly(); }
         void exited(LocalRank& rank) override {
+            mpi_.exited(rank);
             if (service_.memory_kills_ && service_.memory_kills_->claim(rank.exit->wait_status))
                 rank.cause_of_death = killed_for_memory;
         }
+        void reaped() override { mpi_.reaped(); }
+        void receive(const Envelope& envelope) override { mpi_.receive(envelope); }
         void ended() override {
             if (service_.core_.settings().sample_usage) service_.send_usage(final_usage, {&job_});
             if (service_.sampler_) service_.sampler_->forget(job_);
@@ -60,6 +69,7 @@ private:
     private:
         InsightService& service_;
         HostJob& job_;
+        JobMpiWatch mpi_;
     };
 
     void start_counting() {
@@ -79,8 +89,11 @@ private:
         sampler().sample_all();
         HostUsage usage{.request = request, .cpus = affinity_of(0)};
         for (const HostJob* job : jobs) {
+            JobMpiWatch& mpi = job->part<Part>()->mpi();
+            mpi.sample_quickly();
             for (const LocalRank& rank : job->ranks) {
                 usage.ranks.push_back(sampler().usage_of(rank));
+                mpi.fill(rank, usage.ranks.back());
                 usage.ranks.back().out_of_memory = rank.cause_of_death == killed_for_memory;
             }
         }

@@ -39,9 +39,10 @@ ThreadReading read_thread(pid_t id, const std::string& directory, const ProcessS
     ThreadReading thread{.id = id, .state = stat.state, .cpus = affinity_of(id)};
     thread.times.disk = stat.disk_wait_seconds;
     const std::string text = read_file(directory + "/schedstat").value_or("");
-    if (const auto nanoseconds = split(text, ' '); nanoseconds.size() >= 2) {
-        thread.times.run = number_or_zero(nanoseconds[0]) / 1e9;
-        thread.times.wait = number_or_zero(nanoseconds[1]) / 1e9;
+    if (const auto figures = split(text, ' '); figures.size() >= 3) {
+        thread.times.run = number_or_zero(figures[0]) / 1e9;
+        thread.times.wait = number_or_zero(figures[1]) / 1e9;
+        thread.times.timeslices = number_or_zero(trim(figures[2]));
     }
     return thread;
 }

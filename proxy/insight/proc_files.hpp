@@ -29,6 +29,7 @@ struct ThreadTimes {
     double run = 0;
     double wait = 0;
     double disk = 0;
+    double timeslices = 0;  ///< a count: how often it was given a CPU
 };
 
 struct ThreadReading {

@@ -84,17 +84,30 @@ void UsageSampler::sample_all() {
     for (SampledRank& sampled : sampled_ranks_) sample(sampled);
 }
 
-void UsageSampler::sample(SampledRank& sampled) {
-    if (sampled.roots.empty()) return;
+std::vector<std::vector<ProcessReading>> UsageSampler::read_families(const LocalJob& job) {
+    adopt_orphans();
+    std::vector<std::vector<ProcessReading>> families(job.ranks.size());
+    for (const LocalRank& rank : job.ranks) {
+        if (const auto found = by_rank_.find(&rank); found != by_rank_.end()) {
+            families[rank.local_index] = sample(*found->second);
+        }
+    }
+    return families;
+}
+
+std::vector<ProcessReading> UsageSampler::sample(SampledRank& sampled) {
+    if (sampled.roots.empty()) return {};
     std::vector<ProcessReading> family;
     for (const pid_t root : sampled.roots) {
         for (ProcessReading& process : read_family(root)) family.push_back(std::move(process));
     }
     sampled.meter.observe(age_of(sampled.rank), family);
+    return family;
 }
 
 void UsageSampler::adopt_orphans() {
     credit_reaped();
+    follow_new_ranks();  // a rank that the worker thread started is not listed among this thread's children
     for (const pid_t child : read_own_children()) owner_of(child);
 }
 

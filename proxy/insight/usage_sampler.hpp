@@ -19,6 +19,8 @@ public:
     void before_reaping(pid_t pid);
     RankUsage usage_of(const LocalRank& rank);
     void forget(const LocalJob& job);
+    /// Samples each of the job's ranks, and returns its processes.
+    std::vector<std::vector<ProcessReading>> read_families(const LocalJob& job);
 
 private:
     struct SampledRank {
@@ -30,7 +32,7 @@ private:
 
     void follow_new_ranks();
     void sample_some();
-    static void sample(SampledRank& sampled);
+    static std::vector<ProcessReading> sample(SampledRank& sampled);
     void adopt_orphans();
     SampledRank* owner_of(pid_t child);
     void credit_reaped();

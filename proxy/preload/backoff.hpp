@@ -1,7 +1,7 @@
-// Tells waiting from working by the rhythm of a thread's polls, and says how long it may nap.
+// Tells waiting from working by the time between a thread's polls, and says how long it may nap.
 //
-// Not all progress is reported: most libraries copy through shared memory without a word, and a program
-// computes between its tests. But work takes time, so a poll that comes late counts as work.
+// Not all progress is reported: most libraries do not show that they copy through shared memory, and a program
+// may compute between its tests. But work takes time, so a poll that comes late counts as work.
 #pragma once
 
 #include <algorithm>
@@ -13,8 +13,8 @@ namespace iolaus::preload {
 using Nanos = std::chrono::nanoseconds;
 using namespace std::chrono_literals;
 
-/// Learns what a round of empty polls costs. One poll says little: a library may take turns among
-/// cheap and costly sources.
+/// Measures the least time that a round of empty polls takes. Single polls vary, since a library may
+/// alternate between cheap and costly sources.
 class PollRound {
 public:
     void add(Nanos poll) {
@@ -38,7 +38,7 @@ public:
     static constexpr Nanos timeout = 1ms;
     /// A nap is this part of the wait so far, which bounds what it can add to it.
     static constexpr int nap_divisor = 24;
-    /// Leaves the scheduler some of the 5 ms within which a rank should be awake.
+    /// A rank should be awake within 5 ms, and the scheduler needs some of that.
     static constexpr Nanos longest_nap = 4ms;
     /// Reading the clock would slow the shortest waits, so this many polls go untimed.
     static constexpr int untimed_polls = 32;
@@ -50,7 +50,7 @@ public:
         waited_ = {};
     }
 
-    /// Counts an empty poll. True where it must also be passed to observe().
+    /// Counts an empty poll. Returns true if it must also be passed to observe().
     bool count() {
         if (timed()) return true;
         ++polls_;
@@ -58,8 +58,8 @@ public:
     }
     bool timed() const { return polls_ >= untimed_polls; }
 
-    /// An empty poll ended at `now`. If the loop is the program's, that spent `away` outside MPI
-    /// before it, of which a loop that does nothing else needs at most `bare_loop`.
+    /// Records an empty poll that ended at `now`. In a loop of tests, `away` is the time spent outside MPI
+    /// before it, and more than `bare_loop` of that counts as work.
     void observe(Nanos now, Nanos away = {}, Nanos bare_loop = {}) {
         const Nanos gap = now - std::exchange(last_poll_, now);
         if (polls_ == untimed_polls) {  // the first to be timed has no gap
@@ -95,17 +95,15 @@ public:
         return polls_ > untimed_polls && burst_.idle_polls >= enough;
     }
     /// It has held the core for a while, and the rank that it waits for may be queued behind it.
-    bool hogging() const { return burst_.idle_time >= longest_hold; }
-    /// It has waited long enough to nap.
-    bool drowsy() const { return waited_ >= timeout; }
-    /// Its naps have reached their full length.
-    bool fast_asleep() const { return waited_ >= longest_nap * nap_divisor; }
+    bool should_yield() const { return burst_.idle_time >= longest_hold; }
+    bool may_nap() const { return waited_ >= timeout; }
+    bool naps_are_longest() const { return waited_ >= longest_nap * nap_divisor; }
     Nanos nap() const { return std::min(waited_ / nap_divisor, longest_nap); }
 
 private:
     /// The polls since the thread last gave up the core.
     struct Burst {
-        int cold_polls = 0;  ///< still to come: caches are cold, and they are slow with no work done
+        int cold_polls = 0;  ///< polls to come that may be slow only because caches are cold
         int late_polls = 0;
         int idle_polls = 0;  ///< in a row
         Nanos idle_time{};
@@ -118,23 +116,23 @@ private:
     static constexpr Nanos cold_jitter = 40us;
     /// Where each poll is a system call, a burst is cut short.
     static constexpr Nanos costly_burst = 10us;
-    /// An interrupt, or a library's periodic chores, make a poll or two late. Work goes on.
+    /// An interrupt or a library's periodic task delays a poll or two; real work delays more.
     static constexpr int late_polls_by_chance = 2;
     static constexpr int naps_between_interrupts = 16;
     static constexpr Nanos longest_interruption = 150us;
     /// A thread that works for more than one part in so many never starts to nap.
     static constexpr int weight_of_work = 16;
-    /// One that naps already has its naps divided by this, at each sign of work.
+    /// Once a thread naps, each sign of work divides its naps by this.
     static constexpr int nap_shrinkage = 4;
 
-    /// The program was away for long. Once in a while that is an interrupt.
+    /// Called after a long gap between tests. Returns false if it is so rare that it may be an interrupt.
     bool computes_again() { return std::exchange(naps_since_computing_, 0) < naps_between_interrupts; }
 
-    /// A thread that naps already believes a sign of work only if it is `likely`, or comes again and again.
+    /// Once a thread naps, a sign of work counts only if it is `likely` or repeated.
     void note_work(Nanos work, bool likely) {
         burst_.idle_polls = 0;
         burst_.idle_time = {};
-        if (!drowsy()) {
+        if (!may_nap()) {
             waited_ -= work * weight_of_work;
         } else if (likely || ++burst_.late_polls > late_polls_by_chance) {
             waited_ = std::min(waited_, longest_nap * nap_divisor) / nap_shrinkage;

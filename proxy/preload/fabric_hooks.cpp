@@ -1,5 +1,5 @@
 // Polls of libfabric (OFI). They are calls through a table in the completion queue, so there is no symbol to
-// stand in for. We follow the objects from fabric to domain to queue, and give each a table with one hook.
+// intercept. We follow the objects from fabric to domain to queue, and give each a table with one hook.
 #include <sys/types.h>
 
 #include <cerrno>
@@ -12,7 +12,7 @@
 namespace iolaus::preload {
 namespace {
 
-/// How libfabric's ABI begins every table of operations: its size in bytes, then functions.
+/// In libfabric's ABI, every table of operations has its size in bytes, then functions.
 struct FabricTable {
     std::size_t size;
     void*& function(std::size_t index) { return reinterpret_cast<void**>(this + 1)[index]; }
@@ -20,7 +20,7 @@ struct FabricTable {
     void*& displaced() { return function((size - sizeof(size)) / sizeof(void*)); }
 };
 
-/// How it begins a fabric, a domain and a completion queue.
+/// The first members of a fabric, a domain and a completion queue.
 struct FabricObject {
     std::size_t kind;
     void* context;
@@ -28,7 +28,7 @@ struct FabricObject {
     FabricTable* table;
 };
 
-// Places in the tables.
+// Indices in the tables.
 constexpr std::size_t fabric_opens_domain = 0;
 constexpr std::size_t domain_opens_queue = 1;
 constexpr std::size_t queue_reads = 0;

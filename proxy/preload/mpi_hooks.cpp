@@ -1,12 +1,13 @@
-// Stand-ins for the MPI functions of mpi_calls.def, under both their names: Fortran bindings and profilers
+// Hooks for the MPI functions of mpi_calls.def, under both their names: Fortran bindings and profilers
 // call PMPI_Send where a C program calls MPI_Send.
 //
 // No MPI header is needed. Every argument is an integer or a pointer, which x86-64 and AArch64 pass in one
-// word each, so a stand-in hands on as many words as the longest call has. The callee ignores the excess.
+// word each, so a hook passes on as many words as the longest call has. The callee ignores the excess.
 #include <array>
 #include <cstring>
 #include <type_traits>
 
+#include "proxy/preload/intel_mpi.hpp"
 #include "proxy/preload/next_symbol.hpp"
 #include "proxy/preload/waiter.hpp"
 
@@ -42,24 +43,22 @@ int int_at(Word address) {
     return value;
 }
 
-// The kinds of call. Each is given the function to call, with its arguments bound.
+// The kinds of hook. Each run() is given the function to call, with its arguments bound, and then the
+// arguments.
 
 struct Communicates {
-    static int run(const auto& call, auto... /*arguments*/) {
-        return this_rank.is_attached() ? this_waiter.communicate(call) : call();
-    }
+    static int run(const auto& call, auto... /*arguments*/) { return this_waiter.communicate(call); }
 };
 
-/// The argument at `FlagIndex` points to an int that stays zero while there is nothing.
+/// The argument at `FlagIndex` points to an int that stays zero if the test finds nothing.
 template <std::size_t FlagIndex>
 struct Tests {
     static int run(const auto& call, auto... arguments) {
-        if (!this_rank.is_attached()) return call();
         const int result = this_waiter.test(call);
         if (result == mpi_success && int_at(std::array{arguments...}[FlagIndex]) == 0) {
             this_waiter.test_failed();
         } else {
-            this_waiter.progressed();
+            this_waiter.advanced();
         }
         return result;
     }
@@ -68,15 +67,14 @@ struct Tests {
 /// A null request passes every test, so success is progress only if it changes the handle.
 struct TestsRequest {
     static int run(const auto& call, Word request, Word flag, auto... /*arguments*/) {
-        if (!this_rank.is_attached()) return call();
         const int handle = int_at(request);
         const int result = this_waiter.test(call);
         if (result != mpi_success || int_at(request) != handle) {
-            this_waiter.progressed();
+            this_waiter.advanced();
         } else if (int_at(flag) == 0) {
             this_waiter.test_failed();
         } else {
-            this_waiter.test_told_nothing();
+            this_waiter.tested_null_request();
         }
         return result;
     }
@@ -84,13 +82,18 @@ struct TestsRequest {
 
 struct StartsSession {
     static int run(const auto& call, auto... /*arguments*/) {
-        this_rank.attach();
         this_rank.set_threaded(true);
-        return this_rank.is_attached() ? this_waiter.initialise(call) : call();
+        RankSlot& slot = this_rank.slot();
+        if (slot.init_began == 0) slot.init_began = monotonic_time().count();
+        const IntelYieldSetting setting;
+        if (setting.is_applied()) this_rank.set_made_library_yield();
+        const int result = this_waiter.initialise(call);
+        if (slot.init_returned == 0) slot.init_returned = monotonic_time().count();
+        return result;
     }
 };
 
-struct Initialises {
+struct Initialises : StartsSession {
     static int run(const auto& call, auto... /*arguments*/) {
         const bool had_session = this_rank.threaded();
         const int result = StartsSession::run(call);
@@ -99,71 +102,82 @@ struct Initialises {
     }
 
     static bool allows_threads() {
-        constexpr int thread_multiple = 3;  // the least that any ABI has for it
+        constexpr int thread_multiple = 3;  // the lowest value that any ABI has for it
         auto* query = reinterpret_cast<int (*)(int*)>(find_next("PMPI_Query_thread", nullptr));
         int level = 0;
         return query == nullptr || query(&level) != mpi_success || level >= thread_multiple;
     }
 };
 
-/// Where one stand-in leads. There are hundreds, so each is only a jump, and they share the code below.
+/// Where one hook leads. There are hundreds of hooks, so each is only a jump, and they share the code below.
 struct HookTarget {
     const char* name;
     const char* pmpi_name;
-    MpiFunction* watcher;
-    std::atomic<JumpTarget*> target;  ///< first_call(), then the watcher or a profiler
+    MpiCall call;
+    bool is_collective;
+    MpiFunction* wrapper;
+    std::atomic<JumpTarget*> jump;  ///< first_call(), then the wrapper or a profiler
     std::atomic<MpiFunction*> next = nullptr;
 };
 
-/// Passed aside, so that the arguments stay where the caller put them.
-constinit thread_local HookTarget* route_taken = nullptr;
+/// Tells the shared code which hook was called. As an argument, it would displace the caller's.
+constinit thread_local HookTarget* current_hook = nullptr;
 
 template <typename Kind>
-[[gnu::flatten, gnu::noinline]] int watch_fully(IOLAUS_PARAMETERS) {
-    MpiFunction* next = route_taken->next.load(std::memory_order_relaxed);
-    return Kind::run([&] { return next(IOLAUS_ARGUMENTS); }, IOLAUS_ARGUMENTS);
+[[gnu::flatten, gnu::noinline]] int wrap_fully(IOLAUS_PARAMETERS) {
+    const HookTarget& hook = *current_hook;
+    MpiFunction* next = hook.next.load(std::memory_order_relaxed);
+    const auto call = [&] { return next(IOLAUS_ARGUMENTS); };
+    if (std::is_base_of_v<StartsSession, Kind>) this_rank.attach();
+    if (!this_rank.is_attached()) return call();
+    return this_waiter.publish(hook.call, hook.is_collective,
+                               [&] { return Kind::run(call, IOLAUS_ARGUMENTS); });
 }
 
-/// Every message passes here. Its usual case calls nothing before MPI, so no argument has to be saved.
+/// Every message passes here. The usual case calls nothing before MPI, so no argument has to be saved.
 template <typename Kind>
-int watch(IOLAUS_PARAMETERS) {
+int wrap(IOLAUS_PARAMETERS) {
     if (std::is_same_v<Kind, Communicates> && this_waiter.is_routine()) [[likely]] {
-        MpiFunction* next = route_taken->next.load(std::memory_order_relaxed);
-        return this_waiter.communicate_routinely([=] { return next(IOLAUS_ARGUMENTS); });
+        const HookTarget& hook = *current_hook;
+        MpiFunction* next = hook.next.load(std::memory_order_relaxed);
+        return this_waiter.communicate_routinely(hook.call, hook.is_collective,
+                                                 [=] { return next(IOLAUS_ARGUMENTS); });
     }
-    return watch_fully<Kind>(IOLAUS_ARGUMENTS);
+    return wrap_fully<Kind>(IOLAUS_ARGUMENTS);
 }
 
-/// Null for a program that found our name, and has no MPI.
-[[gnu::noinline]] JumpTarget* resolve(HookTarget& route, const void* caller) {
-    void* next = find_next(route.name, caller);
+/// Returns null in a program that found our symbol, but has no MPI library.
+[[gnu::noinline]] JumpTarget* resolve(HookTarget& hook, const void* caller) {
+    void* next = find_next(hook.name, caller);
     if (next == nullptr) return nullptr;
-    route.next = reinterpret_cast<MpiFunction*>(next);
-    // A profiler comes back to us by the PMPI name. Staying out of its way lets it see who called.
-    const void* profiled = find_next(route.pmpi_name, caller);
+    hook.next = reinterpret_cast<MpiFunction*>(next);
+    // A profiler will call our PMPI hook. Jumping straight to it lets it see who called.
+    const void* profiled = find_next(hook.pmpi_name, caller);
     const bool is_profiler = profiled != nullptr && !in_same_library(next, profiled);
-    auto* target = reinterpret_cast<JumpTarget*>(is_profiler ? next : reinterpret_cast<void*>(route.watcher));
-    route.target = target;
+    auto* target = reinterpret_cast<JumpTarget*>(is_profiler ? next : reinterpret_cast<void*>(hook.wrapper));
+    hook.jump = target;
     return target;
 }
 
 int first_call(IOLAUS_REGISTER_PARAMETERS) {
-    JumpTarget* target = resolve(*route_taken, __builtin_return_address(0));
+    JumpTarget* target = resolve(*current_hook, __builtin_return_address(0));
     if (target == nullptr) return mpi_failure;
     return target(IOLAUS_REGISTER_ARGUMENTS);
 }
 
 }  // namespace
 
-#define IOLAUS_STAND_IN(Kind, symbol, name)                                                 \
-    IOLAUS_HOOK int symbol(IOLAUS_REGISTER_PARAMETERS) {                                    \
-        static constinit HookTarget route{#symbol, "PMPI_" #name, watch<Kind>, first_call}; \
-        route_taken = &route;                                                               \
-        return route.target.load(std::memory_order_acquire)(IOLAUS_REGISTER_ARGUMENTS);     \
+#define IOLAUS_DEFINE_HOOK(Kind, group, symbol, name)                                 \
+    IOLAUS_HOOK int symbol(IOLAUS_REGISTER_PARAMETERS) {                              \
+        constexpr bool is_collective = CallGroup::group == CallGroup::collective;     \
+        static constinit HookTarget hook{#symbol,       "PMPI_" #name, MpiCall::name, \
+                                         is_collective, wrap<Kind>,    first_call};   \
+        current_hook = &hook;                                                         \
+        return hook.jump.load(std::memory_order_acquire)(IOLAUS_REGISTER_ARGUMENTS);  \
     }
-#define IOLAUS_CALL(Kind, name)             \
-    IOLAUS_STAND_IN(Kind, MPI_##name, name) \
-    IOLAUS_STAND_IN(Kind, PMPI_##name, name)
+#define IOLAUS_CALL(Kind, group, name)                \
+    IOLAUS_DEFINE_HOOK(Kind, group, MPI_##name, name) \
+    IOLAUS_DEFINE_HOOK(Kind, group, PMPI_##name, name)
 
 #include "proxy/preload/mpi_calls.def"
 

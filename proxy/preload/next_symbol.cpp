@@ -22,7 +22,8 @@ void* find_below(const char* library, const char* name) {
     return in_same_library(found, reinterpret_cast<void*>(&find_next)) ? nullptr : found;
 }
 
-/// Null past the last. One at a time, since dlopen inside the walk would take the loader's locks out of order.
+/// Returns null past the last. It returns one at a time, since dlopen inside the walk would take the loader's
+/// locks out of order.
 const char* loaded_library(std::size_t index) {
     struct Walk {
         std::size_t left;
@@ -43,7 +44,7 @@ const char* loaded_library(std::size_t index) {
 
 void* find_next(const char* name, const void* caller) {
     void* found = dlsym(RTLD_NEXT, name);
-    // What an interpreter loads with RTLD_LOCAL is not "next". After a tail call, even `caller` is no guide.
+    // RTLD_NEXT misses what an interpreter loads with RTLD_LOCAL. After a tail call, `caller` can be wrong too.
     if (found == nullptr) found = find_below(library_of(caller), name);
     for (std::size_t index = 0; found == nullptr; ++index) {
         const char* library = loaded_library(index);
@@ -52,7 +53,7 @@ void* find_next(const char* name, const void* caller) {
     }
     // The address is kept, so its library must stay even if the plug-in that brought it goes.
     if (const char* home = library_of(found)) dlopen(home, RTLD_LAZY | RTLD_NOLOAD);
-    dlerror();  // our misses are not the program's
+    dlerror();  // the program must not see our failed lookups
     return found;
 }
 

@@ -1,4 +1,4 @@
-// Finding the function that one of ours stands in for.
+// Finds the function that one of our hooks replaces.
 #pragma once
 
 #include <atomic>

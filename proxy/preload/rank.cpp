@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -16,7 +17,7 @@
 namespace iolaus::preload {
 namespace {
 
-// Low, since a loop that works for less than this between its tests is put to sleep.
+// These are low, since a loop that works for less than this between its tests is put to sleep.
 constexpr Nanos compiled_loop = 200ns;
 constexpr Nanos python_loop = 800ns;
 
@@ -26,7 +27,7 @@ Nanos read_clock(clockid_t clock) {
     return std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec);
 }
 
-/// Null where the file cannot be mapped, or has no such seat.
+/// Returns null if the file cannot be mapped, or has no such slot.
 WaitShm* map_shm(const char* path, std::size_t slot) {
     const int file = open(path, O_RDWR | O_CLOEXEC);
     if (file < 0) return nullptr;
@@ -67,11 +68,29 @@ void Rank::attach() {
         if (shm == nullptr) return;
         slot_ = &shm->slot(index);
         futex_bit_ = 1U << (index % 32);
-        bare_loop_ = dlsym(RTLD_DEFAULT, "Py_IsInitialized") != nullptr ? python_loop : compiled_loop;
+        slot_->is_python = dlsym(RTLD_DEFAULT, "Py_IsInitialized") != nullptr;
         dlerror();
+        bare_loop_ = slot_->is_python ? python_loop : compiled_loop;
         shm_.store(shm, std::memory_order_release);
     }
-    slot_->arrived = true;
+    slot_->attached = true;
+}
+
+ThreadSlot& Rank::claim_thread_slot() {
+    const auto self = static_cast<std::int32_t>(syscall(SYS_gettid));
+    const int programs_errno = errno;
+    std::uint32_t index = 0;
+    for (; index < RankSlot::most_threads - 1; ++index) {
+        std::int32_t owner = slot_->threads[index].thread_id;
+        const bool is_free = owner == 0 || owner == self || (sched_getscheduler(owner) < 0 && errno == ESRCH);
+        if (is_free && slot_->threads[index].thread_id.compare_exchange_strong(owner, self)) break;
+    }
+    errno = programs_errno;
+    slot_->threads[index].thread_id = self;
+    std::uint32_t used = slot_->threads_used;
+    while (used <= index && !slot_->threads_used.compare_exchange_weak(used, index + 1)) {
+    }
+    return slot_->threads[index];
 }
 
 void Rank::enter(bool blocking) {
@@ -85,7 +104,7 @@ bool Rank::nap(Nanos length, unsigned calls_seen, bool may_hold_lock) {
         return calls_begun_ == calls_seen && (!may_hold_lock || threads_inside_ <= 1);
     };
     std::atomic<int>& nappers = may_hold_lock ? nappers_with_lock_ : nappers_;
-    // In this order, a thread that enters is either noticed here or rings after the bell was read.
+    // In this order, a thread that enters is either noticed here, or changes the futex after it was read.
     const std::uint32_t last_seen = shm().futex;
     ++nappers;
     if (undisturbed()) futex_wait(last_seen, length);

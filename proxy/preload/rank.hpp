@@ -1,4 +1,4 @@
-// What the threads of one MPI process share: its seat on the board, and the bell that ends their naps.
+// What the threads of one MPI process share: its slot in the shared memory, and the futex that ends their naps.
 #pragma once
 
 #include "proxy/preload/backoff.hpp"
@@ -7,7 +7,7 @@
 namespace iolaus::preload {
 
 Nanos monotonic_time();
-/// Cheaper, and good to some milliseconds.
+/// Cheaper, and accurate to a few milliseconds.
 Nanos coarse_time();
 Nanos thread_cpu_time();
 /// The real sched_yield.
@@ -15,26 +15,35 @@ int yield_core();
 
 class Rank {
 public:
-    /// Takes the seat that the environment names. Until then, or with none, the library changes nothing.
+    /// Maps the slot that the environment names. Until then, or if there is none, the library changes nothing.
     void attach();
     void set_threaded(bool threaded) { threaded_.store(threaded, std::memory_order_relaxed); }
 
     bool is_attached() const { return shm_.load(std::memory_order_acquire) != nullptr; }
-    Mode mode() const { return shm().mode.load(std::memory_order_relaxed); }
+    Mode mode() const { return slot_->mode.load(std::memory_order_relaxed); }
+    bool pauses() const { return mode() >= Mode::yield; }
     bool oversubscribed() const { return shm().oversubscribed; }
     RankSlot& slot() const { return *slot_; }
-    /// The most that a loop with nothing else to do spends between two MPI calls.
+    /// Finds a slot for the calling thread. That of a thread that has ended is used again.
+    ThreadSlot& claim_thread_slot();
+    /// The longest time between two MPI calls of a loop that does nothing else.
     Nanos bare_loop() const { return bare_loop_; }
+    /// Whether the MPI library's own sched_yield must reach the kernel, whatever the mode adds to it.
+    bool forwards_yields() const {
+        return slot_->keeps_yields || (!made_library_yield_ && mode() == Mode::native);
+    }
+    /// Without this library, the MPI library would not call sched_yield as it polls.
+    void set_made_library_yield() { made_library_yield_ = true; }
 
-    /// Several threads may be inside MPI at once, and then announce themselves with enter() and leave().
+    /// If several threads may be inside MPI at once, each brackets its calls with enter() and leave().
     bool threaded() const { return threaded_.load(std::memory_order_relaxed); }
     void enter(bool blocking);
     void leave() { threads_inside_.fetch_sub(1, std::memory_order_relaxed); }
-    /// How many blocking calls were announced.
+    /// How many blocking calls enter() has counted.
     unsigned calls_begun() const { return calls_begun_.load(std::memory_order_relaxed); }
 
-    /// One thread may be polling for all, so none naps once another has begun a call since `calls_seen`.
-    /// One that may hold the MPI library's lock naps only while it is alone. False where it must stay awake.
+    /// Returns false if the thread must stay awake. It may be polling for all threads, so it must once another
+    /// has begun a call since `calls_seen`. If it may hold the MPI library's lock, it naps only while alone.
     bool nap(Nanos length, unsigned calls_seen, bool may_hold_lock);
     /// Ends the naps of all the job's ranks on this host.
     void wake_neighbours();
@@ -46,8 +55,9 @@ private:
 
     std::atomic<WaitShm*> shm_ = nullptr;
     RankSlot* slot_ = nullptr;
-    std::uint32_t futex_bit_ = 0;  ///< the bit of the bell that this rank listens to
+    std::uint32_t futex_bit_ = 0;  ///< this rank's bit in the futex's bitset
     Nanos bare_loop_{};
+    bool made_library_yield_ = false;
     std::atomic<bool> threaded_ = false;
     std::atomic<unsigned> calls_begun_ = 0;
     std::atomic<int> nappers_ = 0;

@@ -1,4 +1,4 @@
-// One thread's waiting. The hooks report its MPI calls and the polls inside them; it yields or naps.
+// One thread's waiting. The hooks report its MPI calls and the polls inside them, and it yields or naps.
 // What runs on every message is inline, and reads no clock.
 #pragma once
 
@@ -10,7 +10,7 @@ namespace iolaus::preload {
 
 enum class CallKind : std::uint8_t {
     none,
-    initialisation,  ///< blocking, but its loops say nothing of how the library will wait later
+    initialisation,  ///< blocking, but its loops do not show how the library will wait later
     blocking,  ///< the library loops, so we pause inside its polls
     test,  ///< the program loops, so we pause as the call returns
 };
@@ -19,9 +19,21 @@ class Waiter {
 public:
     bool in_call() const { return call_ != CallKind::none; }
 
+    /// Makes any intercepted call, and shows it in the thread's slot unless another call encloses it.
+    template <typename Function>
+    int publish(MpiCall call, bool is_collective, Function function) {
+        if (in_call()) return function();
+        if (slot_ == nullptr) [[unlikely]] {
+            slot_ = &this_rank.claim_thread_slot();
+        }
+        return publish_outermost(call, is_collective, function);
+    }
+
     template <typename Function>
     int initialise(Function function) {
+        slot_->advances.add();
         const int result = inside(CallKind::initialisation, function);
+        slot_->advances.add();
         backoff_ = {};
         return result;
     }
@@ -29,41 +41,54 @@ public:
     /// Makes a call that starts, or waits for, communication.
     template <typename Function>
     int communicate(Function function) {
-        progressed();
-        const Nanos start = saw_poll_ ? 0ns : coarse_time();
+        advanced();
+        const bool is_timed = !saw_poll_ && this_rank.pauses();
+        const Nanos start = is_timed ? coarse_time() : 0ns;
         const int result = inside(CallKind::blocking, function);
-        if (!saw_poll_) note_unseen_call(coarse_time() - start);
-        progressed();
+        if (is_timed && !saw_poll_) note_unseen_call(coarse_time() - start);
+        advanced();
         return result;
     }
 
-    /// The usual case, in which communicate() has nothing to find out and nobody to tell.
+    /// True in the usual case, in which communicate() need not time the call or wake any thread.
     bool is_routine() const {
-        return saw_poll_ && !in_call() && !backoff_.fast_asleep() && !this_rank.threaded();
+        if (slot_ == nullptr || in_call() || backoff_.naps_are_longest()) return false;
+        return !this_rank.pauses() || (saw_poll_ && !this_rank.threaded());
     }
-    /// What is left of communicate() then.
+    /// Does the work of both publish() and communicate() in that case.
     template <typename Function>
-    int communicate_routinely(Function function) {
-        backoff_.restart();
-        call_ = CallKind::blocking;
-        const int result = function();
-        call_ = CallKind::none;
-        progressed();
-        return result;
+    int communicate_routinely(MpiCall call, bool is_collective, Function function) {
+        return publish_outermost(call, is_collective, [&] {
+            slot_->advances.add();
+            backoff_.restart();
+            call_ = CallKind::blocking;
+            const int result = function();
+            call_ = CallKind::none;
+            leave_rank();
+            advanced();
+            return result;
+        });
     }
 
-    /// Makes a call like MPI_Test. Follow it with progressed(), test_failed() or test_told_nothing().
+    /// Makes a call like MPI_Test. Follow it with advanced(), test_failed() or tested_null_request().
     template <typename Function>
     int test(Function function) {
         if (backoff_.timed()) time_away_ = monotonic_time() - left_test_at_;
         return inside(CallKind::test, function);
     }
     void test_failed();
-    void test_told_nothing();
+    void tested_null_request();
 
+    /// Communication has advanced, as the program sees it.
+    void advanced() {
+        slot_->advances.add();
+        progressed();
+    }
+
+    /// Something has happened that may end the wait soon.
     void progressed() {
-        // Our message may be on its way through a tree, in which each sleeper would add a nap.
-        if (backoff_.fast_asleep()) [[unlikely]] {
+        // A message may be on its way through a tree of ranks, in which each that naps would add a delay.
+        if (backoff_.naps_are_longest()) [[unlikely]] {
             this_rank.wake_neighbours();
         }
         backoff_.restart();
@@ -71,49 +96,75 @@ public:
 
     /// The library polled its network, and may hold a lock.
     void network_polled(bool found_something) {
-        if (found_something) return progressed();
-        // Where the library yields as well, that is the better place to pause.
+        if (found_something) {
+            slot_->network_events.add();
+            return progressed();
+        }
+        if (!this_rank.pauses()) return;
+        // If the library yields as well, that is the better place to pause.
         if (!std::exchange(just_yielded_, false)) poll_failed(/*may_hold_lock=*/true);
     }
 
-    /// The library called sched_yield, as it does after an empty poll.
+    /// The library called sched_yield, as it does after an empty poll, and the mode is one that pauses.
     void library_yielded() {
         ++yields_;
         just_yielded_ = true;
         poll_failed(/*may_hold_lock=*/false);
-        if (this_rank.slot().keeps_yields && !backoff_.drowsy()) give_way();
+        if (this_rank.forwards_yields() && !backoff_.may_nap()) yield();
     }
     unsigned yields() const { return yields_; }
 
 private:
     template <typename Function>
-    int inside(CallKind call, Function function) {
-        const bool announced = !in_call() && this_rank.threaded();
-        if (announced) {
-            this_rank.enter(call != CallKind::test);
-            if (call != CallKind::test) calls_seen_ = this_rank.calls_begun();
-        }
-        const CallKind outer = std::exchange(call_, call);
+    int publish_outermost(MpiCall call, bool is_collective, Function function) {
+        slot_->collectives.add(is_collective ? 1 : 0);
+        slot_->call.store(call, std::memory_order_relaxed);
         const int result = function();
-        call_ = outer;
-        if (announced) this_rank.leave();
+        slot_->call.store(MpiCall::none, std::memory_order_relaxed);
         return result;
     }
 
-    /// True where the tests so far show an idle loop.
+    template <typename Function>
+    int inside(CallKind call, Function function) {
+        const CallKind outer = std::exchange(call_, call);
+        if (this_rank.pauses()) enter_rank();
+        const int result = function();
+        call_ = outer;
+        if (outer == CallKind::none) leave_rank();
+        return result;
+    }
+
+    /// Threads that may nap must know of each other. That takes locked instructions, so threads that spin skip
+    /// it.
+    void enter_rank() {
+        if (has_entered_ || !this_rank.threaded()) return;
+        has_entered_ = true;
+        this_rank.enter(call_ != CallKind::test);
+        if (call_ != CallKind::test) calls_seen_ = this_rank.calls_begun();
+    }
+    void leave_rank() {
+        if (!has_entered_) return;
+        has_entered_ = false;
+        this_rank.leave();
+    }
+
+    /// Counts a test that found nothing. Returns true if the mode pauses, and the tests so far are an idle
+    /// loop.
     bool count_test();
-    /// Finds out whether this is a library whose polls we never see.
+    /// Tells the proxy of a long call that spun with no poll seen.
     void note_unseen_call(Nanos length);
     void poll_failed(bool may_hold_lock);
-    void give_way();
+    void yield();
     void nap(bool may_hold_lock);
 
     Backoff backoff_;
+    ThreadSlot* slot_ = nullptr;  ///< set by the thread's first call
     CallKind call_ = CallKind::none;
-    bool saw_poll_ = false;  ///< inside a blocking call, and so the library is one that we can pause
+    bool saw_poll_ = false;  ///< inside a blocking call, which shows that we can pause this MPI library
     bool just_yielded_ = false;
+    bool has_entered_ = false;  ///< Rank::enter() has counted this call
     unsigned yields_ = 0;
-    unsigned calls_seen_ = 0;  ///< of all the rank's threads, when this wait began
+    unsigned calls_seen_ = 0;  ///< begun by all the rank's threads, when this wait began
     Nanos left_test_at_{};
     Nanos time_away_{};  ///< between the last two tests
 };

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "proxy/preload/intel_mpi.hpp"
 
 namespace iolaus {
 namespace {
@@ -13,6 +14,12 @@ struct YieldSetting {
     std::vector<std::string> switches;
     Environment settings;
 };
+
+YieldSetting intel_recipe() {
+    YieldSetting recipe{.switches = {preload::intel_wait_switches.begin(), preload::intel_wait_switches.end()}};
+    for (const auto& [name, value] : preload::intel_yield_variables) recipe.settings.set(name, value);
+    return recipe;
+}
 
 const std::vector<YieldSetting>& known_yield_settings() {
     static const std::vector<YieldSetting> recipes = {
@@ -24,9 +31,7 @@ const std::vector<YieldSetting>& known_yield_settings() {
           {"MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", "4"}}},
         // MPICH's older device, ch3
         {{"MPIR_CVAR_POLLS_BEFORE_YIELD"}, {{"MPIR_CVAR_POLLS_BEFORE_YIELD", "16"}}},
-        // Intel MPI. Our spin count would bring a job to a crawl beside a user's I_MPI_THREAD_YIELD=3.
-        {{"I_MPI_THREAD_YIELD", "I_MPI_WAIT_MODE"},
-         {{"I_MPI_THREAD_YIELD", "2"}, {"I_MPI_SPIN_COUNT", "1"}, {"I_MPI_COLL_SHM_PROGRESS_SPIN_COUNT", "8"}}},
+        intel_recipe(),
     };
     return recipes;
 }
@@ -73,7 +78,7 @@ bool user_asked_to_yield(const Environment& user) {
 void add_preload(Environment& environment, const std::string& library) {
     const std::string present = environment.get("LD_PRELOAD").value_or("");
     const auto entries = split(present, ':');
-    // It is there already in a launch inside a launch.
+    // An mpiexec that runs inside a rank has inherited it.
     if (std::find(entries.begin(), entries.end(), library) != entries.end()) return;
     environment.set("LD_PRELOAD", present.empty() ? library : present + ":" + library);
 }

@@ -78,7 +78,7 @@ def test_the_table_goes_to_stderr():
     assert (result.status, result.out) == (0, "")
     lines = result.err.splitlines()
     assert lines[0].startswith("mpiexec: report: 2 ranks on 1 host")
-    assert [line.split()[0] for line in lines[1:5]] == ["RANK", "0", "1", "Iolaus"]
+    assert [line.split()[0] for line in lines[1:7]] == ["RANK", "0", "1", "MPI", "The", "Iolaus"]
 
 
 def test_a_large_job_shows_its_spread_and_outliers():

@@ -154,6 +154,30 @@ def test_the_mode_changes_while_the_job_runs():
     job.release()
 
 
+@pytest.mark.parametrize("network", NETWORKS)
+def test_a_job_that_is_only_measured_spins_until_it_is_told_to_sleep(network):
+    job = WaitingJob(f"$L --oversubscribe --report-json report.json -n 2 {probe(network)} bcast")
+    job.assert_spins()
+    assert run(f"$IOLAUS wait sleep {job.process.pid}").status == 0
+    job.await_naps()
+    job.release()
+
+
+def test_a_program_switches_its_own_waiting():
+    job = WaitingJob(f"env PCONTROL=1001 {SLEEP} -n 2 {probe('ompi4')} bcast")
+    job.assert_spins()
+    job.release()
+    sleeps_and_wakes(f"env PCONTROL=1003 $L --oversubscribe --hang-timeout 600 -n 2 {probe('mpich4')} bcast")
+
+
+@pytest.mark.parametrize("compiler", ["mpif90.mpich", "mpif90.openmpi"])
+def test_fortran_switches_its_own_waiting(compiler):
+    need_program("gfortran")
+    need_program(compiler)
+    program = build("wait_probe.F90", f"wait_probe.F08.{compiler}", f"{compiler} -DF08")
+    sleeps_and_wakes(f"$L --oversubscribe --wait=yield -n 2 {program} bcast sleep")
+
+
 @pytest.mark.parametrize("command", ["$L -n 1", f"{CROWDED} --wait=spin"])
 def test_spin_leaves_the_library_alone(command):
     assert not {"LD_PRELOAD", "OMPI_MCA_mpi_yield_when_idle", "I_MPI_THREAD_YIELD"} & set(variables(command))

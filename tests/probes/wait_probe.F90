@@ -1,5 +1,5 @@
 ! Rank 1 waits, in a broadcast or a loop of tests, until rank 0 sees the end of its standard input.
-! Built with -DF08, -DMODULE or neither, for each of the three bindings.
+! Built with -DF08, -DMODULE or neither, for each of the three bindings. A second argument asks to sleep.
 program wait_probe
 #if defined(F08)
    use mpi_f08
@@ -21,6 +21,7 @@ program wait_probe
    call get_command_argument(1, mode)
    call MPI_Init(error)
    call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
+   if (command_argument_count() > 1) call MPI_Pcontrol(1003)
    call MPI_Barrier(MPI_COMM_WORLD, error)
    if (rank == 0) then
       read (*, *, iostat=error)

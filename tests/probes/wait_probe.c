@@ -1,7 +1,8 @@
 /* Ways of waiting for a message, chosen by the first argument. Results are `name value` lines.
  *
  * In most, rank 0 is away and then sends to the last rank, which reports on its wait. The second argument
- * is how many milliseconds rank 0 is away; without it, rank 0 waits for the end of its standard input. */
+ * is how many milliseconds rank 0 is away; without it, rank 0 waits for the end of its standard input.
+ * If the variable PCONTROL is set, every rank first passes its value to MPI_Pcontrol. */
 #define _GNU_SOURCE
 #include <mpi.h>
 #include <pthread.h>
@@ -148,6 +149,7 @@ int main(int argc, char** argv) {
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
     last = size - 1;
+    if (getenv("PCONTROL")) MPI_Pcontrol(atoi(getenv("PCONTROL")));
     MPI_Barrier(WORLD);
     if (IS("compute"))
         compute();

@@ -62,6 +62,13 @@ constexpr Option supervision_rows[] = {
          b.time_limit = v.time.count() > 0 ? std::optional(v.time) : std::nullopt;
      },
      {.variables = "MPIEXEC_TIMEOUT IOLAUS_TIMEOUT", .common = true}},
+    {"--hang-timeout",
+     takes::seconds,
+     "End a job that has hung for this long, and say where",
+     [](OptionsBuilder& b, const Value& v) {
+         b.settings.hang_timeout = v.time.count() > 0 ? std::optional(v.time) : std::nullopt;
+     },
+     {.variables = "IOLAUS_HANG_TIMEOUT"}},
     {"--kill-after",
      takes::seconds,
      "Time between SIGTERM and SIGKILL",

@@ -15,7 +15,7 @@ protected:
     void poll(Nanos inside = empty_poll, Nanos away = {}) {
         now_ += inside + away;
         if (backoff_.count()) backoff_.observe(now_, away, bare_loop);
-        if (!backoff_.idle() || !backoff_.drowsy()) return;
+        if (!backoff_.idle() || !backoff_.may_nap()) return;
         ++naps_;
         asleep_ += backoff_.nap();
         now_ += backoff_.nap();
@@ -59,16 +59,16 @@ TEST_F(BackoffTest, UnreportedCopyingEndsTheNaps) {
     naps_ = 0;
     poll_for(100ms, 3us);
     EXPECT_EQ(naps_, 0);
-    EXPECT_FALSE(backoff_.drowsy());
+    EXPECT_FALSE(backoff_.may_nap());
 }
 
 TEST_F(BackoffTest, InterruptsDoNotKeepAThreadAwake) {
     while (now_ < 2s) {
-        for (int polls = 0; polls < 2000 && !backoff_.drowsy(); ++polls) poll();
+        for (int polls = 0; polls < 2000 && !backoff_.may_nap(); ++polls) poll();
         for (int polls = 0; polls < 40; ++polls) poll();
         poll(10us);
     }
-    EXPECT_TRUE(backoff_.fast_asleep());
+    EXPECT_TRUE(backoff_.naps_are_longest());
 }
 
 TEST_F(BackoffTest, CheapAndCostlyPollsMayTakeTurns) {
@@ -76,12 +76,12 @@ TEST_F(BackoffTest, CheapAndCostlyPollsMayTakeTurns) {
         poll(40ns);
         poll(4us);
     }
-    EXPECT_TRUE(backoff_.fast_asleep());
+    EXPECT_TRUE(backoff_.naps_are_longest());
 }
 
 TEST_F(BackoffTest, BareLoopOfTestsNaps) {
     poll_for(1s, empty_poll, bare_loop / 2);
-    EXPECT_TRUE(backoff_.fast_asleep());
+    EXPECT_TRUE(backoff_.naps_are_longest());
 }
 
 TEST_F(BackoffTest, ComputingBetweenTestsIsNeverDelayed) {
