@@ -15,7 +15,7 @@ namespace iolaus {
 namespace {
 
 /// Returns 0 on failure.
-pid_t spawn_with_stdout(std::vector<std::string>& arguments, const Fd& output) {
+pid_t spawn_with_stdout(std::vector<std::string>& arguments, const Fd& output, bool includes_stderr) {
     std::vector<char*> words;
     words.reserve(arguments.size() + 1);
     for (std::string& word : arguments) words.push_back(word.data());
@@ -26,7 +26,8 @@ pid_t spawn_with_stdout(std::vector<std::string>& arguments, const Fd& output) {
     const bool has_started =
         posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO) == 0 &&
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0) == 0 &&
-        posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDERR_FILENO) == 0 &&
+        posix_spawn_file_actions_adddup2(&actions, includes_stderr ? STDOUT_FILENO : STDIN_FILENO,
+                                         STDERR_FILENO) == 0 &&
         posix_spawn(&pid, words.front(), &actions, nullptr, words.data(), environ) == 0;
     posix_spawn_file_actions_destroy(&actions);
     return has_started ? pid : 0;
@@ -52,14 +53,18 @@ std::optional<std::string> read_until_closed(const Fd& input, std::chrono::milli
 
 }  // namespace
 
-std::optional<std::string> command_output(std::vector<std::string> arguments,
-                                          std::chrono::milliseconds timeout) {
+std::optional<std::string> command_output(std::vector<std::string> arguments, std::chrono::milliseconds timeout,
+                                          CommandOptions options) {
     std::optional<Pipe> pipe = try_to_make_pipe();
-    const pid_t pid = pipe ? spawn_with_stdout(arguments, pipe->write) : 0;
+    const pid_t pid = pipe ? spawn_with_stdout(arguments, pipe->write, options.includes_stderr) : 0;
     if (pid == 0) return std::nullopt;
     pipe->write.reset();
     std::optional<std::string> output = read_until_closed(pipe->read, timeout);
-    if (kill(pid, SIGKILL) == 0) uninterrupted([&] { return waitpid(pid, nullptr, 0); });
+    if (options.is_reaped_by_loop) {
+        if (!output) kill(pid, SIGKILL);  // after the end of its output, the pid may no longer be its own
+    } else if (kill(pid, SIGKILL) == 0) {
+        uninterrupted([&] { return waitpid(pid, nullptr, 0); });
+    }
     return output;
 }
 

@@ -120,8 +120,9 @@ struct Stack {
     bool side_thread = false;  ///< not the first thread of its process
     std::string program;
     std::vector<std::string> frames;  ///< innermost first; or one line that says why there are none
+    std::string advice;  ///< how to see more; it is printed once, after all the stacks
 
-    IOLAUS_FIELDS(job, side_thread, program, frames)
+    IOLAUS_FIELDS(job, side_thread, program, frames, advice)
     bool operator<(const Stack& other) const { return fields() < other.fields(); }
 };
 

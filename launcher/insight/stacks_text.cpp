@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "launcher/insight/table.hpp"
 
@@ -31,7 +32,7 @@ std::string group_text(const StackGroup& group, const RankLayout& layout, const 
     const auto& [stack, ranks] = group;
     RangeSet their_hosts;
     for (const RankId rank : ranks.members()) their_hosts.add(layout.host_of(rank));
-    // The ranks are in full, unlike in a message: this is where the reader looks one up.
+    // Unlike a message, this lists every rank, so that the reader can look one up.
     std::string text = (ranks.size() == 1 ? "rank " : "ranks ") + ranks.text();
     if (stack.job != 0) text += fmt::format(" of spawned job {}", stack.job);
     text += " on " + name_hosts(their_hosts, hosts);
@@ -58,9 +59,12 @@ std::string stacks_text(StackGroups groups, const std::vector<const JobPlan*>& p
     }
     std::stable_sort(order.begin(), order.end(), is_rarer);
     std::string text;
+    std::set<std::string> advice;
     for (const StackGroup* group : order) {
+        if (!group->first.advice.empty()) advice.insert(group->first.advice);
         text += (text.empty() ? "" : "\n") + group_text(*group, *layouts.at(group->first.job), hosts);
     }
+    for (const std::string& line : advice) text += "\n" + printable(line) + "\n";
     return text;
 }
 

@@ -19,6 +19,10 @@ bool is_wait_library(const Frame& frame) {
     return frame.module == preload::library_name;
 }
 
+bool is_main(const Frame& frame) {
+    return frame.function == "main" && !frame.is_python;
+}
+
 std::string describe_caller(const Frame& frame) {
     if (frame.function.empty()) return fmt::format("?? ({}+{:#x})", frame.module, frame.offset);
     return fmt::format("{} ({})", frame.function, frame.source.empty() ? frame.module : frame.source);
@@ -26,6 +30,7 @@ std::string describe_caller(const Frame& frame) {
 
 std::string describe_innermost(const Frame& frame) {
     if (is_wait_library(frame)) return "(resting between polls, under --wait)";
+    if (frame.is_python) return describe_caller(frame);
     if (frame.function.empty()) return fmt::format("?? ({})", frame.module);
     if (is_mpi_call(frame)) return std::string(without_profiling_prefix(frame.function));
     return fmt::format("{} ({})", frame.function, frame.module);
@@ -43,7 +48,14 @@ bool is_mpi_library(std::string_view file_name) {
            begins("libmpicxx");
 }
 
+bool is_c_library(const Frame& frame) {
+    // Before glibc 2.34, the files are called libc-2.28.so and libpthread-2.28.so.
+    const std::string& name = frame.module;
+    return name.starts_with("libc.so") || name.starts_with("libc-") || name.starts_with("libpthread");
+}
+
 bool has_mpi_name(const Frame& frame) {
+    if (frame.is_python) return false;
     const std::string_view name = without_profiling_prefix(frame.function);
     const auto is_named = [&](std::string_view prefix) {
         return name.starts_with(prefix) && name.size() > prefix.size() &&
@@ -65,7 +77,7 @@ std::vector<std::string> describe_frames(const std::vector<Frame>& innermost_fir
     if (cut == innermost_first.rend()) cut = outermost(is_wait_library);
     auto frame = cut == innermost_first.rend() ? innermost_first.begin() : std::prev(cut.base());
     std::vector<std::string> lines = {describe_innermost(*frame)};
-    while (frame->function != "main" && ++frame != innermost_first.end()) {
+    while (!is_main(*frame) && ++frame != innermost_first.end()) {
         if (!is_wait_library(*frame)) lines.push_back(describe_caller(*frame));
     }
     return lines;

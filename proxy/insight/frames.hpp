@@ -1,6 +1,7 @@
-// What a stack looks like to its reader, and so which stacks count as the same.
+// The text of a stack, which also decides which stacks count as the same.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -11,10 +12,12 @@ struct Frame {
     std::uint64_t offset = 0;
     std::string function;  ///< empty where the module has no symbol for it
     std::string source;  ///< "file:line"; empty without debugging information
+    bool is_python = false;
 };
 
 std::string_view file_name_of(std::string_view path);
 bool is_mpi_library(std::string_view file_name);
+bool is_c_library(const Frame& frame);
 bool has_mpi_name(const Frame& frame);
 /// By name, for static programs and profilers; by library, for Fortran and for calls that left no frame.
 bool is_mpi_call(const Frame& frame);

@@ -8,6 +8,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "proxy/insight/proc_files.hpp"
+#include "proxy/insight/py_spy.hpp"
 #include "proxy/insight/stopped_threads.hpp"
 #include "proxy/insight/unwinder.hpp"
 
@@ -21,6 +22,7 @@ struct TracedProcess {
     std::vector<pid_t> threads;  ///< after unwinding, those that have a backtrace
     std::vector<Backtrace> backtraces;
     std::string obstacle;  ///< why its first thread has none
+    PythonStacks python;
 };
 
 std::string program_of(const ProcessReading& process) {
@@ -73,6 +75,24 @@ std::vector<TracedProcess> choose_processes(const std::vector<TracedRank>& ranks
     return processes;
 }
 
+bool runs_python(const TracedProcess& process) {
+    const auto has_interpreter = [](const Backtrace& backtrace) {
+        return std::any_of(backtrace.begin(), backtrace.end(), [](const CodeAddress& code) {
+            return is_python_interpreter(file_name_of(code.path));
+        });
+    };
+    return std::any_of(process.backtraces.begin(), process.backtraces.end(), has_interpreter);
+}
+
+void add_python_stacks(std::vector<TracedProcess>& processes) {
+    std::vector<pid_t> pids;
+    for (const TracedProcess& process : processes) {
+        if (runs_python(process)) pids.push_back(process.pid);
+    }
+    std::map<pid_t, PythonStacks> stacks = read_python_stacks(pids);
+    for (TracedProcess& process : processes) process.python = std::move(stacks[process.pid]);
+}
+
 void stop_and_unwind(std::vector<TracedProcess>& processes, Unwinder& unwinder) {
     std::vector<pid_t> threads;
     for (const TracedProcess& process : processes) {
@@ -89,27 +109,35 @@ void stop_and_unwind(std::vector<TracedProcess>& processes, Unwinder& unwinder) 
             process.obstacle = error.what();
         }
     }
+    // The threads are still stopped, so both kinds of frames are of the same moment.
+    add_python_stacks(processes);
 }
 
 void add_stacks(StackGroups& groups, const TracedProcess& process, Unwinder& unwinder) {
-    const auto add = [&](bool side_thread, std::vector<std::string> frames) {
+    const auto add = [&](bool side_thread, std::vector<std::string> frames, const std::string& advice) {
         if (frames.empty()) frames = {"(cannot be unwound)"};
         const Stack stack{.job = process.owner.job,
                           .side_thread = side_thread,
                           .program = std::string(file_name_of(process.program)),
-                          .frames = std::move(frames)};
+                          .frames = std::move(frames),
+                          .advice = advice};
         groups[stack].add(process.owner.rank);
     };
-    if (!process.obstacle.empty()) add(false, {"(" + process.obstacle + ")"});
+    if (!process.obstacle.empty()) add(false, {"(" + process.obstacle + ")"}, "");
     for (std::size_t index = 0; index < process.backtraces.size(); ++index) {
-        const bool side_thread = process.threads[index] != process.pid;
-        bool is_users = !side_thread;  // the idle threads that libraries keep are of no interest
+        const pid_t thread = process.threads[index];
+        bool is_users = thread == process.pid;  // the idle threads that libraries keep are of no interest
         std::vector<Frame> frames;
         for (const CodeAddress& address : process.backtraces[index]) {
             frames.push_back(unwinder.name(address));
             is_users |= address.path == process.program || has_mpi_name(frames.back());
         }
-        if (is_users) add(side_thread, describe_frames(frames));
+        const std::string advice = is_in_python_code(frames) ? process.python.advice : "";
+        if (const auto python = process.python.threads.find(thread); python != process.python.threads.end()) {
+            frames = with_python_frames(frames, python->second);
+            is_users = true;
+        }
+        if (is_users) add(thread != process.pid, describe_frames(frames), advice);
     }
 }
 
