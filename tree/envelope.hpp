@@ -21,7 +21,8 @@ enum class Topic : std::uint8_t {
     pmix,
     wait,
     insight,
-    hang
+    hang,
+    control
 };
 
 constexpr HostId root_host = 0;

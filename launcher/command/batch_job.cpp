@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 #include <memory>
 
@@ -11,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/spawn.hpp"
 #include "base/text.hpp"
+#include "launcher/hosts/host_pattern.hpp"
 #include "tree/control/address.hpp"
 
 namespace iolaus::insight {
@@ -35,16 +35,28 @@ std::string output_of(const std::string& command) {
     return text;
 }
 
+/// A batch script runs on one of the job's hosts. Under salloc, Slurm names the host where that was typed
+/// instead.
+std::string choose_host(std::string_view script_host, std::string_view host_list) {
+    std::string first;
+    for (std::string_view item; !(item = planning::take_list_item(host_list)).empty();) {
+        const std::vector<std::string> names = planning::HostPattern(item).names();
+        if (std::find(names.begin(), names.end(), script_host) != names.end()) return std::string(script_host);
+        if (first.empty()) first = names.front();
+    }
+    return first;
+}
+
 std::optional<BatchJob> ask_slurm(const std::string& id) {
     // The user's SQUEUE_ variables could filter the job out.
     for (const auto& [name, value] : Environment::of_this_process()) {
         if (name.starts_with("SQUEUE_")) unsetenv(name.c_str());
     }
     const std::string listing =
-        output_of("squeue --noheader --format='%A %i %T %U %B' --jobs=" + shell_quote(id));
+        output_of("squeue --noheader --format='%A %i %T %U %B %N' --jobs=" + shell_quote(id));
     std::vector<std::vector<std::string_view>> jobs;
     for (const std::string_view line : split(listing, '\n')) {
-        if (auto fields = split_words(line); fields.size() == 5) jobs.push_back(std::move(fields));
+        if (auto fields = split_words(line); fields.size() >= 5) jobs.push_back(std::move(fields));
     }
     if (jobs.empty()) return std::nullopt;
     // The id of an array or a heterogeneous job lists all its parts, and is also the id of one of them.
@@ -54,7 +66,7 @@ std::optional<BatchJob> ask_slurm(const std::string& id) {
     const std::vector<std::string_view>& fields = *job;
     if (fields[2] != "RUNNING") fail("batch job {} is {}, not running", id, lower_case(fields[2]));
     return BatchJob{.id = std::string(fields[0]),
-                    .first_host = std::string(fields[4]),
+                    .first_host = choose_host(fields[4], fields.back()),
                     .admits_srun = parse_number<uid_t>(fields[3]) == geteuid()};
 }
 

@@ -47,15 +47,15 @@ public:
           queries_(core.loop()),
           hangs_(core, command_of(core.options()),
                  [this](const auto& deliver) { gather_stacks(timeout_at_time_limit, deliver); }),
-          control_(core.loop(),
-                   [this](std::string_view request, const auto& respond) { serve(request, respond); }) {
-        if (!core.options().report_json.empty()) check_report_file(core.options().report_json);
+          control_(core, [this](std::string_view request, const auto& respond) { serve(request, respond); }) {
+        if (!core.options().report_json.empty()) json_file_.emplace(core.options().report_json);
     }
 
     std::unique_ptr<JobPart> attach(Job& job) override {
         struct Part final : JobPart {
             Part(JobInsight& its_service, Job& its_job) : service(its_service), job(its_job) {}
             void review() override {
+                service.control_.extend_to_new_hosts();
                 if (service.changed_wait_mode_)
                     job.send(WaitMessage(SetWaitMode{.mode = *service.changed_wait_mode_}));
             }
@@ -95,11 +95,11 @@ public:
         const JobUsage usage = usage_from(plans, std::move(final_usage_));
         const std::vector<Finding> findings = find_problems(usage);
         if (options.report) core_.write_stderr(report_text(usage, findings, status, bars_for(STDERR_FILENO)));
-        if (!options.report_json.empty())
-            write_report_file(options.report_json, report_json(usage, findings, status));
+        if (json_file_) json_file_->write(report_json(usage, findings, status));
     }
 
     void receive(const Envelope& envelope) override {
+        control_.receive(envelope);
         if (envelope.topic == Topic::wait) {
             const auto message = envelope.open<WaitMessage>();
             if (const auto* set = std::get_if<WaitModeSet>(&message))
@@ -209,6 +209,7 @@ private:
     std::vector<JobPlan> ended_plans_;  ///< only for a report, and only what it needs of them
     std::map<HostId, HostUsage> final_usage_;
     std::optional<WaitMode> changed_wait_mode_;
+    std::optional<ReportFile> json_file_;
     PendingQueries queries_;
     HangMonitor hangs_;
     ControlServer control_;

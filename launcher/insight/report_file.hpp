@@ -31,12 +31,4 @@ private:
     std::string directory_name_;  ///< the absolute path of that directory, without links
 };
 
-inline void check_report_file(const std::string& path) {
-    const ReportFile checked(path);
-}
-
-inline void write_report_file(const std::string& path, std::string_view text) {
-    ReportFile(path).write(text);
-}
-
 }  // namespace iolaus::insight

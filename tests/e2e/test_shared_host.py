@@ -7,6 +7,7 @@ import re
 import shutil
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 from insight_support import own_network
@@ -15,6 +16,36 @@ from support import collect, need, read_until, run, start_piped
 NOBODY = 65534
 HOSTILE_NAME = b"a\x1b[31m\xc2\x9b\x9b\r\nb"
 CONTROLS = re.compile(rb"[\x00-\x09\x0b-\x1f\x7f-\xff]")
+
+
+def test_a_link_made_during_the_job_is_replaced_and_not_followed():
+    Path("precious").write_text("keep")
+    assert run("$L --report-json report.json ln -s precious report.json").status == 0
+    assert Path("precious").read_text() == "keep" and "ranks" in json.loads(Path("report.json").read_text())
+
+
+def test_a_link_that_is_redirected_during_the_job_keeps_its_first_target():
+    Path("precious").write_text("keep")
+    os.symlink("first", "report.json")
+    assert run("$L --report-json report.json ln -sf precious report.json").status == 0
+    assert Path("precious").read_text() == "keep" and "ranks" in json.loads(Path("first").read_text())
+
+
+@pytest.mark.parametrize(
+    ("before", "during"),
+    [("true", "rmdir out; ln -s private out"), ("mkfifo out/report", "ln -sf ../private/report out/report")],
+)
+def test_a_directory_or_fifo_that_becomes_a_link_is_refused(before, during):
+    result = run(
+        f"mkdir out private; echo keep >private/report; {before}; $L --report-json out/report sh -c '{during}'"
+    )
+    assert result.status == 125 and "during the job" in result.err
+    assert Path("private/report").read_text() == "keep\n"
+
+
+def test_the_job_may_make_the_reports_directory_anew():
+    assert run("mkdir out; $L --report-json out/report sh -c 'mv out old; mkdir out'").status == 0
+    assert Path("out/report").exists()
 
 
 def raw_output(command):

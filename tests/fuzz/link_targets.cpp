@@ -7,6 +7,7 @@
 #include "pmi/fence.hpp"
 #include "pmi/key_store.hpp"
 #include "tests/fuzz/targets.hpp"
+#include "tree/control/messages.hpp"
 #include "tree/hang_messages.hpp"
 #include "tree/input_messages.hpp"
 #include "tree/insight_messages.hpp"
@@ -96,6 +97,7 @@ void receive_on_topic(Topic topic, std::string_view body) {
     case Topic::pmix: return receive<PmixMessage>(body);
     case Topic::wait: return receive<WaitMessage>(body);
     case Topic::insight: return receive<InsightMessage>(body);
+    case Topic::control: return receive<control::Message>(body);
     case Topic::hang: return receive<HangMessage>(body);
     }
     fail("there is no such topic");
