@@ -12,6 +12,8 @@ constexpr Duration prompt_delay = std::chrono::milliseconds(60);
 constexpr Duration doubtful_delay = std::chrono::seconds(2);
 /// For the tails of all streams together.
 constexpr std::size_t most_held = 16 * longest_line;
+/// Enough for the end of a Python traceback.
+constexpr std::size_t most_last_bytes = 1500;
 /// Small enough to stay in the cache between reading and writing.
 constexpr std::size_t copied_chunk = 256 << 10;
 /// Below this, copying is cheaper than the system calls that avoid it.
@@ -62,6 +64,7 @@ void RankStream::read_now() {
     if (!source_.is_open() || awaited_ != nullptr || await_room()) return;
     const Chunk chunk = forward_chunk();
     bytes_ += chunk.size();
+    if (route_.keeps_last_bytes) keep_last_bytes(chunk);
     if (chunk.at_end || (closing_ && chunk.size() == 0)) return close();
     watch_tail(chunk);
     closing_ ? readable_.fire_soon() : readable_.start_after_moving(chunk.size(), chunk.more_waits);
@@ -79,7 +82,7 @@ bool RankStream::await_room() {
     return false;
 }
 
-// A flood goes through the outlet's passage, page by page, and only its last block is read. If a line
+// A flood is spliced into the outlet's pipe, page by page, and only its last block is read. If a line
 // ends in that block, all before it is whole lines. Otherwise it is read back, before any has left.
 Chunk RankStream::forward_chunk() {
     const std::size_t waiting = source_.waiting();
@@ -88,7 +91,7 @@ Chunk RankStream::forward_chunk() {
     const std::size_t limit =
         splice_pipe != nullptr ? large_pipe : std::min(copied_chunk, large_pipe / (1 + route_.label.size()));
     Chunk chunk = source_.take(waiting, limit, splice_pipe);
-    const bool hold_tail = forwarder_.keeps_lines_whole_;
+    const bool hold_tail = forwarder_.keeps_lines_whole_ && !route_.is_interactive;
     if (splice_pipe != nullptr) {
         const std::size_t held = lines_.held();
         if (!chunk.bytes.empty() && (!hold_tail || chunk.bytes.find('\n') != std::string_view::npos)) {
@@ -103,7 +106,7 @@ Chunk RankStream::forward_chunk() {
     return chunk;
 }
 
-/// Returns the passage with the held tail in it, if this chunk can go that way.
+/// Returns the outlet's pipe with the held tail in it, if this chunk can go that way.
 const Pipe* RankStream::open_splice_pipe(std::size_t waiting) {
     const std::string_view held = lines_.short_tail();
     if (waiting < least_spliced || !route_.label.empty() || route_.targets.size() != 1 ||
@@ -124,6 +127,14 @@ void RankStream::emit(std::string_view bytes, bool hold_tail) {
                                              : lines_.release(bytes, label, forwarder_.pool_.scratch);
     if (!ready.empty()) route_.deliver(ready);
     forwarder_.tail_changed(*this, held);
+}
+
+void RankStream::keep_last_bytes(const Chunk& chunk) {
+    const std::string_view added =
+        chunk.bytes.substr(chunk.bytes.size() - std::min(chunk.bytes.size(), most_last_bytes));
+    const std::size_t kept =
+        chunk.passed > 0 ? 0 : std::min(last_bytes_.size(), most_last_bytes - added.size());
+    last_bytes_.erase(0, last_bytes_.size() - kept).append(added);
 }
 
 void RankStream::release_tail() {

@@ -19,6 +19,8 @@ struct OutputRoute {
     std::vector<Target> targets;
     std::string label;  ///< a pattern
     PatternValues values;
+    bool keeps_last_bytes = false;
+    bool is_interactive = false;  ///< it echoes keys, so an unfinished line is never held back
 
     /// Sends finished text to every target.
     void deliver(std::string_view bytes) const;
@@ -42,6 +44,8 @@ public:
 
     const StreamSource& source() const { return source_; }
     std::uint64_t bytes() const { return bytes_; }
+    /// The end of what it has carried, if its route keeps that.
+    const std::string& last_bytes() const { return last_bytes_; }
     /// How long its output has waited for room.
     Duration paused() const;
 
@@ -53,6 +57,7 @@ private:
     Chunk forward_chunk();
     const Pipe* open_splice_pipe(std::size_t waiting);
     void emit(std::string_view bytes, bool hold_tail);
+    void keep_last_bytes(const Chunk& chunk);
     void release_tail();
     void watch_tail(const Chunk& chunk);
     void close();
@@ -66,6 +71,7 @@ private:
     bool prompt_is_due_ = false;
     bool in_doubt_ = false;  ///< whether the tail is a prompt or was cut
     std::uint64_t bytes_ = 0;
+    std::string last_bytes_;
     Duration paused_{};
     Clock::time_point paused_at_;
     PacedWatch readable_;

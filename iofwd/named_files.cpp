@@ -16,8 +16,8 @@ int close_checked(Fd& file) {
 }  // namespace
 
 WriteFailure NamedFiles::write(const Batch& batch, bool then_close) {
-    for (const auto& [name, bytes] : batch) {
-        if (const int error = append(name, bytes); error != 0) return {error, name};
+    for (const auto& [name, change] : batch) {
+        if (const int error = apply(name, change); error != 0) return {error, name};
     }
     if (!then_close) return {};
     for (auto& [name, file] : std::exchange(open_, {})) {
@@ -26,18 +26,18 @@ WriteFailure NamedFiles::write(const Batch& batch, bool then_close) {
     return {};
 }
 
-Fd NamedFiles::open_file(const std::string& name) {
-    const int flags =
-        O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | (truncated_.insert(name).second ? O_TRUNC : 0);
+Fd NamedFiles::open_file(const std::string& name, bool truncates) const {
+    const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | (truncates ? O_TRUNC : 0);
     Fd file(open(name.c_str(), flags, mode_));
     if (file || errno != ENOENT || !make_missing_directories_) return file;
     errno = make_directories(name.substr(0, name.rfind('/')));
     return errno == 0 ? Fd(open(name.c_str(), flags, mode_)) : Fd();
 }
 
-int NamedFiles::append(const std::string& name, std::string_view bytes) {
+int NamedFiles::apply(const std::string& name, const FileWrite& change) {
+    const std::string& bytes = change.bytes;
     if (const auto found = open_.find(name); found != open_.end()) return write_all(found->second.get(), bytes);
-    Fd file = open_file(name);
+    Fd file = open_file(name, change.truncates);
     if (!file) return errno;
     if (const int error = write_all(file.get(), bytes); error != 0) return error;
     // Batches visit the files in a cycle, so evicting one for another would gain nothing.

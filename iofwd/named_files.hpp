@@ -1,8 +1,6 @@
 // Writes to any number of files through a bounded number of descriptors.
 #pragma once
 
-#include <set>
-
 #include "base/fd.hpp"
 #include "iofwd/threaded_sink.hpp"
 
@@ -19,12 +17,11 @@ public:
     WriteFailure write(const Batch& batch, bool then_close);
 
 private:
-    Fd open_file(const std::string& name);
-    int append(const std::string& name, std::string_view bytes);
+    Fd open_file(const std::string& name, bool truncates) const;
+    int apply(const std::string& name, const FileWrite& change);
 
     mode_t mode_;
     bool make_missing_directories_;
-    std::set<std::string> truncated_;
     std::map<std::string, Fd> open_;
 };
 

@@ -98,7 +98,7 @@ std::unique_ptr<OutputSink> make_descriptor_sink(EventLoop& loop, int fd) {
         return std::make_unique<DirectSink>(loop, std::move(own), DirectSink::pipe);
     }
     const auto write_batch = [fd](const Batch& batch, bool is_last) {
-        int error = batch.empty() ? 0 : write_all(fd, batch.begin()->second);
+        int error = batch.empty() ? 0 : write_all(fd, batch.begin()->second.bytes);
         // NFS reports a full disk only when a descriptor is closed.
         if (const int copy = is_last && error == 0 ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1; copy >= 0) {
             if (close(copy) != 0) error = errno;

@@ -1,4 +1,4 @@
-// The end of the line for output: one of mpiexec's own descriptors, or named files.
+// Where output ends: one of mpiexec's own descriptors, or named files.
 #pragma once
 
 #include <sys/types.h>
@@ -17,12 +17,14 @@ public:
     void write(std::string_view file, std::string_view bytes) final;
     /// A message of our own, on a line of its own. Losing it fails nothing.
     void say(std::string_view text);
+    /// From now on, a file is appended to even when it is first written to.
+    virtual void keep_existing_files() {}
     /// Nothing is left to write.
     bool drained() const { return broken_ || backlog() == 0; }
 
     /// From now on, a reader that takes nothing for 3 s is given up.
     void bound_wait();
-    /// No rank runs any more: nothing is gathered, and taking a little buys an impatient sink no more time.
+    /// No rank runs any more: writes are no longer gathered, and a bounded wait is not extended by progress.
     void wind_up();
     /// How many bytes were dropped because the reader was given up.
     std::uint64_t abandoned_bytes() const { return error_ == 0 ? dropped_ : 0; }

@@ -26,16 +26,18 @@ bool ThreadedSink::accepts_more() const {
 void ThreadedSink::enqueue(std::string_view name, std::string_view bytes) {
     auto entry = filling_.find(name);
     if (entry == filling_.end()) {
-        entry = filling_.emplace(name, "").first;
+        entry =
+            filling_.emplace(name, FileWrite{.truncates = truncates_files_ && truncated_.emplace(name).second})
+                .first;
         filling_size_ += name.size();
     }
-    entry->second += bytes;
+    entry->second.bytes += bytes;
     filling_size_ += bytes.size();
     write_if_due();
 }
 
 void ThreadedSink::flush_soon() {
-    wait_is_bounded_ = !filling_.empty();
+    is_urgent_ = !filling_.empty();
     write_if_due();
 }
 
@@ -47,11 +49,11 @@ void ThreadedSink::discard() {
 void ThreadedSink::write_if_due() {
     if (broken() || writing_size_ > 0) return;
     if (filling_.empty() && !(winding_up() && unconfirmed_)) return;
-    // The first write after a quiet spell goes at once; those that follow it closely are gathered.
-    if (gathering_.active() && accepts_more() && !wait_is_bounded_ && !winding_up()) return;
+    // The first write after a pause goes at once; those that follow it closely are gathered.
+    if (gathering_.active() && accepts_more() && !is_urgent_ && !winding_up()) return;
     if (kind_ == file) gathering_.start(gathering_time);
 
-    wait_is_bounded_ = false;
+    is_urgent_ = false;
     unconfirmed_ = kind_ == file && !winding_up();
     writing_size_ = std::max<std::size_t>(std::exchange(filling_size_, 0), 1);
     auto failure = std::make_shared<WriteFailure>();

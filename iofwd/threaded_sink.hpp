@@ -2,14 +2,20 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "base/worker.hpp"
 #include "iofwd/sink.hpp"
 
 namespace iolaus {
 
-/// Bytes by file name.
-using Batch = std::map<std::string, std::string, std::less<>>;
+struct FileWrite {
+    std::string bytes;
+    bool truncates = false;
+};
+
+/// By file name.
+using Batch = std::map<std::string, FileWrite, std::less<>>;
 
 struct WriteFailure {
     int error = 0;  ///< 0: none
@@ -28,6 +34,7 @@ public:
 
     ThreadedSink(EventLoop& loop, WriteBatch write_batch, Kind kind);
     void flush_soon() override;
+    void keep_existing_files() override { truncates_files_ = false; }
 
 private:
     bool accepts_more() const override;
@@ -39,11 +46,13 @@ private:
 
     std::shared_ptr<const WriteBatch> write_batch_;
     Kind kind_;
+    bool truncates_files_ = true;
+    std::set<std::string> truncated_;
     Batch filling_;
     std::size_t filling_size_ = 0;
     std::size_t writing_size_ = 0;
-    bool wait_is_bounded_ = false;
-    bool unconfirmed_ = false;  ///< bytes have been written since the last batch that was last
+    bool is_urgent_ = false;  ///< what is filling must not wait to be gathered
+    bool unconfirmed_ = false;  ///< bytes have been written since the files were last closed
     Timer gathering_;
     Worker worker_;
 };

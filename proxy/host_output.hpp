@@ -18,7 +18,7 @@ public:
     /// The sink, on the launch host; elsewhere the way to the parent.
     Outlet& outlet(Lane lane);
     /// For the files of --output-dir, which this host writes itself.
-    Outlet& local_files() { return sink(local_files_index); }
+    OutputSink& local_files() { return sink(local_files_index); }
 
     /// Text from a writer that cannot be paused may overfill an outlet a little. Returns false to drop it.
     bool may_force(const Outlet& outlet, std::size_t bytes);

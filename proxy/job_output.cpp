@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
+#include "base/text.hpp"
 #include "iofwd/terminal.hpp"
 
 namespace iolaus {
@@ -88,7 +90,11 @@ void JobOutput::open_stream(const LocalRank& rank, std::size_t stream, RankStdio
 
     const StdioConfig& config = host_.config();
     const bool is_interactive = config.interactive() && stream == out_stream;
-    const bool takes_keyboard = is_interactive && job_.plan.settings.stdin_route == StdinRoute::relayed;
+    const JobSettings& settings = job_.plan.settings;
+    const bool takes_keyboard =
+        is_interactive && settings.stdin_route == StdinRoute::relayed && settings.stdin_ranks.contains(rank.id);
+    route.is_interactive = takes_keyboard;
+    route.keeps_last_bytes = (stream == err_stream || are_one()) && job_.plan.size() > 1 && !takes_keyboard;
     const bool needs_terminal = takes_keyboard || (settings_.unbuffered && stream == out_stream);
     std::optional<Pipe> ends;
     if (needs_terminal || (config.streams[stream] == StreamKind::terminal && route.targets.back().file.empty()))
@@ -121,6 +127,23 @@ void JobOutput::write_stderr(const LocalRank& rank, std::string_view text) {
     if (route.targets.empty() || !host_.may_force(*route.targets.back().outlet, text.size())) return;
     std::string scratch;
     route.deliver(LineAssembler().release(text, expand_pattern(route.label, route.values), scratch));
+}
+
+std::string JobOutput::last_lines_of_stderr(const LocalRank& rank) const {
+    constexpr std::size_t most_lines = 10;
+    const RankStream* stream = streams_of(rank)[are_one() ? out_stream : err_stream];
+    if (stream == nullptr || stream->last_bytes().empty()) return "";
+    const std::string& kept = stream->last_bytes();
+    std::vector<std::string_view> lines =
+        split(std::string_view(kept).substr(0, kept.find_last_not_of("\r\n") + 1), '\n');
+    if (stream->bytes() > kept.size() && lines.size() > 1) lines.erase(lines.begin());  // its start is missing
+    std::string text;
+    for (const std::string_view line : std::span(lines).last(std::min(lines.size(), most_lines))) {
+        // A progress bar redraws its line after each carriage return.
+        const std::string_view shown = line.substr(0, line.find_last_not_of('\r') + 1);
+        text.append(shown.substr(shown.rfind('\r') + 1)) += '\n';
+    }
+    return text;
 }
 
 void JobOutput::resize() {

@@ -31,6 +31,8 @@ public:
     void read_now(const LocalRank& rank);
     /// Sends text on the rank's behalf to where its stderr goes.
     void write_stderr(const LocalRank& rank, std::string_view text);
+    /// Each with its newline. Where stdout and stderr share a pipe, they are the last lines of both.
+    std::string last_lines_of_stderr(const LocalRank& rank) const;
     /// Gives the ranks' terminals the size that mpiexec's has now.
     void resize();
     OutputUsage usage(const LocalRank& rank) const;

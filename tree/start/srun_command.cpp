@@ -38,6 +38,7 @@ Words step_options(const std::vector<std::string>& hosts) {
             "--export=ALL",
             "--input=none",
             "--kill-on-bad-exit=0",
+            "--no-kill",
             "--wait=0",
             "--quiet"};
 }
