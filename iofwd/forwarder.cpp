@@ -162,6 +162,9 @@ void RankStream::watch_tail(const Chunk& chunk) {
 
 void RankStream::close() {
     release_tail();
+    for (const OutputRoute::Target& target : route_.targets) {
+        if (target.is_group && bytes_ > 0) target.outlet->write(expand_pattern(target.file, route_.values), "");
+    }
     readable_.close();
     prompt_.stop();
     source_.close();

@@ -15,6 +15,7 @@ struct OutputRoute {
     struct Target {
         Outlet* outlet = nullptr;
         std::string file;  ///< a pattern
+        bool is_group = false;  ///< `file` names a group of a GroupedOutput, which ends with the stream.
     };
     std::vector<Target> targets;
     std::string label;  ///< a pattern

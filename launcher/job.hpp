@@ -46,6 +46,9 @@ public:
     /// Its ranks, less those of the hosts that have reaped theirs.
     std::size_t ranks_left() const { return ranks_left_; }
 
+    /// What the ranks that have been reaped have used.
+    const report::Resources& used() const { return used_; }
+
     void attach(std::unique_ptr<JobPart> part);
     /// Its part of that type, or null.
     template <typename Part>
@@ -108,6 +111,7 @@ private:
     bool was_approved_ = false;
     int status_ = 0;
     std::size_t ranks_left_ = 0;
+    report::Resources used_;
 
     RangeSet hosts_;
     // The hosts that still owe a report.

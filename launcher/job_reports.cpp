@@ -64,6 +64,7 @@ void Job::handle(HostId host, const report::Reaped& reaped) {
     if (!unreaped_.contains(host)) return;
     for (const auto& part : parts_) part->reaped(host, reaped.wait_statuses);
     unreaped_.remove({host});
+    used_.add(reaped.used);
     ranks_left_ -= std::min(ranks_left_, reaped.wait_statuses.size());
     advance_.start();
 }

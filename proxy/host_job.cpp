@@ -8,6 +8,17 @@
 #include "proxy/job_checks.hpp"
 
 namespace iolaus {
+namespace {
+
+report::Resources resources_of(const rusage& usage) {
+    const auto duration_of = [](const timeval& time) {
+        return std::chrono::seconds(time.tv_sec) + Duration(time.tv_usec);
+    };
+    return {.cpu_time = duration_of(usage.ru_utime) + duration_of(usage.ru_stime),
+            .max_rss_bytes = static_cast<std::uint64_t>(usage.ru_maxrss) << 10};
+}
+
+}  // namespace
 
 HostJob::HostJob(const HostResources& host, JobPlan its_plan)
     : LocalJob{.plan = std::move(its_plan)},
@@ -65,6 +76,7 @@ HostJob::CheckResult HostJob::run_checks() {
     try {
         check_apps(*this, host_.core.host(), host_.login, host_.core.settings().starter.kind);
         check_output_directory(plan.settings.output);
+        output_.open_own_files();
         for (const auto& part : parts_) part->check();
     } catch (const Error& refusal) {
         result.error = refusal;
@@ -152,7 +164,10 @@ void HostJob::advance() {
         is_reaped_ = true;
         for (const auto& part : parts_) part->reaped();
         report::Reaped reaped;
-        for (const LocalRank& rank : ranks) reaped.wait_statuses.push_back(rank.exit->wait_status);
+        for (const LocalRank& rank : ranks) {
+            reaped.wait_statuses.push_back(rank.exit->wait_status);
+            reaped.used.add(resources_of(rank.exit->usage));
+        }
         send(JobReport(reaped));
     }
     if (!processes_are_gone_) {

@@ -24,11 +24,35 @@ HostOutput::HostOutput(ProxyCore& core, StdioConfig config, TreeLinks& links, Ca
     : core_(core), config_(std::move(config)), links_(links), on_drained_(std::move(on_drained)) {}
 
 Outlet& HostOutput::outlet(Lane lane) {
-    return core_.host_id() == root_host ? sink(lane) : links_.uplink(lane);
+    if (core_.host_id() != root_host) return links_.uplink(lane);
+    if (config_.groups_output && lane != Lane::files) return groups(lane);
+    return sink(lane);
+}
+
+GroupedOutput& HostOutput::groups(Lane lane) {
+    std::unique_ptr<GroupedOutput>& groups = groups_[index_of(merged(lane))];
+    if (groups) return *groups;
+    groups = std::make_unique<GroupedOutput>(core_.loop(), sink(lane));
+    groups->on_drained = on_drained_;
+    groups->on_spill_failure = [this](int error) {
+        core_.say(
+            fmt::format("warning: long output is printed in several pieces, since TMPDIR cannot hold it: {}",
+                        error_text(error)));
+    };
+    groups->on_loss = [this](int error) {
+        const report::Problem problem{exit_status::refused,
+                                      "cannot read output back from TMPDIR: " + error_text(error)};
+        core_.send(the_launcher, TreeReport(report::HostFailed{problem, true}));
+    };
+    return *groups;
+}
+
+void HostOutput::say(std::string_view text) {
+    config_.groups_output ? groups(Lane::err).say(text) : sink(Lane::err).say(text);
 }
 
 OutputSink& HostOutput::sink(Lane lane) {
-    return sink(index_of(lane == Lane::err && config_.streams_are_one ? Lane::out : lane));
+    return sink(index_of(merged(lane)));
 }
 
 OutputSink& HostOutput::sink(std::size_t index) {
@@ -61,12 +85,12 @@ bool HostOutput::may_force(const Outlet& outlet, std::size_t bytes) {
 
 void HostOutput::write_trace(std::string_view line) {
     if (!may_force(outlet(Lane::err), line.size())) return;
-    core_.host_id() == root_host ? sink(Lane::err).say(line) : outlet(Lane::err).write("", line);
+    core_.host_id() == root_host ? say(line) : outlet(Lane::err).write("", line);
 }
 
 void HostOutput::print(const command::Print& print) {
     if (config_.streams[print.to_stdout ? 0 : 1] == StreamKind::discarded) return;
-    print.to_stdout ? sink(Lane::out).write("", print.text) : sink(Lane::err).say(print.text);
+    print.to_stdout ? outlet(Lane::out).write("", print.text) : say(print.text);
 }
 
 void HostOutput::resize(const command::Resize& size) {
@@ -92,7 +116,9 @@ void HostOutput::wind_up() {
 }
 
 bool HostOutput::drained() const {
-    return std::all_of(sinks_.begin(), sinks_.end(), [](const auto& sink) { return !sink || sink->drained(); });
+    const auto is_drained = [](const auto& outlet) { return !outlet || outlet->drained(); };
+    return std::all_of(groups_.begin(), groups_.end(), is_drained) &&
+           std::all_of(sinks_.begin(), sinks_.end(), is_drained);
 }
 
 void HostOutput::report_abandoned_output() {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "iofwd/forwarder.hpp"
-#include "iofwd/sink.hpp"
+#include "iofwd/grouped_output.hpp"
 #include "proxy/service.hpp"
 #include "proxy/tree_links.hpp"
 
@@ -24,6 +24,7 @@ public:
     bool may_force(const Outlet& outlet, std::size_t bytes);
     void write_trace(std::string_view line);
     void print(const command::Print& print);
+    void show_status(const std::string& text) { groups(Lane::err).show_status(text); }
     void resize(const command::Resize& size);
 
     void bound_wait();
@@ -35,6 +36,10 @@ public:
 private:
     static constexpr std::size_t local_files_index = lane_count;
 
+    /// The lane whose sink takes this one's output.
+    Lane merged(Lane lane) const { return lane == Lane::err && config_.streams_are_one ? Lane::out : lane; }
+    GroupedOutput& groups(Lane lane);
+    void say(std::string_view text);
     OutputSink& sink(Lane lane);
     OutputSink& sink(std::size_t index);
     template <typename Action>
@@ -48,6 +53,8 @@ private:
     bool winding_up_ = false;
     std::size_t forced_bytes_ = 0;  ///< written on ranks' behalf since an outlet last had room
     std::array<std::unique_ptr<OutputSink>, lane_count + 1> sinks_;  ///< by lane; made on first use
+    std::array<std::unique_ptr<GroupedOutput>, lane_count>
+        groups_;  ///< in front of those, where it is asked for
     ForwarderPool forwarder_pool_;
 };
 

@@ -1,5 +1,6 @@
 #include "proxy/job_output.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -67,9 +68,22 @@ OutputRoute JobOutput::route_for(const LocalRank& rank, std::size_t stream) {
     } else if (!file.empty() && file != "/dev/null") {
         route.targets.push_back({&host_.outlet(Lane::files), file});
     }
-    if ((file.empty() || settings_.also_to_streams) && config.streams[stream] != StreamKind::discarded)
-        route.targets.push_back({&host_.outlet(stream == out_stream ? Lane::out : Lane::err), ""});
+    if ((file.empty() || settings_.also_to_streams) && config.streams[stream] != StreamKind::discarded) {
+        route.targets.push_back({.outlet = &host_.outlet(stream == out_stream ? Lane::out : Lane::err),
+                                 .file = config.groups_output ? "%g.%r" : "",
+                                 .is_group = config.groups_output});
+    }
     return route;
+}
+
+void JobOutput::open_own_files() {
+    if (settings_.own_files_name.empty()) return;
+    for (const std::size_t stream : {out_stream, err_stream}) {
+        const std::string path = fmt::format("{}/{}.{}", settings_.directory, settings_.own_files_name,
+                                             stream == out_stream ? "out" : "err");
+        own_files_[stream].reset(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666));
+        if (!own_files_[stream]) fail_errno("cannot write to {}", path);
+    }
 }
 
 void JobOutput::connect(const LocalRank& rank, RankStdio& stdio) {
@@ -83,6 +97,10 @@ void JobOutput::connect(const LocalRank& rank, RankStdio& stdio) {
 }
 
 void JobOutput::open_stream(const LocalRank& rank, std::size_t stream, RankStdio& stdio) {
+    if (own_files_[stream]) {
+        stdio.numbers[STDOUT_FILENO + stream] = stdio.owned.emplace_back(std::move(own_files_[stream])).get();
+        return;
+    }
     OutputRoute route = route_for(rank, stream);
     if (route.targets.empty()) return;  // the rank gets /dev/null itself
     // The file is made even if the rank writes nothing, or an earlier job's file would pass for this one's.

@@ -25,6 +25,8 @@ public:
 
     /// How many of our descriptors each rank takes.
     std::size_t descriptors_per_rank() const { return are_one() ? 1 : 2; }
+    /// Opens the files that a lone rank writes itself, if it has any. This may block. Throws Error.
+    void open_own_files();
     void connect(const LocalRank& rank, RankStdio& stdio);
     void keep_lines_whole() { forwarder_.keep_lines_whole(true); }
     /// Reads what the rank has written, so that its last output comes before the report of its death.
@@ -54,6 +56,7 @@ private:
     HostOutput& host_;
     const LocalJob& job_;
     const OutputSettings& settings_;
+    std::array<Fd, 2> own_files_;
     Forwarder forwarder_;
     std::vector<Streams> streams_;  ///< by local index, for the ranks that have been connected
 };

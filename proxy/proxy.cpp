@@ -138,6 +138,7 @@ void Proxy::handle(const TreeCommand& command) {
                        shut_down(/*ends_leftovers=*/true);
                    },
                    [this](const command::Print& print) { output_->print(print); },
+                   [this](const command::ShowStatus& status) { output_->show_status(status.text); },
                },
                command);
     advance();

@@ -108,10 +108,23 @@ struct JobFailed {
     IOLAUS_FIELDS(problem)
 };
 
+/// What ranks have used, with the descendants that they waited for.
+struct Resources {
+    std::chrono::microseconds cpu_time{};
+    std::uint64_t max_rss_bytes = 0;  ///< of the largest process
+
+    void add(const Resources& other) {
+        cpu_time += other.cpu_time;
+        max_rss_bytes = std::max(max_rss_bytes, other.max_rss_bytes);
+    }
+    IOLAUS_FIELDS(cpu_time, max_rss_bytes)
+};
+
 /// Every rank of this host has exited.
 struct Reaped {
     std::vector<int> wait_statuses;
-    IOLAUS_FIELDS(wait_statuses)
+    Resources used;
+    IOLAUS_FIELDS(wait_statuses, used)
 };
 
 /// Their streams have been read to the end. If the job was told to end, their descendants are gone too.

@@ -22,12 +22,13 @@ struct StdioConfig {
     std::uint32_t umask = 0;
     std::chrono::microseconds launched{};  ///< since the epoch
     bool makes_directories = false;  ///< for named files of output, since their names hold a rank's number
-    HostId first_numbered_proxy =
-        0;  ///< for %p in patterns, since Hydra numbers only the proxies that have ranks
+    /// For %p in patterns, since Hydra numbers only the proxies that have ranks.
+    HostId first_numbered_proxy = 0;
+    bool groups_output = false;  ///< Each rank's output is written in one piece, when its stream ends.
 
     bool interactive() const { return !interactive_modes.empty(); }
     IOLAUS_FIELDS(streams, streams_are_one, rows, columns, interactive_modes, ignored_signals, umask, launched,
-                  makes_directories, first_numbered_proxy)
+                  makes_directories, first_numbered_proxy, groups_output)
 };
 
 /// The first message to a proxy.

@@ -32,11 +32,14 @@ struct OutputSettings {
     std::string label;  ///< goes before each line
     std::array<std::string, 2> file_patterns;  ///< files on the launch host, for stdout and stderr
     std::string directory;  ///< --output-dir
+    /// For a job of one rank, which then writes NAME.out and NAME.err in `directory` itself.
+    std::string own_files_name;
     std::optional<RangeSet> only_from;
     bool merge_stderr = false;  ///< ranks' stderr goes where their stdout does
     bool also_to_streams = false;  ///< output bound for `file_patterns` reaches stdout and stderr too
     bool unbuffered = false;  ///< stdout is a pseudo-terminal wherever it goes
-    IOLAUS_FIELDS(label, file_patterns, directory, only_from, merge_stderr, also_to_streams, unbuffered)
+    IOLAUS_FIELDS(label, file_patterns, directory, own_files_name, only_from, merge_stderr, also_to_streams,
+                  unbuffered)
 };
 
 enum class WaitMode : std::uint8_t { automatic, spin, yield, sleep };
@@ -77,9 +80,12 @@ struct JobSettings {
     bool pmi_port = false;
     std::string memory_alloc_kinds;
     bool count_pmi_calls = false;  ///< -profile
+    /// A plain command is given no PMI, PMIx or variables of a rank, which would mislead the programs it runs.
+    bool is_plain_command = false;
 
     IOLAUS_FIELDS(output, stdin_ranks, stdin_route, kill_after, hang_timeout, wait, nice, auto_cleanup,
-                  kill_on_bad_exit, silent_abort, pmi_port, memory_alloc_kinds, count_pmi_calls)
+                  kill_on_bad_exit, silent_abort, pmi_port, memory_alloc_kinds, count_pmi_calls,
+                  is_plain_command)
 };
 
 /// A command line sets both.

@@ -32,6 +32,12 @@ struct Print {
     IOLAUS_FIELDS(to_stdout, text)
 };
 
+/// For the root proxy, where output is grouped: the line to keep at the bottom of the terminal on stderr.
+struct ShowStatus {
+    std::string text;
+    IOLAUS_FIELDS(text)
+};
+
 }  // namespace command
 
 namespace report {
@@ -83,8 +89,8 @@ struct HostLost {
 
 }  // namespace report
 
-using TreeCommand =
-    std::variant<command::Resize, command::BoundOutputWait, command::Shutdown, command::CutOff, command::Print>;
+using TreeCommand = std::variant<command::Resize, command::BoundOutputWait, command::Shutdown, command::CutOff,
+                                 command::Print, command::ShowStatus>;
 using TreeReport = std::variant<report::Joined, report::Signalled, report::StillWaiting, report::Notice,
                                 report::HostFailed, report::OutputAbandoned, report::HostLost>;
 template <>

@@ -10,6 +10,7 @@ public:
     explicit PmiService(ProxyCore& core) : core_(core), names_(core) {}
 
     std::unique_ptr<HostJobPart> attach(HostJob& job) override {
+        if (job.plan.settings.is_plain_command) return nullptr;
         return std::make_unique<PmiJob>(core_, job, names_);
     }
 

@@ -15,6 +15,7 @@ public:
         : core_(core), awaiting_start_(core.loop(), [this] { open_listener(); }) {}
 
     std::unique_ptr<HostJobPart> attach(HostJob& job) override {
+        if (job.plan.settings.is_plain_command) return nullptr;
         // The port is opened on the loop's next turn, while the worker thread checks the job.
         if (!job.plan.singleton_port) awaiting_start_.start(Duration::zero());
         return std::make_unique<Part>(*this, job);

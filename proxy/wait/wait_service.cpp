@@ -11,13 +11,16 @@ public:
     explicit WaitService(ProxyCore& core) : core_(core) {}
 
     std::unique_ptr<HostJobPart> attach(HostJob& job) override {
+        if (job.plan.settings.is_plain_command) return nullptr;
         return std::make_unique<JobWaiting>(core_, job);
     }
 
     void receive(const Envelope& envelope) override {
         if (envelope.topic != Topic::wait) return;
         const auto change = std::get<SetWaitMode>(envelope.open<WaitMessage>());
-        for (const auto& [id, job] : core_.jobs()) job->part<JobWaiting>()->change_mode(change.mode);
+        for (const auto& [id, job] : core_.jobs()) {
+            if (auto* waiting = job->part<JobWaiting>()) waiting->change_mode(change.mode);
+        }
         core_.send(the_launcher, WaitMessage(WaitModeSet{change.request}));
     }
 
