@@ -28,6 +28,32 @@ def test_inside_a_rank_the_innermost_job_is_meant():
     assert job["command"].startswith("sh ")
 
 
+def test_a_rank_on_another_host_sees_its_whole_job():
+    script = f"""
+        $L -hosts node1,node2 {UP} & await '[ -e up0 -a -e up1 ]'
+        $L -hosts node1,node2 -n 1 sleep 600 : -n 1 sh -c '$IOLAUS ps --json >own; kill $$'"""
+    on_nodes(2, script)
+    [job] = json.loads(text_of("own"))["jobs"]
+    assert [rank["host"] for rank in job["ranks"]] == ["node1", "node2"] and "sleep 600 :" in job["command"]
+
+
+def test_every_command_works_on_another_host_and_opens_no_port():
+    script = f"""
+        $L --wait=yield -hosts node1,node2 {UP} & job=$!; await '[ -e up0 -a -e up1 ]'
+        for command in ps 'top -n 1 -d 0.1' stacks 'wait sleep' "ps $job"; do
+            cluster on node2 $IOLAUS $command >>out; echo $?
+        done
+        cluster on node2 ss -Htlnp | grep -v 127.0.0.1 | grep -c iolaus"""
+    assert on_nodes(2, script).out.split() == ["0"] * 6
+    assert text_of("out").count("2 ranks on 2 hosts") == 3 and "ranks 0-1 on node[1-2], in sleep" in text_of("out")
+
+
+def test_a_job_with_several_proxies_on_this_host_is_one_job(no_other_jobs):
+    job = start_piped("exec $L --oversubscribe -launcher fork -hosts a,b sh -c 'echo ready; exec sleep 600'")
+    read_until(job.stdout, "ready", 2)
+    assert [found["pid"] for found in json.loads(run("$IOLAUS ps --json").out)["jobs"]] == [job.pid]
+
+
 def test_root_looks_at_another_users_job(no_other_jobs):
     with tempfile.TemporaryDirectory(dir="/tmp") as directory:
         for part in ("bin", "lib"):
@@ -54,6 +80,13 @@ def test_batch_job_reaches_a_slurm_job_whose_cpus_are_all_taken_without_ssh():
     assert "is pending, not running" in result.err and "knows no running batch job 999" in result.err
     assert all(re.search(r"0  node1 .*\n +1  node2 ", text_of(view)) for view in ("ps", "top"))
     assert "\33[?1049h" in text_of("screen")
+
+
+def test_batch_job_reaches_an_allocation_whose_mpiexec_is_on_another_login_host():
+    script = f"""
+        salloc -Q -w node1,node2 $L {UP} & await '[ -e up0 -a -e up1 ]'
+        cluster on node3 $IOLAUS ps --batch-job $(squeue -ho %A)"""
+    assert "2 ranks on 2 hosts" in on_nodes(3, script, "--slurm").out
 
 
 def test_host_and_a_pbs_batch_job_are_reached_by_ssh():
