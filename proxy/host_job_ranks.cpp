@@ -25,6 +25,7 @@ void HostJob::setup_rank(LocalRank& rank, RankLaunch& launch, RankStdio& stdio) 
                    .nice = plan.settings.nice,
                    .job_mark = mark_};
     add_rank_variables(launch.spec.environment, rank, host_.core.host(), host_.core.settings());
+    add_pals_variables(launch.spec.environment, rank, host_.core.host_id());
     for (const auto& part : parts_) part->setup_rank(rank, launch);
     if (launch.channel) launch.spec.channel = launch.channel.get();
 

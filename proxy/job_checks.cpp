@@ -30,6 +30,7 @@ std::string check_app(const AppPlan& app, const Environment& environment, const 
     std::string path =
         environment.get("PATH").value_or(login.get("PATH").value_or("/usr/local/bin:/usr/bin:/bin"));
     if (!app.search_path.empty()) path = app.search_path + ":" + path;
+    if (app.searches_directory) path += ":.";
     return find_program(app.arguments.front(), path, app.directory);
 }
 

@@ -53,12 +53,20 @@ Environment own_variables(const JobPlan& plan, const AppPlan& app, const Environ
     return environment;
 }
 
+bool reaches_remote_host(const std::string& name, const Inheritance& inheritance, StarterKind starter) {
+    const auto& prefixes = inheritance.login_prefixes;
+    if (prefixes.empty() || (starter != StarterKind::ssh && starter != StarterKind::rsh)) return true;
+    return std::any_of(prefixes.begin(), prefixes.end(),
+                       [&](const auto& prefix) { return name.starts_with(prefix); });
+}
+
 Environment remote_environment(const JobPlan& plan, const AppPlan& app, Environment login,
                                StarterKind starter) {
     add_pbs_gpu_list(login, plan.inherited);
     Environment environment = own_variables(plan, app, login, starter);
     for (const auto& [name, value] : plan.inherited) {
         if (belongs_to_another_job(name, plan.inherited) || !is_inherited(name, app.inheritance)) continue;
+        if (!reaches_remote_host(name, app.inheritance, starter)) continue;
         if (is_host_name(name, plan.inherited)) {
             environment.set_default(name, this_host_name());
         } else if (is_gpu_list(name)) {
@@ -124,6 +132,24 @@ void add_rank_variables(Environment& environment, const LocalRank& rank, const H
     environment.set("OMPI_COMM_WORLD_LOCAL_SIZE", local_size);
     environment.set("OMPI_COMM_WORLD_NODE_RANK", local_rank);
     environment.set("OMPI_UNIVERSE_SIZE", std::to_string(plan.open_mpi_universe_size()));
+}
+
+void add_pals_variables(Environment& environment, const LocalRank& rank, HostId host) {
+    const JobPlan& plan = rank.job.plan;
+    if (!plan.apps[rank.app].gets_pals_variables) return;
+    RangeSet earlier_hosts;  // those whose first rank comes before this host's
+    for (const RankLayout::Block& block : plan.layout.cycle()) {
+        const bool has_host = host >= block.first_host && host - block.first_host < block.hosts;
+        earlier_hosts.add(
+            RangeSet::counting(block.first_host, has_host ? host - block.first_host : block.hosts));
+        if (has_host) break;
+    }
+    environment.set("PALS_NODEID", std::to_string(earlier_hosts.size()));
+    environment.set("PALS_RANKID", std::to_string(rank.id));
+    for (const char* name : {"PALS_LOCAL_RANKID", "PMI_LOCAL_RANK"})
+        environment.set(name, std::to_string(rank.local_index));
+    for (const char* name : {"PALS_LOCAL_SIZE", "PMI_LOCAL_SIZE"})
+        environment.set(name, std::to_string(rank.job.ranks.size()));
 }
 
 }  // namespace iolaus

@@ -21,4 +21,7 @@ std::optional<std::uint32_t> chunk_threads_of(const JobPlan& plan, RankId rank);
 void add_rank_variables(Environment& environment, const LocalRank& rank, const Host& host,
                         const TreeSettings& settings);
 
+/// Adds the variables of HPE's launcher, if the rank's block asks for them.
+void add_pals_variables(Environment& environment, const LocalRank& rank, HostId host);
+
 }  // namespace iolaus

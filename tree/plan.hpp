@@ -95,7 +95,9 @@ struct LaunchSettings : TreeSettings, JobSettings {};
 struct Inheritance {
     bool only_named = false;
     std::vector<std::string> names;
-    IOLAUS_FIELDS(only_named, names)
+    /// If not empty, hosts that are reached by a login inherit only the variables that start with one of these.
+    std::vector<std::string> login_prefixes;
+    IOLAUS_FIELDS(only_named, names, login_prefixes)
 };
 
 /// One `:` block.
@@ -107,7 +109,10 @@ struct AppPlan {
     Inheritance inheritance;
     Environment variables;  ///< -genv, then -env
     std::string architecture;  ///< -arch: what `uname -m` must say on its hosts; empty: anything
-    IOLAUS_FIELDS(arguments, ranks, directory, search_path, inheritance, variables, architecture)
+    bool searches_directory = false;  ///< a program that is not in PATH is looked for in `directory`
+    bool gets_pals_variables = false;
+    IOLAUS_FIELDS(arguments, ranks, directory, search_path, inheritance, variables, architecture,
+                  searches_directory, gets_pals_variables)
 };
 
 using KeyValues = std::map<std::string, std::string>;

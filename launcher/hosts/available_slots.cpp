@@ -6,56 +6,12 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "launcher/hosts/host_file.hpp"
+#include "launcher/hosts/host_lookup.hpp"
 #include "launcher/hosts/limits.hpp"
-#include "launcher/hosts/object_count.hpp"
+#include "launcher/hosts/slot_arranger.hpp"
 
 namespace iolaus::planning {
 namespace {
-
-/// Finds a host of a list by any spelling of its name. A host's entries are added up.
-class HostLookup {
-public:
-    explicit HostLookup(const HostList& list) {
-        for (const HostEntry& entry : list.entries) {
-            Found& found = by_key_.try_emplace(host_key(entry.name), Found{&entry}).first->second;
-            found.slots = std::min(found.slots + entry.slots, max_host_slots);
-        }
-    }
-
-    struct Found {
-        const HostEntry* first = nullptr;
-        std::uint32_t slots = 0;
-    };
-    const Found* find(std::string_view name) const {
-        const auto found = by_key_.find(host_key(name));
-        return found == by_key_.end() ? nullptr : &found->second;
-    }
-
-private:
-    std::unordered_map<std::string, Found> by_key_;
-};
-
-/// As in Open MPI, a list beside a host file picks hosts from it, and the file supplies the missing settings.
-void complete_from_file(HostList& list, const HostLookup& file) {
-    for (HostEntry& entry : list.entries) {
-        const auto* known = file.find(entry.name);
-        if (known == nullptr) continue;
-        if (!entry.states_slots) entry.slots = known->slots;
-        if (entry.user.empty()) entry.user = known->first->user;
-        entry.states_slots |= known->first->states_slots || known->slots > 1;
-        entry.binding = known->first->binding;
-        entry.max_slots = known->first->max_slots;
-    }
-}
-
-/// srun knows a node only by Slurm's name for it: not in other letter case, nor with a domain added.
-void spell_as_allocated(HostList& list, const HostLookup& allocated) {
-    for (HostEntry& entry : list.entries) {
-        const auto* known = allocated.find(entry.name);
-        if (known == nullptr) known = allocated.find(entry.name.substr(0, entry.name.find('.')));
-        if (known != nullptr) entry.name = known->first->name;
-    }
-}
 
 /// The limits hold for all the lists of a command together.
 void check_size_of_lists(const Options& options) {
@@ -78,39 +34,73 @@ public:
           request_(options.hosts),
           environment_(environment),
           starter_(starter),
-          directory_(directory) {}
+          directory_(directory),
+          arranger_(directory) {}
 
     AvailableSlots find(const Scheduler* scheduler) {
         check_size_of_lists(options_);
-        if (!request_.file.empty()) {
-            file_ = request_.file == "HYDRA_USE_LOCALHOST" ? this_host_alone() : read_host_file(request_.file);
-        }
+        if (!request_.file.empty() && !(request_.file_yields_to_allocation && scheduler != nullptr))
+            read_file();
         if (scheduler != nullptr) take_allocation(*scheduler);
         if (request_.ppr_is_implied && (file_ || scheduler != nullptr)) request_.ppr_object.clear();
 
+        const BlockMapping job_mapping{request_, options_.placement.ranks_per_object};
         HostList all_of_blocks;
         for (const BlockOptions& block : options_.blocks) {
             std::optional<Slots>& slots = available_.of_blocks.emplace_back();
-            if (block.hosts.empty()) continue;
-            HostList list = named_hosts(block.hosts, "-host");
-            slots = arrange(list);
+            if (!block.names_hosts()) continue;
+            auto [list, source] = hosts_of_block(block);
+            slots = arranger_.arrange(list, source, block.mapping ? *block.mapping : job_mapping);
             std::move(list.entries.begin(), list.entries.end(), std::back_inserter(all_of_blocks.entries));
         }
-        HostList common = common_hosts(std::move(all_of_blocks));
-        available_.common = arrange(common);
+        auto [common, source] = common_hosts(std::move(all_of_blocks));
+        for (std::size_t index = 0; index < options_.blocks.size(); ++index) {
+            const BlockOptions& block = options_.blocks[index];
+            if (block.names_hosts() || !block.mapping) continue;
+            HostList copy = counted_copy(common);
+            available_.of_blocks[index] = arranger_.arrange(copy, source, *block.mapping);
+        }
+        available_.common = arranger_.arrange(common, source, job_mapping);
         available_.universe = common.total_slots();
+        available_.assumed_cores = arranger_.assumed_cores();
+        warn(arranger_.warning());
         // The scheduler's number of tasks holds only for its slots as it gave them.
-        if (available_.common.total() != allocated_slots_ || sets_slots()) available_.default_ranks.reset();
+        if (available_.common.total() != allocated_slots_ || request_.sets_slots())
+            available_.default_ranks.reset();
         return std::move(available_);
     }
 
 private:
-    bool sets_slots() const { return request_.ranks_per_host || !request_.ppr_object.empty(); }
+    using SourcedList = std::pair<HostList, HostSource>;
+
     bool lists_hosts() const { return !request_.list.empty() || file_; }
+
+    void read_file() {
+        if (request_.file == "HYDRA_USE_LOCALHOST") {
+            file_ = this_host_alone();
+        } else if (!request_.file_yields_to_allocation) {
+            file_ = read_host_file(request_.file);
+        } else {
+            file_ = read_optional_host_file(request_.file);
+        }
+    }
+
+    /// Counts a list that one more block holds against the limit for all lists.
+    HostList counted_copy(HostList list) {
+        copied_hosts_ += list.entries.size();
+        if (copied_hosts_ > max_hosts)
+            fail("the blocks have more than the limit of {} hosts in all", max_hosts);
+        return list;
+    }
+
+    SourcedList hosts_of_block(const BlockOptions& block) {
+        if (!block.hosts.empty()) return {named_hosts(block.hosts, "-host"), HostSource::list};
+        return {spelt_for_starter(counted_copy(read_host_file(block.host_file))), HostSource::file};
+    }
 
     bool every_block_has_hosts() const {
         return std::all_of(options_.blocks.begin(), options_.blocks.end(),
-                           [](const BlockOptions& block) { return !block.hosts.empty(); });
+                           [](const BlockOptions& block) { return block.names_hosts(); });
     }
 
     void take_allocation(const Scheduler& scheduler) {
@@ -144,62 +134,25 @@ private:
     HostList named_hosts(const std::string& text, std::string_view option) {
         HostList list = parse_host_list(text, option);
         if (file_ && !file_lookup_) file_lookup_.emplace(*file_);
-        if (file_) complete_from_file(list, *file_lookup_);
+        if (file_) complete_from_file(list, *file_lookup_, !request_.rules.lists_keep_own_slots);
         return spelt_for_starter(std::move(list));
     }
 
     /// The hosts of the blocks that name none, from the source with the highest precedence.
-    HostList common_hosts(HostList all_of_blocks) {
-        if (!request_.list.empty()) return named_hosts(request_.list, "-hosts");
-        if (file_) return spelt_for_starter(std::move(*file_));
-        if (allocated_) return std::move(*allocated_);
-        if (every_block_has_hosts()) return all_of_blocks;
+    SourcedList common_hosts(HostList all_of_blocks) {
+        if (!request_.list.empty()) return {named_hosts(request_.list, "-hosts"), HostSource::list};
+        if (file_) return {spelt_for_starter(std::move(*file_)), HostSource::file};
+        if (allocated_) return {std::move(*allocated_), HostSource::allocation};
+        // The rules have been applied to the blocks' lists, so their slots are as final as an allocation's.
+        if (every_block_has_hosts()) return {std::move(all_of_blocks), HostSource::allocation};
 
         if (request_.resource_manager.empty()) warn(warning_for_hostless_job(environment_));
-        available_.is_default = !sets_slots();
-        return this_host_alone();
+        available_.is_default = !request_.sets_slots() && !request_.rules.default_host_has_cores;
+        return {this_host_alone(), HostSource::nothing};
     }
 
     void warn(std::string text) {
         if (!text.empty()) available_.warnings.push_back(std::move(text));
-    }
-
-    /// Hydra's steps, in its order: drop the launch host, overwrite the slots, sort.
-    Slots arrange(HostList& list) {
-        if (request_.skip_launch_host) directory_.remove_launch_host(list);
-        if (list.entries.empty()) fail("-skip-launch-node leaves no host; list another with -hosts or -f");
-
-        Slots slots = directory_.enter(list);
-        slots.round_robin = request_.round_robin;
-        if (request_.counts_hosts_once || !request_.ppr_object.empty()) slots.gather();
-        if (sets_slots()) {
-            const std::uint32_t each = slots_for_each_host(slots);
-            for (SlotRun& entry : slots.listed) entry.count = each;
-            slots.are_stated = true;
-        }
-        if (slots.round_robin) slots.gather();
-        if (request_.order != HostOrder::as_listed) {
-            std::stable_sort(slots.listed.begin(), slots.listed.end(),
-                             [&](const SlotRun& one, const SlotRun& other) {
-                                 return request_.order == HostOrder::ascending ? one.count < other.count
-                                                                               : one.count > other.count;
-                             });
-        }
-        return slots;
-    }
-
-    std::uint32_t slots_for_each_host(const Slots& slots) const {
-        std::uint64_t each = request_.ranks_per_host.value_or(1);
-        if (!request_.ppr_object.empty()) {
-            // mpiexec's own mask says nothing about other hosts.
-            const bool is_local_job =
-                slots.listed.size() == 1 && slots.listed.front().host == launch_host_index;
-            each = std::uint64_t{options_.placement.ranks_per_object} *
-                   count_objects(request_.ppr_object, is_local_job);
-        }
-        if (each == 0 || each > max_host_slots)
-            fail("a host takes from 1 to {} ranks, not {}", max_host_slots, each);
-        return static_cast<std::uint32_t>(each);
     }
 
     const Options& options_;
@@ -207,6 +160,8 @@ private:
     const Environment& environment_;
     StarterKind starter_;
     HostDirectory& directory_;
+    SlotArranger arranger_;
+    std::uint64_t copied_hosts_ = 0;
     std::optional<HostList> file_;
     std::optional<HostList> allocated_;
     std::optional<HostLookup> file_lookup_;

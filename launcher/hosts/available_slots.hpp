@@ -14,6 +14,8 @@ struct AvailableSlots {
     bool is_default = false;  ///< nothing named a host or gave it slots
     std::optional<std::uint32_t> default_ranks;  ///< the scheduler's, where it is not simply every slot
 
+    std::uint32_t assumed_cores = 0;  ///< of each other host, if its slots depend on that
+
     std::uint64_t allocated_tasks = 0;
     std::optional<std::uint32_t> cpus_per_task;
     std::map<std::string, std::uint32_t> slurm_components;

@@ -105,13 +105,22 @@ void add_host_line(HostListBuilder& list, std::string_view line, std::uint32_t n
     }
 }
 
-}  // namespace
-
-HostList parse_host_file(std::string_view bytes, std::string_view path) {
+HostListBuilder scan_host_file(std::string_view bytes, std::string_view path) {
     HostListBuilder list(path);
     for_each_line(bytes, path,
                   [&](std::string_view line, std::uint32_t number) { add_host_line(list, line, number); });
-    return list.finish();
+    return list;
+}
+
+}  // namespace
+
+HostList parse_host_file(std::string_view bytes, std::string_view path) {
+    return scan_host_file(bytes, path).finish();
+}
+
+std::optional<HostList> read_optional_host_file(const std::string& path) {
+    HostListBuilder list = scan_host_file(read_typed_file(path, "host file"), path);
+    return list.size().hosts == 0 ? std::nullopt : std::optional(list.finish());
 }
 
 HostList read_host_file(const std::string& path) {

@@ -44,6 +44,7 @@ bool merge_into_last(std::vector<HostEntry>& entries, const HostEntry& next) {
         fail("{} has more than the limit of {} slots", last.name, max_host_slots);
     }
     last.slots += next.slots;
+    last.mentions += next.mentions;
     last.states_slots = true;
     last.max_slots = std::min(last.max_slots + next.max_slots, max_job_ranks);
     if (last.user.empty()) last.user = next.user;

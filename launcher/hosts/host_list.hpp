@@ -13,6 +13,7 @@ struct HostEntry {
     std::uint32_t slots = 1;
     std::uint32_t max_slots = 0;  ///< the most ranks that the host may run; 0: any number
     std::uint32_t line = 0;  ///< 0 if the list is not from a file
+    std::uint32_t mentions = 1;  ///< how many neighbouring lines or items were merged into this entry
     bool states_slots = false;  ///< the user gave a count, or repeated the name
     std::string user;
     std::string binding;

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "launcher/hosts/dialect_warning.hpp"
 #include "launcher/hosts/limits.hpp"
 #include "launcher/hosts/object_count.hpp"
 #include "launcher/hosts/pbs_chunks.hpp"
@@ -69,7 +70,7 @@ JobPlan Planner::plan_first_job() {
     plan.layout = lay_out_first_job(plan);
     complete(plan);
     plan.placement.chunk_threads = find_chunk_threads(plan);
-    warn_about_capital_n();
+    if (!warn_about_capital_n()) warn_about_dialect(plan);
     warn_about_local_user();
     return plan;
 }
@@ -135,7 +136,7 @@ RankLayout Planner::lay_out_first_job(JobPlan& plan) {
     const bool has_map = !options_.hosts.rank_map.empty();
     const bool has_file = !options_.hosts.rank_file.empty();
     const bool has_block_hosts = std::any_of(options_.blocks.begin(), options_.blocks.end(),
-                                             [](const BlockOptions& block) { return !block.hosts.empty(); });
+                                             [](const BlockOptions& block) { return block.names_hosts(); });
     if ((has_map && has_file) || ((has_map || has_file) && has_block_hosts)) {
         fail("-rankmap, a rank file and -host in a block each place the ranks; keep one");
     }
@@ -147,7 +148,10 @@ RankLayout Planner::lay_out_first_job(JobPlan& plan) {
         plan.apps[i].ranks =
             count_ranks(plan.apps[i].ranks, options_.blocks[i].soft, available_.for_block(i), order);
     }
-    return directory_.occupy(order.finish(), order.size());
+    const std::vector<SlotRun> runs = order.finish();
+    plan.placement.exceeds_slots = order.exceeds_slots();
+    plan.placement.assumed_cores = available_.assumed_cores;
+    return directory_.occupy(runs, order.size());
 }
 
 RankLayout Planner::follow_rank_map(JobPlan& plan) {
@@ -244,15 +248,22 @@ void Planner::complete(JobPlan& plan) {
     apps_of_jobs_[plan.id] = plan.apps;
 }
 
-void Planner::warn_about_capital_n() {
+bool Planner::warn_about_capital_n() {
     const std::uint32_t ranks = options_.bare_capital_n;
-    if (ranks == 0) return;
+    if (ranks == 0) return false;
     const std::size_t listed = directory_.distinct_names(available_.common).size();
-    if (listed == 1) return;
+    if (listed == 1) return false;
     available_.warnings.push_back(
         fmt::format("-N {0} starts {1} in all, as in Hydra; write -n {0} for that, or -ppn {0} for {0} on "
-                    "each of the {2} hosts",
+                    "each of the {2} hosts, as --dialect openmpi would",
                     ranks, counted(ranks, "rank"), listed));
+    return true;
+}
+
+void Planner::warn_about_dialect(const JobPlan& plan) {
+    const bool has_one_host = available_.common.listed.size() == 1 && hosts().size() <= 2;
+    std::string text = dialect_warning(options_, environment_, plan.layout, hosts(), has_one_host);
+    if (!text.empty()) available_.warnings.push_back(std::move(text));
 }
 
 void Planner::warn_about_local_user() {

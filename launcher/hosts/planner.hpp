@@ -40,7 +40,8 @@ private:
     AppPlan app_of(ParentRank parent) const;
     Slots enter_spawn_hosts(const HostList& list);
     void complete(JobPlan& plan);
-    void warn_about_capital_n();
+    bool warn_about_capital_n();
+    void warn_about_dialect(const JobPlan& plan);
     void warn_about_local_user();
 
     Options options_;

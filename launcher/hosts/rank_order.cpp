@@ -32,7 +32,7 @@ std::vector<SlotRun> RankOrder::finish() {
 }
 
 void RankOrder::switch_to(const Slots& slots) {
-    if (&slots != slots_) assign_pending();
+    if (&slots != slots_ || slots.are_for_each_block) assign_pending();
     slots_ = &slots;
 }
 
@@ -46,14 +46,22 @@ void RankOrder::count_visits() {
 void RankOrder::assign_pending() {
     if (pending_ == 0) return;
     count_visits();
-    if (numbering_ == RankNumbering::as_mapped) {
+    const bool has_excess =
+        slots_->spreads_excess && slots_->limits.empty() && pending_ > slots_->unused(loads_);
+    exceeds_slots_ |= has_excess;
+    if (numbering_ == RankNumbering::as_mapped && !has_excess) {
         slots_->assign_ranks(pending_, loads_, order_);
     } else {
-        // The first pass finds how many ranks each host gets, and the second numbers them.
-        Slots shares{.round_robin = numbering_ == RankNumbering::by_host};
-        slots_->assign_ranks(pending_, loads_, shares.listed);
-        shares.gather();
-        for (const SlotRun& share : shares.listed) loads_[share.host] -= share.count;
+        // First find how many ranks each host gets, and then number them.
+        Slots shares;
+        if (has_excess) {
+            shares = slots_->with_excess(pending_, loads_);
+        } else {
+            slots_->assign_ranks(pending_, loads_, shares.listed);
+            shares.gather();
+            for (const SlotRun& share : shares.listed) loads_[share.host] -= share.count;
+        }
+        if (numbering_ != RankNumbering::as_mapped) shares.round_robin = numbering_ == RankNumbering::by_host;
         shares.fill_once(loads_, order_);
     }
     pending_ = 0;

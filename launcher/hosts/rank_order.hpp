@@ -17,6 +17,8 @@ public:
     void add(const Slots& slots, std::uint64_t ranks);
 
     std::uint32_t size() const { return size_; }
+    /// After finish(): whether slots that spread their excess had any.
+    bool exceeds_slots() const { return exceeds_slots_; }
     /// The order up to where it repeats.
     std::vector<SlotRun> finish();
 
@@ -32,6 +34,7 @@ private:
     std::uint64_t pending_ = 0;  ///< ranks for `slots_` that are not yet in `order_`
     std::uint64_t visits_ = 0;
     std::uint32_t size_ = 0;
+    bool exceeds_slots_ = false;
 };
 
 }  // namespace iolaus::planning

@@ -108,8 +108,19 @@ void Slots::gather() {
 std::uint64_t Slots::period(const HostLoads& loads) const {
     const auto is_idle = [&](const SlotRun& entry) { return loads[entry.host] == 0; };
     const auto is_like_first = [&](const SlotRun& entry) { return entry.count == listed.front().count; };
-    if (!limits.empty() || !std::all_of(listed.begin(), listed.end(), is_idle)) return 0;
+    if (!limits.empty() || spreads_excess || !std::all_of(listed.begin(), listed.end(), is_idle)) return 0;
     return round_robin && std::all_of(listed.begin(), listed.end(), is_like_first) ? listed.size() : total();
+}
+
+Slots Slots::with_excess(std::uint64_t ranks, const HostLoads& loads) const {
+    // By node, Open MPI ignores the slots once it has to exceed them.
+    Slots shares{.listed = free_slots(listed, loads, round_robin ? 0 : 1), .round_robin = round_robin};
+    const std::uint64_t excess = ranks - shares.total();
+    for (std::size_t index = 0; index < listed.size(); ++index) {
+        shares.listed[index].count +=
+            at_most_a_job(excess / listed.size() + (index < excess % listed.size() ? 1 : 0));
+    }
+    return shares;
 }
 
 void Slots::fill_once(HostLoads& loads, std::vector<SlotRun>& order) const {
@@ -118,7 +129,7 @@ void Slots::fill_once(HostLoads& loads, std::vector<SlotRun>& order) const {
 
 void Slots::assign_ranks(std::uint64_t ranks, HostLoads& loads, std::vector<SlotRun>& order) const {
     SlotAssigner assigner{*this, ranks, loads, order};
-    assigner.fill(free_slots(listed, loads, fullest_multiple(listed, loads)));
+    if (!are_for_each_block) assigner.fill(free_slots(listed, loads, fullest_multiple(listed, loads)));
     for (std::vector<SlotRun> open = listed; assigner.ranks_left > 0; assigner.fill(open)) {
         std::erase_if(open, [&](const SlotRun& entry) { return assigner.room_on(entry.host) == 0; });
         if (open.empty()) {

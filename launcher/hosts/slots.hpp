@@ -26,6 +26,8 @@ struct Slots {
     bool round_robin = false;  ///< then each host is listed once
     bool are_stated =
         false;  ///< the user or the scheduler gave a count; a bare host name has one slot by default
+    bool spreads_excess = false;  ///< see SlotRules; then each host is listed once
+    bool are_for_each_block = false;  ///< Open MPI's ppr: a block gets them all, whatever runs there already
 
     std::uint64_t total() const;
     std::uint64_t unused(const HostLoads& loads) const;
@@ -37,6 +39,8 @@ struct Slots {
     /// First fills every host up to the fullest one's multiple of its slots, then walks the list
     /// again and again. Adds the ranks to `order` and to `loads`. Throws Error.
     void assign_ranks(std::uint64_t ranks, HostLoads& loads, std::vector<SlotRun>& order) const;
+    /// The ranks of each host if all free slots are filled and the rest of `ranks` is shared evenly.
+    Slots with_excess(std::uint64_t ranks, const HostLoads& loads) const;
     /// Gives every slot one rank, whatever the hosts run already.
     void fill_once(HostLoads& loads, std::vector<SlotRun>& order) const;
 };

@@ -45,7 +45,9 @@ SpawnedBlock read_spawn_command(const SpawnRequest::App& command, const AppPlan&
                 .search_path = info_value(command.info, {"path"}),
                 .inheritance = options.global_inheritance,
                 .variables = options.global_variables,
-                .architecture = info_value(command.info, {"arch"})};
+                .architecture = info_value(command.info, {"arch"}),
+                .searches_directory = parent.searches_directory,
+                .gets_pals_variables = parent.gets_pals_variables};
     if (app.search_path.empty()) app.search_path = parent.search_path;
     app.variables.merge(command.variables);
     return {std::move(app), hosts_in_info(command.info, parent.directory), info_value(command.info, {"soft"})};

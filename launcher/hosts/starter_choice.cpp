@@ -11,7 +11,7 @@ namespace {
 
 std::optional<StarterKind> starter_named(std::string_view name) {
     using enum StarterKind;
-    constexpr std::array<std::pair<std::string_view, StarterKind>, 13> names = {{
+    constexpr std::array<std::pair<std::string_view, StarterKind>, 14> names = {{
         {"ssh", ssh},
         {"rsh", rsh},
         {"fork", fork},
@@ -20,6 +20,7 @@ std::optional<StarterKind> starter_named(std::string_view name) {
         {"srun", slurm},
         {"pbs", pbs},
         {"tm", pbs},
+        {"pbsdsh", pbs},
         {"pbs_tmrsh", pbs},
         {"lsf", lsf},
         {"blaunch", lsf},
@@ -54,6 +55,9 @@ void settle_extra_arguments(StarterSettings& starter, const HostRequest& request
     std::vector<std::string>& arguments = starter.extra_arguments;
     // Slurm puts this into HYDRA_LAUNCHER_EXTRA_ARGS in every job; it is for srun alone.
     if (starter.kind != slurm) std::erase(arguments, "--external-launcher");
+    for (const std::string& word : request.srun_arguments) {
+        if (starter.kind == slurm && word != "--external-launcher") arguments.push_back(word);
+    }
     // PBS counts, as it falls back to ssh, and TM and pbs_tmrsh are given no extra arguments.
     if (starter.kind == ssh || starter.kind == rsh || starter.kind == pbs || request.program_is_remote_shell) {
         arguments.insert(arguments.end(), request.remote_shell_arguments.begin(),

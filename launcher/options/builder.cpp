@@ -1,8 +1,14 @@
 #include "launcher/options/builder.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
+#include "launcher/options/block_mappings.hpp"
+#include "launcher/options/blocks.hpp"
+#include "launcher/options/gtool.hpp"
+#include "launcher/options/intel_pinning.hpp"
 #include "launcher/options/open_mpi.hpp"
 #include "launcher/options/table.hpp"
 
@@ -46,7 +52,45 @@ void resolve_host_lists(OptionsBuilder& builder) {
             lists.front()->clear();  // a config file's, which the command line overrules
         }
     }
-    if (hosts.file.empty() && hosts.list.empty()) hosts.file = builder.default_host_file;
+}
+
+/// A file that another launcher's variable names has that launcher's slots in every dialect.
+void resolve_default_host_file(OptionsBuilder& builder) {
+    HostRequest& hosts = builder.hosts;
+    if (!hosts.file.empty() || !hosts.list.empty()) return;
+    const auto names_hosts = [](const BlockBuilder& block) { return block.names_hosts(); };
+    const bool has_block_hosts =
+        std::any_of(builder.block_builders.begin(), builder.block_builders.end(), names_hosts);
+    if (!builder.intel_host_file.empty()) {
+        hosts.file = builder.intel_host_file;
+        hosts.rules.all_hosts_have_cores |= !has_block_hosts;
+    } else {
+        hosts.file = builder.default_host_file;
+        hosts.file_yields_to_allocation = builder.default_host_file_is_parameter;
+        hosts.rules.bare_lines_have_cores |= builder.default_host_file_is_parameter;
+    }
+}
+
+/// The variables of mca_base_env_list are weaker than those of -x.
+void resolve_variable_list(OptionsBuilder& builder) {
+    Environment listed;
+    for (const std::string_view item : split(builder.variable_list, builder.variable_list_separator)) {
+        if (!item.empty() && item.front() != '=') export_variable(builder, item, listed);
+    }
+    listed.merge(builder.global_variables);
+    builder.global_variables = std::move(listed);
+}
+
+/// The first block's --depth is the default of the others.
+void resolve_depths(OptionsBuilder& builder) {
+    std::vector<BlockBuilder>& blocks = builder.block_builders;
+    const auto has_depth = [](const BlockBuilder& block) { return block.depth.has_value(); };
+    const bool binds = builder.binds_by_depth || std::any_of(blocks.begin(), blocks.end(), has_depth);
+    for (BlockBuilder& block : blocks) {
+        const std::uint32_t depth = block.depth.value_or(blocks.front().depth.value_or(1));
+        if (binds) builder.placement.depths.push_back(depth);
+        if (builder.dialect->sets_pals_variables) block.app.variables.set("PALS_DEPTH", std::to_string(depth));
+    }
 }
 
 void resolve_label(OptionsBuilder& builder) {
@@ -55,62 +99,7 @@ void resolve_label(OptionsBuilder& builder) {
     if (builder.timestamps == Timestamps::open_mpi) label = "[%T]" + (label.empty() ? "<%s>:" : label);
 }
 
-BlockOptions finish_block(const OptionsBuilder& builder, BlockBuilder block) {
-    AppPlan& app = block.app;
-    app.ranks = block.ranks.value_or(0);
-    app.inheritance = block.inheritance.value_or(builder.global_inheritance);
-    if (app.directory.empty()) app.directory = builder.global_directory;
-    if (!builder.global_search_path.empty()) {
-        app.search_path += (app.search_path.empty() ? "" : ":") + builder.global_search_path;
-    }
-    const Environment own = std::exchange(app.variables, builder.global_variables);
-    app.variables.merge(own);
-    return static_cast<BlockOptions&&>(block);
-}
-
-void count_block(const AppPlan& app, std::size_t directory_bytes, BlockUsage& usage) {
-    usage.add(0, directory_bytes + app.directory.size() + app.search_path.size());
-    for (const std::string& argument : app.arguments) usage.add(0, argument.size());
-    for (const std::string& name : app.inheritance.names) usage.add(1, name.size());
-    for (const auto& [name, value] : app.variables) usage.add(1, name.size() + value.size());
-}
-
-void finish_blocks(OptionsBuilder& builder) {
-    // The planner puts the current directory before each block's own.
-    const std::size_t directory_bytes = builder.environment->get("PWD").value_or("").size();
-    BlockUsage usage;
-    builder.blocks.reserve(builder.block_builders.size());
-    for (BlockBuilder& block : builder.block_builders) {
-        builder.blocks.push_back(finish_block(builder, std::move(block)));
-        count_block(builder.blocks.back().app, directory_bytes, usage);
-    }
-}
-
-void check_rank_counts(const Options& options) {
-    std::int64_t total = 0;
-    bool is_exact = true;
-    for (const BlockOptions& block : options.blocks) {
-        total += block.app.ranks;
-        is_exact = is_exact && block.app.ranks > 0;
-    }
-    if (total > most_ranks) fail("the blocks have {} ranks in all; the limit is {}", total, most_ranks);
-    const RangeSet& readers = options.settings.stdin_ranks;
-    if (is_exact && !readers.empty() && readers.front() >= total) {
-        fail("stdin is for {}, but the last rank is {}", name_ranks(readers), total - 1);
-    }
-}
-
 }  // namespace
-
-void BlockUsage::add(std::size_t more_variables, std::size_t more_bytes) {
-    variables += more_variables;
-    bytes += more_bytes;
-    if (variables <= planning::max_block_variables && bytes <= planning::max_block_bytes) return;
-    fail(
-        "the blocks have more than the limit of {} variables or {} MiB in all, with -genv counted once for "
-        "each; export shared variables before calling mpiexec",
-        planning::max_block_variables, planning::max_block_bytes >> 20);
-}
 
 void OptionsBuilder::warn(std::string text) {
     constexpr std::size_t most_warnings = 50;
@@ -118,15 +107,53 @@ void OptionsBuilder::warn(std::string text) {
     if (is_new && warnings.size() < most_warnings) warnings.push_back(std::move(text));
 }
 
+void set_dialect_defaults(OptionsBuilder& builder) {
+    const Dialect& dialect = *builder.dialect;
+    builder.hosts.rules = dialect.slots;
+    builder.settings.output.unbuffered = dialect.unbuffered;
+    const auto prefixes = split_words(dialect.login_prefixes);
+    builder.global_inheritance.login_prefixes.assign(prefixes.begin(), prefixes.end());
+}
+
+void export_variable(OptionsBuilder& builder, std::string_view text, Environment& variables) {
+    const std::size_t equals = text.find('=');
+    const std::string name(text.substr(0, equals));
+    if (name.empty()) fail("the name is empty");
+    const auto set = [&](const std::string& variable, std::string_view value) {
+        builder.named_variables.add(1, variable.size() + value.size());
+        variables.set(variable, std::string(value));
+    };
+    if (equals != text.npos) {
+        set(name, text.substr(equals + 1));
+    } else if (name.ends_with('*')) {
+        for (const auto& [candidate, value] : *builder.environment) {
+            if (candidate.starts_with(text.substr(0, text.size() - 1))) set(candidate, value);
+        }
+    } else if (const auto value = builder.environment->get(name)) {
+        set(name, *value);
+    } else {
+        builder.warn(fmt::format("cannot pass {} to the ranks: there is no such variable", name));
+    }
+}
+
 Options finish(OptionsBuilder builder) {
     resolve_capital_n(builder);
     resolve_host_lists(builder);
+    resolve_default_host_file(builder);
     resolve_label(builder);
-    resolve_open_mpi_placement(builder);
+    resolve_variable_list(builder);
+    split_blocks_for_tools(builder);
+    resolve_depths(builder);
+    resolve_intel_pinning(builder);
+    resolve_mappings(builder);
+    std::vector<std::string>& shell_arguments = builder.hosts.remote_shell_arguments;
+    shell_arguments.insert(shell_arguments.begin(), builder.agent_arguments.begin(),
+                           builder.agent_arguments.end());
+    builder.settings.kill_on_bad_exit =
+        builder.kill_on_bad_exit.value_or(builder.dialect->kill_on_bad_exit && builder.settings.auto_cleanup);
     builder.settings.sample_usage = builder.report || !builder.report_json.empty();
     builder.placement.show_map = builder.placement.show_map || builder.dry_run;
     finish_blocks(builder);
-    check_rank_counts(builder);
     return static_cast<Options&&>(builder);
 }
 

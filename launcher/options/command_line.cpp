@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "launcher/options/suggestions.hpp"
 
 namespace iolaus::options {
 namespace {
@@ -22,8 +23,9 @@ bool starts_with_typeset_dash(std::string_view word) {
 
 class BlockSplitter {
 public:
-    BlockSplitter(std::span<const std::string> words, OptionSource source, FileLine line)
-        : rest_(words), source_(source), line_(std::move(line)) {}
+    BlockSplitter(std::span<const std::string> words, const Dialect& dialect, OptionSource source,
+                  FileLine line)
+        : rest_(words), dialect_(dialect), source_(source), line_(std::move(line)) {}
 
     std::vector<GivenBlock> split() {
         std::vector<GivenBlock> blocks;
@@ -62,7 +64,7 @@ private:
     GivenOption read_option(const std::string& word) {
         const std::size_t equals = word.find('=');
         GivenOption given{nullptr, word.substr(0, equals), {}, source_, line_};
-        given.option = find_option(given.spelling);
+        given.option = find_option(given.spelling, dialect_);
         if (given.option == nullptr) fail("{}{}", line_.prefix(), explain_unknown_option(given.spelling));
 
         const ValueRule& rule = given.option->value;
@@ -70,7 +72,7 @@ private:
             if (rule.kind == ValueKind::none) fail("{}{} takes no value", line_.prefix(), given.spelling);
             given.values.push_back(word.substr(equals + 1));
         } else if (const Option* help = help_that_follows()) {
-            return {help, given.spelling, {given.spelling}, source_, line_};
+            return {help, given.spelling, {std::string(given.option->name())}, source_, line_};
         }
         while (!has_its_values(given)) {
             if (rest_.empty()) fail("{}{} needs {} after it", line_.prefix(), given.spelling, rule.placeholder);
@@ -86,6 +88,7 @@ private:
     }
 
     std::span<const std::string> rest_;
+    const Dialect& dialect_;
     OptionSource source_;
     FileLine line_;
 };
@@ -95,7 +98,11 @@ std::optional<GivenOption> from_variable(const Option& option, const Environment
         const std::string value(trim(environment.get(name).value_or("")));
         if (value.empty()) continue;
         const bool means_no_limit = name == "MPIEXEC_TIMEOUT" && value == "-1";
-        return GivenOption{&option, std::string(name), {means_no_limit ? "0" : value}, OptionSource::variable};
+        const bool is_default = name.starts_with("IOLAUS_") || is_set_by_slurm(value);
+        return GivenOption{&option,
+                           std::string(name),
+                           {means_no_limit ? "0" : value},
+                           is_default ? OptionSource::default_variable : OptionSource::variable};
     }
     return std::nullopt;
 }
@@ -106,15 +113,19 @@ std::string FileLine::prefix() const {
     return path ? fmt::format("{}:{}: ", *path, number) : "";
 }
 
-std::vector<GivenBlock> split_blocks(const std::vector<std::string>& words, OptionSource source,
-                                     const FileLine& line) {
-    return BlockSplitter(words, source, line).split();
+std::vector<GivenBlock> split_blocks(const std::vector<std::string>& words, const Dialect& dialect,
+                                     OptionSource source, const FileLine& line) {
+    return BlockSplitter(words, dialect, source, line).split();
 }
 
 void check_block_count(std::size_t count, const FileLine& line) {
     if (count <= planning::max_blocks) return;
     fail("{}more than the limit of {} blocks; give ranks that run the same program one block, with -n",
          line.prefix(), planning::max_blocks);
+}
+
+bool is_set_by_slurm(std::string_view value) {
+    return value == "slurm" || value == "--external-launcher";
 }
 
 std::vector<GivenOption> options_from_variables(const Environment& environment) {

@@ -4,12 +4,20 @@
 #include <memory>
 
 #include "base/environment.hpp"
-#include "launcher/options/table.hpp"
+#include "launcher/options/dialect.hpp"
 
 namespace iolaus::options {
 
 /// In rising order of precedence.
-enum class OptionSource : std::uint8_t { site, variable, file, command_line };
+enum class OptionSource : std::uint8_t {
+    site,
+    default_variable,  ///< IOLAUS_*, what Slurm sets in every job, and Open MPI's parameter files
+    other_variable,  ///< another launcher's
+    variable,  ///< Hydra's
+    file,
+    parameter,  ///< another launcher's variable, given by an option such as --mca or -genv
+    command_line,
+};
 
 /// The line of a file that an option is on.
 struct FileLine {
@@ -26,6 +34,7 @@ struct GivenOption {
     std::vector<std::string> values;
     OptionSource source = OptionSource::command_line;
     FileLine line;
+    bool is_parameter = false;  ///< it stands for another launcher's variable, so a bad value is only a warning
 };
 
 struct GivenBlock {
@@ -34,11 +43,14 @@ struct GivenBlock {
 };
 
 /// There is always at least one block. Stops after an option such as --help. Throws Error.
-std::vector<GivenBlock> split_blocks(const std::vector<std::string>& words, OptionSource source,
-                                     const FileLine& line = {});
+std::vector<GivenBlock> split_blocks(const std::vector<std::string>& words, const Dialect& dialect,
+                                     OptionSource source, const FileLine& line = {});
 
 /// Throws Error if there are too many blocks.
 void check_block_count(std::size_t count, const FileLine& line);
+
+/// Slurm 23.11 and later set the launcher's variables in every job, so these values are not the user's choice.
+bool is_set_by_slurm(std::string_view value);
 
 /// The options whose variables are set.
 std::vector<GivenOption> options_from_variables(const Environment& environment);

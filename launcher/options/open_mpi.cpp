@@ -12,18 +12,19 @@ namespace {
 
 using planning::is_among;
 
-/// Hydra's name for a part of a host that Open MPI knows, or nothing.
-std::optional<std::string> object_named(const std::string& name) {
-    if (name == "board") return "machine";
-    if (is_among(name, "socket package numa l3cache l2cache l1cache core hwthread")) return name;
-    return std::nullopt;
+/// Open MPI takes any abbreviation of a word. We take those that are long enough to be clear.
+std::string spelt_out(const std::string& typed, std::string_view words) {
+    const std::string word = lower_case(typed);
+    const bool is_cache = word == "l1" || word == "l2" || word == "l3";
+    if (is_among(word, words) || (word.size() < 3 && !is_cache)) return word;
+    for (const std::string_view known : split_words(words)) {
+        if (known.starts_with(word)) return std::string(known);
+    }
+    return word;
 }
 
-/// Hydra's names are case-sensitive, but Open MPI's users also write them in capitals.
 std::string policy_name(const std::string& typed) {
-    const bool has_small_letter =
-        std::any_of(typed.begin(), typed.end(), [](char c) { return c >= 'a' && c <= 'z'; });
-    return has_small_letter ? typed : lower_case(typed);
+    return spelt_out(typed, "socket package numa l3cache l2cache l1cache core hwthread board node none slot");
 }
 
 std::uint32_t positive_count(std::string_view text) {
@@ -41,15 +42,17 @@ std::vector<std::string> policy_parts(std::string_view text) {
             parts.back() += text[at];
         }
     }
+    parts.erase(std::remove(parts.begin() + 1, parts.end(), ""), parts.end());
     return parts;
 }
 
 void apply_map_modifier(OptionsBuilder& builder, const std::string& modifier) {
     const std::size_t equals = modifier.find('=');
-    const std::string name = lower_case(modifier.substr(0, equals));
+    const std::string name =
+        spelt_out(modifier.substr(0, equals), "oversubscribe nooversubscribe hwtcpus corecpus nolocal");
     const std::string value = equals == modifier.npos ? "" : modifier.substr(equals + 1);
     if (name == "pe") {
-        builder.cpus_to_bind = positive_count(value);
+        builder.mapping.cpus_to_bind = positive_count(value);
     } else if (name == "pe-list" && !value.empty()) {
         builder.placement.cpu_set = value;
     } else if (name == "file" && !value.empty()) {
@@ -63,11 +66,14 @@ void apply_map_modifier(OptionsBuilder& builder, const std::string& modifier) {
     } else if (name == "nolocal") {
         builder.hosts.skip_launch_host = true;
     } else if (name == "span") {
+        builder.mapping.spans = true;
         builder.hosts.round_robin = true;
-        if (builder.rank_by.empty()) builder.rank_by = "slot";
-    } else if (name == "display") {
+        if (builder.mapping.rank_by.empty()) builder.mapping.rank_by = "slot";
+    } else if (is_among(name, "display displaydevel displayalloc")) {
         builder.placement.show_map = true;
-    } else if (!is_among(name, "inherit ordered")) {
+    } else if (name == "ordered") {
+        builder.mapping.binds_in_list_order = true;
+    } else if (!is_among(name, "inherit noinherit")) {
         fail(
             "unknown modifier '{}'; use PE=N, PE-LIST=CPUS, OVERSUBSCRIBE, NOOVERSUBSCRIBE, HWTCPUS or NOLOCAL",
             modifier);
@@ -77,9 +83,9 @@ void apply_map_modifier(OptionsBuilder& builder, const std::string& modifier) {
 void apply_ranks_per_object(OptionsBuilder& builder, const std::vector<std::string>& parts) {
     if (parts.size() < 3) fail("expected ppr:N:OBJECT, such as ppr:2:socket");
     const std::uint32_t ranks = positive_count(parts[1]);
-    const std::string name = lower_case(parts[2]);
+    const std::string name = policy_name(parts[2]);
     if (name == "node" || name == "board") return apply_ranks_per_node(builder, ranks);
-    if (!object_named(name))
+    if (!hydra_object_name(name))
         fail("ppr counts by node, socket, numa, a cache, core or hwthread, not '{}'", parts[2]);
     builder.hosts.ppr_object = builder.placement.map_by = name;
     builder.placement.ranks_per_object = ranks;
@@ -92,56 +98,42 @@ std::size_t take_object(const std::vector<std::string>& parts, const std::string
     return has_count ? 2 : 1;
 }
 
-/// PE=N binds each rank to N cores in a row, or to N hardware threads.
-void bind_to_cpus(OptionsBuilder& builder) {
-    std::string& bind_to = builder.placement.bind_to;
-    if (!builder.placement.cpus_per_rank) builder.placement.cpus_per_rank = builder.cpus_to_bind;
-    if (bind_to.empty()) bind_to = builder.placement.hwthreads_as_cpus ? "hwthread" : "core";
-    if (bind_to != "core" && bind_to != "hwthread") return;
-    // Stepping by one CPU at a time would make the ranks overlap.
-    if (is_among(builder.placement.map_by, "core hwthread") && builder.placement.ranks_per_object == 0) {
-        builder.placement.map_by.clear();
-    }
-    bind_to += fmt::format(":{}", builder.cpus_to_bind);
-}
-
-void resolve_numbering(OptionsBuilder& builder) {
-    const std::string& order = builder.rank_by;
-    if (order.empty()) return;
-    builder.hosts.numbering =
-        order == "node" || order == "span" ? RankNumbering::by_host : RankNumbering::by_slot;
-    builder.placement.rank_by = order == "fill" ? "core" : object_named(order).value_or("");
-}
-
-bool has_counts_or_hosts(const OptionsBuilder& builder) {
-    const HostRequest& hosts = builder.hosts;
-    const auto is_counted = [](const BlockBuilder& block) { return block.ranks || !block.hosts.empty(); };
-    return std::any_of(builder.block_builders.begin(), builder.block_builders.end(), is_counted) ||
-           hosts.ranks_per_host || !(hosts.file + hosts.list + hosts.rank_file + hosts.ppr_object).empty();
-}
-
 }  // namespace
+
+std::optional<std::string> hydra_object_name(const std::string& name) {
+    if (name == "board") return "machine";
+    if (is_among(name, "socket package numa l3cache l2cache l1cache core hwthread")) return name;
+    return std::nullopt;
+}
 
 void apply_ranks_per_node(OptionsBuilder& builder, std::uint32_t ranks) {
     builder.hosts.ranks_per_host = ranks;
     builder.hosts.counts_hosts_once = true;
+    builder.mapping.is_by_host = true;
 }
 
 void apply_map_by(OptionsBuilder& builder, std::string_view text) {
     const std::vector<std::string> parts = policy_parts(text);
     const std::string policy = policy_name(parts.front());
     std::size_t first_modifier = 1;
-    if (const auto object = object_named(policy)) {
+    if (const auto object = hydra_object_name(policy)) {
         first_modifier = take_object(parts, *object, builder.placement.map_by);
     } else if (policy == "ppr") {
         apply_ranks_per_object(builder, parts);
         first_modifier = 3;
     } else if (policy == "node") {
-        builder.hosts.round_robin = true;
+        builder.hosts.round_robin = builder.mapping.is_by_host = true;
+    } else if (policy == "slot" || policy == "seq") {
+        builder.mapping.is_by_host = true;
+        builder.hosts.file_is_exact = policy == "seq";
+    } else if (policy == "dist") {
+        builder.warn("--map-by dist is read as numa: ranks are not sorted by their distance from a device");
+        builder.placement.map_by = "numa";
+        return;
     } else if (policy.find('=') != policy.npos) {  // a modifier with no policy, as in PE-LIST=0,2
         first_modifier = 0;
-    } else if (!policy.empty() && !is_among(policy, "slot seq rankfile")) {
-        builder.placement.map_by = text;
+    } else if (!policy.empty() && policy != "rankfile") {
+        builder.placement.map_by = lower_case(text);
         return;
     }
     for (std::size_t at = first_modifier; at < parts.size(); ++at) apply_map_modifier(builder, parts[at]);
@@ -151,11 +143,14 @@ void apply_map_by(OptionsBuilder& builder, std::string_view text) {
 void apply_bind_to(OptionsBuilder& builder, std::string_view text) {
     const std::vector<std::string> parts = policy_parts(text);
     const std::string policy = policy_name(parts.front());
-    std::optional<std::string> object = object_named(policy);
+    std::optional<std::string> object = hydra_object_name(policy);
     if (policy == "none") object = policy;
-    if (is_among(policy, "cpu-list cpulist")) object = "core";
+    if (is_among(policy, "cpu-list cpulist")) {
+        object = "core";
+        builder.mapping.binds_in_list_order = true;
+    }
     if (!object) {
-        builder.placement.bind_to = text;
+        builder.placement.bind_to = lower_case(text);
         return;
     }
     for (std::size_t at = take_object(parts, *object, builder.placement.bind_to); at < parts.size(); ++at) {
@@ -176,24 +171,20 @@ void apply_bind_to(OptionsBuilder& builder, std::string_view text) {
 void apply_rank_by(OptionsBuilder& builder, std::string_view text) {
     const std::vector<std::string> parts = policy_parts(lower_case(text));
     const bool has_known_modifier = parts.size() == 2 && is_among(parts.back(), "fill span");
-    const bool is_known = object_named(parts.front()) || is_among(parts.front(), "slot node fill span");
+    const bool is_known = hydra_object_name(parts.front()) || is_among(parts.front(), "slot node fill span");
     if (!is_known || (parts.size() > 1 && !has_known_modifier)) {
         fail("expected slot, node, fill, span or an object such as core or socket, not '{}'", text);
     }
-    builder.rank_by = parts.back() == "fill" ? "fill" : parts.front();
+    builder.mapping.rank_by = parts.back() == "fill" ? "fill" : parts.front();
 }
 
-void resolve_open_mpi_placement(OptionsBuilder& builder) {
-    PlacementRequest& placement = builder.placement;
-    resolve_numbering(builder);
-    if (builder.cpus_to_bind > 0) bind_to_cpus(builder);
-    if (placement.bind_to.empty()) placement.bind_to = builder.hosts.ppr_object;
-    // --use-hwthread-cpus alone starts a rank for each hardware thread.
-    if (placement.hwthreads_as_cpus && builder.cpus_to_bind == 0 && !has_counts_or_hosts(builder)) {
-        builder.hosts.ppr_object = "hwthread";
-        builder.hosts.ppr_is_implied = true;
-        placement.ranks_per_object = 1;
-    }
+void forget_mapping(OptionsBuilder& builder) {
+    builder.hosts.ranks_per_host.reset();
+    builder.hosts.ppr_object.clear();
+    builder.hosts.round_robin = false;
+    builder.placement.map_by.clear();
+    builder.placement.ranks_per_object = 0;
+    builder.mapping = {.rank_by = builder.mapping.rank_by};
 }
 
 }  // namespace iolaus::options

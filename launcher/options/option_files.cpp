@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "launcher/options/parameters.hpp"
 
 namespace iolaus::options {
 namespace {
@@ -31,10 +32,11 @@ void absorb_trailing_options(std::vector<GivenBlock>& blocks) {
 /// block that follows them. Returns false if the file has no words.
 bool continue_blocks(std::vector<GivenBlock>& blocks, OptionLineReader& reader, const std::string& path,
                      FileSyntax syntax = {}) {
+    syntax.quotes = reader.dialect->files_have_quotes;
     bool is_first = true;
     bool is_closed = false;
     reader.read(path, syntax, [&](const std::vector<std::string>& words, const FileLine& line) {
-        for (GivenBlock& part : split_blocks(words, OptionSource::file, line)) {
+        for (GivenBlock& part : split_blocks(words, *reader.dialect, OptionSource::file, line)) {
             const bool has_program = !part.command.empty();
             if (!has_program && part.options.empty()) continue;
             const bool is_second_program = has_program && !blocks.back().command.empty();
@@ -111,7 +113,8 @@ void read_app_file(std::vector<GivenBlock>& blocks, OptionLineReader& reader) {
 
 void read_config_file(std::vector<GivenBlock>& blocks, OptionLineReader& reader, const Environment& environment,
                       std::vector<std::string>& warnings) {
-    const bool skips_defaults = take_option(blocks, "-noconf").has_value();
+    bool skips_defaults = false;
+    while (take_option(blocks, "-noconf")) skips_defaults = true;
     if (const auto named = take_option(blocks, "-configfile")) {
         continue_with_named_file(blocks, reader, *named);
     } else if (!skips_defaults) {
@@ -132,10 +135,34 @@ void read_block_files(std::vector<GivenBlock>& blocks, OptionLineReader& reader)
     blocks = std::move(expanded);
 }
 
+/// Open MPI's tuning files have lines of -x and --mca options, or lines of the form NAME = VALUE.
+void read_tuning_file(const std::string& path, OptionLineReader& reader, std::vector<GivenOption>& options) {
+    reader.read(path, {.quotes = true}, [&](std::vector<std::string> words, const FileLine& line) {
+        if (!words.front().starts_with('-')) words = as_mca_option(words, line);
+        for (GivenBlock& part : split_blocks(words, *reader.dialect, OptionSource::file, line)) {
+            if (!part.command.empty()) fail("{}'{}' is not an option", line.prefix(), part.command.front());
+            append(options, part.options);
+        }
+    });
+}
+
+void read_tuning_files(std::vector<GivenBlock>& blocks, OptionLineReader& reader) {
+    std::vector<GivenOption> options;
+    while (const auto given = take_option(blocks, "--tune")) {
+        for (const std::string_view path : split(given->values.front(), ',')) {
+            read_tuning_file(std::string(path), reader, options);
+        }
+    }
+    append(blocks.front().options, options);
+}
+
 /// Each option that names a file has been taken once, so any that is left is repeated or nested.
 void refuse_further_files(const std::vector<GivenBlock>& blocks) {
     for (const GivenBlock& block : blocks) {
         for (const GivenOption& given : block.options) {
+            if (given.source == OptionSource::file && given.option->name() == "--dialect") {
+                fail("{}--dialect cannot be used in this file; set IOLAUS_DIALECT", given.line.prefix());
+            }
             if (given.option->apply != nullptr) continue;
             if (given.source == OptionSource::command_line) fail("{} is given twice", given.spelling);
             fail("{}{} cannot be used in this file", given.line.prefix(), given.spelling);
@@ -158,7 +185,7 @@ std::vector<GivenOption> read_site_options(OptionLineReader& reader) {
     if (!exists(path)) return {};
     std::vector<GivenBlock> site(1);
     reader.read(path, {}, [&](const std::vector<std::string>& words, const FileLine& line) {
-        for (GivenBlock& part : split_blocks(words, OptionSource::site, line)) {
+        for (GivenBlock& part : split_blocks(words, *reader.dialect, OptionSource::site, line)) {
             if (!part.command.empty()) {
                 fail("{}'{}' is not an option; this file holds only options, such as --oversubscribe=refuse",
                      line.prefix(), part.command.front());
@@ -173,6 +200,7 @@ std::vector<GivenOption> read_site_options(OptionLineReader& reader) {
 
 void read_option_files(std::vector<GivenBlock>& blocks, OptionLineReader& reader,
                        const Environment& environment, std::vector<std::string>& warnings) {
+    read_tuning_files(blocks, reader);
     read_app_file(blocks, reader);
     read_config_file(blocks, reader, environment, warnings);
     read_block_files(blocks, reader);

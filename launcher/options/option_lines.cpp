@@ -17,6 +17,20 @@ std::string_view take_option_line(std::string_view& text) {
     return line;
 }
 
+bool is_blank(char c) {
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+/// The word at the start of `text`, with its quotes.
+std::string_view first_word(std::string_view text, bool has_quotes) {
+    bool is_quoted = false;
+    const auto ends_word = [&](char c) {
+        if (has_quotes && c == '"') is_quoted = !is_quoted;
+        return !is_quoted && is_blank(c);
+    };
+    return {text.begin(), std::find_if(text.begin(), text.end(), ends_word)};
+}
+
 }  // namespace
 
 void OptionLineReader::read(const std::string& path, FileSyntax syntax, const Visitor& visit) {
@@ -57,9 +71,8 @@ std::string OptionLineReader::read_text(const std::string& path) {
 
 void OptionLineReader::append_words(std::string_view text, FileSyntax syntax, const FileLine& line,
                                     std::vector<std::string>& words) {
-    const auto is_blank = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
     for (const auto* at = text.begin(); (at = std::find_if_not(at, text.end(), is_blank)) != text.end();) {
-        const std::string_view word(at, std::find_if(at, text.end(), is_blank));
+        const std::string_view word = first_word({at, text.end()}, syntax.quotes);
         if (word.starts_with('#') || (syntax.slash_comments && word == "//")) return;
         at += word.size();
         word_bytes_ += word.size();
@@ -70,6 +83,8 @@ void OptionLineReader::append_words(std::string_view text, FileSyntax syntax, co
                 line.prefix(), planning::max_option_words, planning::max_block_bytes >> 20);
         }
         words.emplace_back(word);
+        if (syntax.quotes && std::erase(words.back(), '"') % 2 != 0)
+            fail("{}a closing quote is missing", line.prefix());
     }
 }
 

@@ -10,11 +10,14 @@ namespace iolaus::options {
 
 struct FileSyntax {
     bool slash_comments = false;  ///< `//` starts a comment, as in Open MPI's app files
+    bool quotes = false;  ///< double quotes make one word of several
 };
 
 class OptionLineReader {
 public:
     using Visitor = std::function<void(const std::vector<std::string>& words, const FileLine& line)>;
+
+    const Dialect* dialect = &dialects().front();  ///< in which the words are understood
 
     /// Visits the lines that have words, without comments and with continued lines joined. Throws Error.
     void read(const std::string& path, FileSyntax syntax, const Visitor& visit);

@@ -1,82 +1,50 @@
 // Collects options from the command line, files and variables, and applies them in order of precedence.
 #include "launcher/options/options.hpp"
 
-#include <algorithm>
+#include <exception>
 #include <set>
 
 #include "base/error.hpp"
+#include "launcher/options/block_mappings.hpp"
 #include "launcher/options/builder.hpp"
+#include "launcher/options/dialect_choice.hpp"
 #include "launcher/options/option_files.hpp"
+#include "launcher/options/parameters.hpp"
+#include "launcher/options/precedence.hpp"
 #include "launcher/options/values.hpp"
 
 namespace iolaus {
 namespace options {
 namespace {
 
-/// An option to apply, and the block that it applies to.
-struct Setting {
-    const GivenOption* given = nullptr;
-    std::size_t block = 0;
-};
-
-bool conflict(const Option& one, const Option& other) {
-    return &one == &other || (one.traits.decides & other.traits.decides) != 0;
+void apply_option(const Setting& setting, OptionsBuilder& builder) {
+    const GivenOption& given = *setting.given;
+    builder.block_index = setting.block;
+    builder.given = &given;
+    given.option->apply(builder, convert_value(given.option->value, given.values));
+    if ((given.option->traits.decides & decides::hosts) != 0) builder.source_of_hosts = given.source;
 }
 
-/// Returns false if one of `chosen`, whose precedence is no lower, overrides or repeats `given`.
-/// Throws Error if they conflict.
-bool is_new(const GivenOption& given, const std::vector<const GivenOption*>& chosen) {
-    for (const GivenOption* earlier : chosen) {
-        if (!conflict(*earlier->option, *given.option)) continue;
-        const bool is_same = earlier->option == given.option;
-        // A file continues the command line's last block, so its -n is a second one and not a default.
-        const bool continues_block = given.option->traits.per_block && given.source == OptionSource::file;
-        const bool is_overridden = earlier->source > given.source && !continues_block;
-        const bool is_repeat =
-            is_same && given.option->value.kind != ValueKind::none && earlier->values == given.values;
-        if (is_overridden || is_repeat) return false;
-        if (is_same) fail("{}duplicate setting: {} is given twice", given.line.prefix(), given.spelling);
-        fail("{}duplicate setting: give only one of {} and {}", given.line.prefix(), earlier->spelling,
-             given.spelling);
+/// Another launcher's variable may be left over from another job, so it must not stop this one.
+void apply_parameter(const Setting& setting, OptionsBuilder& builder) {
+    const HostRequest hosts = builder.hosts;
+    const PlacementRequest placement = builder.placement;
+    try {
+        apply_option(setting, builder);
+    } catch (const Error& error) {
+        builder.hosts = hosts;
+        builder.placement = placement;
+        builder.warn(fmt::format("{}{} is ignored: {}", setting.given->line.prefix(), setting.given->spelling,
+                                 error.what()));
     }
-    return true;
-}
-
-/// The options to apply, with the highest precedence last.
-std::vector<Setting> choose_settings(const std::vector<GivenBlock>& blocks) {
-    std::vector<Setting> settings;
-    std::vector<const GivenOption*> global_choices;
-    std::vector<std::vector<const GivenOption*>> block_choices(blocks.size());
-    for (const OptionSource source :
-         {OptionSource::command_line, OptionSource::file, OptionSource::variable, OptionSource::site}) {
-        for (std::size_t index = 0; index < blocks.size(); ++index) {
-            for (const GivenOption& given : blocks[index].options) {
-                if (given.source != source) continue;
-                const Traits& traits = given.option->traits;
-                auto& chosen = traits.per_block ? block_choices[index] : global_choices;
-                if (!traits.repeatable) {
-                    if (!is_new(given, chosen)) continue;
-                    chosen.push_back(&given);
-                }
-                settings.push_back({&given, index});
-            }
-        }
-    }
-    std::stable_sort(settings.begin(), settings.end(), [](const Setting& one, const Setting& other) {
-        return one.given->source < other.given->source;
-    });
-    return settings;
 }
 
 void apply(const Setting& setting, OptionsBuilder& builder) {
-    const GivenOption& given = *setting.given;
-    builder.block_index = setting.block;
-    builder.source = given.source;
-    if ((given.option->traits.decides & decides::hosts) != 0) builder.source_of_hosts = given.source;
+    if (setting.given->is_parameter) return apply_parameter(setting, builder);
     try {
-        given.option->apply(builder, convert_value(given.option->value, given.values));
+        apply_option(setting, builder);
     } catch (const Error& error) {
-        fail("{}{}: {}", given.line.prefix(), given.spelling, error.what());
+        fail("{}{}: {}", setting.given->line.prefix(), setting.given->spelling, error.what());
     }
 }
 
@@ -114,27 +82,48 @@ void add_site_options(std::vector<GivenBlock>& blocks, const std::vector<GivenOp
     }
 }
 
-Options parse(const std::vector<std::string>& arguments, const Environment& environment) {
+/// `forced` replaces the dialect that the sources choose.
+Options parse(const std::vector<std::string>& arguments, const Environment& environment,
+              const Dialect* forced) {
     OptionsBuilder builder;
     builder.environment = &environment;
-    std::vector<GivenBlock> blocks = split_blocks(arguments, OptionSource::command_line);
-    // A broken config file must not stand in the way of --help; but a file may ask for help too.
-    if (answer(blocks, builder)) return {.answer = builder.answer};
     OptionLineReader reader;
-    const std::vector<GivenOption> site_options = read_site_options(reader);
-    read_option_files(blocks, reader, environment, builder.warnings);
-    builder.files_read = reader.paths();
-    if (answer(blocks, builder)) return {.answer = builder.answer};
-
-    for (GivenOption& given : options_from_variables(environment)) {
-        blocks.front().options.push_back(std::move(given));
+    // A broken config file must not stand in the way of --help; but a file may ask for help too.
+    std::vector<GivenOption> site_options;
+    std::exception_ptr site_error;
+    try {
+        site_options = read_site_options(reader);
+    } catch (const Error&) {
+        site_error = std::current_exception();
     }
+    const Dialect* chosen = forced != nullptr ? forced : chosen_dialect(arguments, environment, site_options);
+    builder.dialect = reader.dialect = chosen != nullptr ? chosen : &dialects().front();
+
+    std::vector<GivenBlock> blocks = split_blocks(arguments, *builder.dialect, OptionSource::command_line);
+    if (answer(blocks, builder)) return {.answer = builder.answer};
+    if (site_error) std::rethrow_exception(site_error);
+    read_option_files(blocks, reader, environment, builder.warnings);
+    if (answer(blocks, builder)) return {.answer = builder.answer};
+    if (builder.dialect->maps_each_block) keep_later_mappings_in_their_blocks(blocks);
+    if (chosen == nullptr) builder.other_reading = find_other_launchers_option(blocks);
+    if (const Dialect* other = find_dialect(builder.other_reading.dialect)) {
+        builder.other_reading.parse = [=] { return parse(arguments, environment, other); };
+    }
+
     add_site_options(blocks, site_options);
+    std::vector<GivenOption>& first = blocks.front().options;
+    for (GivenOption& given : find_parameters(blocks, environment, reader, builder.warnings))
+        first.push_back(std::move(given));
+    for (GivenOption& given : options_from_variables(environment)) first.push_back(std::move(given));
+    builder.files_read = reader.paths();
+
     builder.block_builders.resize(blocks.size());
     for (std::size_t index = 0; index < blocks.size(); ++index) {
         builder.block_builders[index].app.arguments = std::move(blocks[index].command);
     }
-    for (const Setting& setting : choose_settings(blocks)) apply(setting, builder);
+    set_dialect_defaults(builder);
+    for (const Setting& setting : choose_settings(blocks, *builder.dialect)) apply(setting, builder);
+    builder.given = nullptr;
     blocks.clear();
     check_programs(builder);
     return finish(std::move(builder));
@@ -144,7 +133,7 @@ Options parse(const std::vector<std::string>& arguments, const Environment& envi
 }  // namespace options
 
 Options parse_options(const std::vector<std::string>& arguments, const Environment& environment) {
-    return options::parse(arguments, environment);
+    return options::parse(arguments, environment, nullptr);
 }
 
 }  // namespace iolaus

@@ -1,6 +1,8 @@
 // The result of parsing the command line, the config files and the variables.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +18,20 @@ struct BlockOptions {
     AppPlan app;
     std::string hosts;  ///< a list for this block alone
     std::string soft;  ///< -soft: the rank counts that would do
+    std::string host_file;  ///< for this block alone
+    std::shared_ptr<const BlockMapping> mapping;  ///< null: the job's
+
+    bool names_hosts() const { return !hosts.empty() || !host_file.empty(); }
+};
+
+struct Options;
+
+/// Set if no dialect was chosen, but the command line has an option of another launcher.
+struct OtherReading {
+    std::string option;
+    std::string_view launcher;
+    std::string_view dialect;
+    std::function<Options()> parse;  ///< parses the same words in that dialect, and throws Error
 };
 
 struct Options {
@@ -24,6 +40,7 @@ struct Options {
     std::vector<std::string> warnings;
     std::vector<std::string> files_read;  ///< the option files, which -v names
     bool quiet = false;  ///< -q: print no warnings or notices
+    OtherReading other_reading;
 
     std::vector<BlockOptions> blocks;
     // What spawned ranks get too.

@@ -12,6 +12,7 @@
 
 namespace iolaus::options {
 
+struct Dialect;
 struct OptionsBuilder;
 
 enum class ValueKind : std::uint8_t {
@@ -107,6 +108,8 @@ constexpr unsigned stderr_file = 1U << 9;
 constexpr unsigned cleanup = 1U << 10;
 constexpr unsigned x11 = 1U << 11;
 constexpr unsigned host_names = 1U << 12;
+constexpr unsigned starter_program = 1U << 13;
+constexpr unsigned bad_exit = 1U << 14;
 }  // namespace decides
 
 struct Traits {
@@ -134,7 +137,15 @@ struct Option {
 struct OptionGroup {
     std::string_view title;
     std::span<const Option> options;
+    std::string_view dialect;  ///< of the launcher that the options come from; empty: Hydra's and ours
 };
+
+/// For an option that asks for something that we do anyway, or that concerns only another launcher's internals.
+void not_needed(OptionsBuilder& builder, const Value& value);
+/// For a request that we cannot honour. Its help starts with "Ignored: ", and the rest becomes the warning.
+void ignore_with_warning(OptionsBuilder& builder, const Value& value);
+
+void set_port_range(OptionsBuilder& builder, const Value& value);
 
 // Each is defined in table/.
 OptionGroup program_options();
@@ -144,14 +155,18 @@ OptionGroup placement_options();
 OptionGroup stream_options();
 OptionGroup supervision_options();
 OptionGroup open_mpi_options();
+OptionGroup open_mpi_output_options();
+OptionGroup open_mpi_runtime_options();
 OptionGroup intel_options();
+OptionGroup pals_options();
 OptionGroup information_options();
 
 const std::vector<OptionGroup>& option_groups();
 
 /// Dashes do not matter, nor does letter case, but for the names that are one capital. Null if unknown.
 const Option* find_option(std::string_view spelling);
-/// Why `spelling` is not accepted, with the nearest known option.
-std::string explain_unknown_option(std::string_view spelling);
+/// The same, but with the dialect's own meanings first.
+const Option* find_option(std::string_view spelling, const Dialect& dialect);
+std::string_view without_dashes(std::string_view spelling);
 
 }  // namespace iolaus::options

@@ -5,7 +5,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "proxy/placement/auto_binding.hpp"
+#include "proxy/placement/intel_binding.hpp"
 #include "proxy/placement/object_binding.hpp"
+#include "proxy/placement/open_mpi_binding.hpp"
 #include "proxy/placement/slots.hpp"
 
 namespace iolaus::placement {
@@ -121,6 +123,26 @@ private:
     const BindingTask& task_;
 };
 
+/// PALS gives each rank the next CPUs by their OS numbers, so a core's second thread is usually used last.
+Bindings bind_by_depth(const std::vector<std::uint32_t>& depths, const BindingTask& task) {
+    const RangeSet idle = without(task.usable, task.busy);
+    const std::vector<std::uint32_t> cpus = (idle.empty() ? task.usable : idle).members();
+    Bindings bindings{.sharing = Sharing::none};
+    std::size_t next = 0;
+    for (const std::uint32_t app : task.apps) {
+        const std::size_t depth = depths[task.is_spawned || app >= depths.size() ? 0 : app];
+        RangeSet& own = bindings.cpus.emplace_back();
+        for (std::size_t i = 0; i < std::min(depth, cpus.size()); ++i) own.add(cpus[next++ % cpus.size()]);
+    }
+    return bindings;
+}
+
+Bindings bind_by_dialect(const Topology& host, const PlacementRequest& request, const BindingTask& task) {
+    if (!request.depths.empty()) return bind_by_depth(request.depths, task);
+    const Topology usable = host.restricted_to(task.usable);
+    return request.intel ? pin_as_intel(usable, *request.intel, task) : bind_as_open_mpi(usable, request, task);
+}
+
 void apply_rank_file(const Topology& host, const PlacementRequest& request, const BindingTask& task,
                      Bindings& bindings) {
     for (std::size_t index = 0; index < task.ranks.size(); ++index) {
@@ -145,8 +167,13 @@ RangeSet usable_cpus(const Topology& host, const RangeSet& mask, const Placement
     return usable_part(host, slot_unit(request), wanted, usable, source);
 }
 
+bool has_dialect_binding(const PlacementRequest& request) {
+    return request.bind_to.empty() && (!request.open_mpi.empty() || request.intel || !request.depths.empty());
+}
+
 Bindings bind_ranks(const Topology& host, const PlacementRequest& request, const BindingTask& task) {
-    Bindings bindings = std::visit(RuleBinder(host, request, task), task.rule);
+    Bindings bindings = task.follows_dialect ? bind_by_dialect(host, request, task)
+                                             : std::visit(RuleBinder(host, request, task), task.rule);
     if (!task.is_spawned) apply_rank_file(host, request, task, bindings);
     if (!request.cpu_set.empty())
         std::replace(bindings.cpus.begin(), bindings.cpus.end(), RangeSet(), task.usable);

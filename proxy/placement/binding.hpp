@@ -17,6 +17,9 @@ struct BindingTask {
     BindingRule rule;
     std::vector<RankId> ranks;
     std::vector<std::optional<std::uint32_t>> threads;  ///< of each rank, where known
+    std::vector<std::uint32_t> apps;  ///< the block of each rank
+    std::uint32_t job_size = 0;
+    bool follows_dialect = false;  ///< the request's dialect binding applies in place of `rule`
     bool is_spawned = false;
     RangeSet usable;
     RangeSet busy;  ///< CPUs that running ranks of this launch are bound to
@@ -32,6 +35,9 @@ struct Bindings {
 
 /// Returns the CPUs of `mask` that --cpu-set allows. Throws Error.
 RangeSet usable_cpus(const Topology& host, const RangeSet& mask, const PlacementRequest& request);
+
+/// Whether the request binds by the rules of Open MPI, Intel MPI or PALS.
+bool has_dialect_binding(const PlacementRequest& request);
 
 /// Throws Error.
 Bindings bind_ranks(const Topology& host, const PlacementRequest& request, const BindingTask& task);

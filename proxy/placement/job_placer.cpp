@@ -30,6 +30,7 @@ public:
           request_(job.plan.placement),
           rule_(parse_binding(host.binding.empty() ? request_.bind_to : host.binding, request_.map_by)),
           memory_(request_.membind),
+          follows_dialect_(host.binding.empty() && has_dialect_binding(request_)),
           is_launch_host_(host.is_local),
           resources_(job.ranks.size()) {
         for (const auto& [rank, held] : held_resources) {
@@ -42,6 +43,7 @@ public:
         read_host();
         count_threads();
         if (binds()) bind();
+        if (checks_core_count()) check_core_count();
         check_cpus();
         if (!is_launch_host_) check_gpu_lists();
         if (const auto gpus = gpu_request_of(request_)) assign_gpus(*gpus);
@@ -56,8 +58,21 @@ public:
 
 private:
     bool binds() const {
-        return !std::holds_alternative<NoBinding>(rule_) || !request_.cpu_set.empty() ||
+        return !std::holds_alternative<NoBinding>(rule_) || follows_dialect_ || !request_.cpu_set.empty() ||
                !request_.rank_slots.empty();
+    }
+
+    bool checks_core_count() const {
+        return request_.assumed_cores > 0 && !is_launch_host_ && !job_.plan.parent;
+    }
+
+    void check_core_count() {
+        const std::size_t cores = host_.at(Level::core).size();
+        if (cores == request_.assumed_cores) return;
+        report_.notices.push_back(fmt::format(
+            "the host has {}, but its slots were counted from the launch host's {}; give its slots in the host "
+            "file, or use -ppn",
+            counted(cores, "core"), request_.assumed_cores));
     }
 
     const Environment& environment_of(const LocalRank& rank) const { return job_.apps[rank.app].environment; }
@@ -73,7 +88,8 @@ private:
             const DeviceKind kind = std::get<DeviceKind>(objects->bind.kind);
             return kind == DeviceKind::gpu || kind == DeviceKind::gpu_tile ? Detail::gpus : Detail::devices;
         }
-        if (binds() || request_.show_map || topology_is_overridden()) return Detail::cpus;
+        if (binds() || request_.show_map || checks_core_count() || topology_is_overridden())
+            return Detail::cpus;
         return std::nullopt;
     }
 
@@ -111,10 +127,13 @@ private:
 
     BindingTask binding_task() const {
         BindingTask task{.rule = rule_,
+                         .job_size = job_.plan.size(),
+                         .follows_dialect = follows_dialect_,
                          .is_spawned = job_.plan.parent.has_value(),
                          .usable = capacity_.cpus,
                          .claimed = claimed_};
         for (const LocalRank& rank : job_.ranks) task.ranks.push_back(rank.id);
+        for (const LocalRank& rank : job_.ranks) task.apps.push_back(rank.app);
         for (const Load& rank : cpu_request_.ranks) task.threads.push_back(rank.threads.if_known());
         for (const Load& rank : cpu_request_.earlier) task.busy.add(rank.cpus);
         return task;
@@ -229,6 +248,7 @@ private:
     const PlacementRequest& request_;
     BindingRule rule_;
     MemoryBinding memory_;
+    bool follows_dialect_;
     bool is_launch_host_;
     std::vector<std::string> gpus_in_use_;
 

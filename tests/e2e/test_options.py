@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support import PREFIX, mpi_probe, run
 
-QUIET = "export IOLAUS_OVERSUBSCRIBE=allow; "
+QUIET = "export IOLAUS_OVERSUBSCRIBE=allow IOLAUS_DIALECT=hydra; "
 ON_HOSTS = "$L -launcher fork -l "
 HOST = "printenv PMI_HOSTNAME"
 BOTH_STREAMS = "sh -c 'echo out; echo err >&2'"

@@ -16,7 +16,9 @@ void set_machines(OptionsBuilder& builder, const Value& value) {
     struct stat status {};
     const bool has_content =
         stat(value.text.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
-    const bool is_file = has_content || value.text.find('/') != std::string::npos;
+    const bool is_intels = builder.hosts.rules.all_hosts_have_cores;
+    builder.hosts.file_is_exact = is_intels;
+    const bool is_file = is_intels || has_content || value.text.find('/') != std::string::npos;
     (is_file ? builder.hosts.file : builder.hosts.list) = value.text;
 }
 
@@ -27,7 +29,8 @@ const std::string& checked_host_list(OptionsBuilder& builder, const Value& value
 
 void add_block_hosts(OptionsBuilder& builder, const Value& value) {
     std::string& hosts = builder.block().hosts;
-    if (std::exchange(builder.source_of_block_hosts, builder.source) < builder.source) hosts.clear();
+    if (std::exchange(builder.source_of_block_hosts, builder.given->source) < builder.given->source)
+        hosts.clear();
     if (!checked_host_list(builder, value).empty()) hosts += (hosts.empty() ? "" : ",") + value.text;
 }
 
@@ -48,14 +51,15 @@ void set_extra_arguments(OptionsBuilder& builder, const Value& value) {
     builder.settings.starter.extra_arguments.assign(words.begin(), words.end());
 }
 
-void set_port_range(OptionsBuilder& builder, const Value& value) {
-    const std::string_view text = value.text;
-    const std::size_t separator = text.find_first_of(":,-");
-    const auto lowest = parse_number<std::uint16_t>(trim(text.substr(0, separator)));
-    const auto highest = parse_number<std::uint16_t>(trim(text.substr(separator + 1)));
-    if (!lowest || !highest || *highest < *lowest) fail("expected ports LOW:HIGH, up to 65535, not '{}'", text);
-    builder.settings.starter.lowest_port = *lowest;
-    builder.settings.starter.highest_port = *highest;
+/// A launcher that the user names overrides the remote shell of an MCA parameter.
+void set_launcher(OptionsBuilder& builder, const Value& value) {
+    builder.hosts.launcher = value.text;
+    const bool is_shell = value.text == "ssh" || value.text == "rsh";
+    if (builder.given->source < OptionSource::variable || is_shell || !builder.hosts.program_is_remote_shell)
+        return;
+    builder.hosts.program_is_remote_shell = false;
+    builder.settings.starter.program.clear();
+    builder.agent_arguments.clear();
 }
 
 void set_host_timeout(OptionsBuilder& builder, const Value& value) {
@@ -110,13 +114,13 @@ constexpr Option starter_rows[] = {
     {"-launcher -bootstrap",
      takes::text("NAME", "ssh rsh fork slurm pbs lsf sge manual"),
      "How to start proxies on other hosts",
-     [](OptionsBuilder& b, const Value& v) { b.hosts.launcher = v.text; },
+     set_launcher,
      {.variables = "HYDRA_LAUNCHER HYDRA_BOOTSTRAP"}},
     {"-launcher-exec -bootstrap-exec",
      takes::file,
      "Run FILE in place of ssh, srun and the like",
      [](OptionsBuilder& b, const Value& v) { b.settings.starter.program = v.text; },
-     {.variables = "HYDRA_LAUNCHER_EXEC HYDRA_BOOTSTRAP_EXEC"}},
+     {.variables = "HYDRA_LAUNCHER_EXEC HYDRA_BOOTSTRAP_EXEC", .decides = decides::starter_program}},
     {"-launcher-exec-args -bootstrap-exec-args",
      takes::or_empty(takes::text("WORDS")),
      "More arguments for that program",
@@ -182,6 +186,16 @@ constexpr Option starter_rows[] = {
 };
 
 }  // namespace
+
+void set_port_range(OptionsBuilder& builder, const Value& value) {
+    const std::string_view text = value.text;
+    const std::size_t separator = text.find_first_of(":,-");
+    const auto lowest = parse_number<std::uint16_t>(trim(text.substr(0, separator)));
+    const auto highest = parse_number<std::uint16_t>(trim(text.substr(separator + 1)));
+    if (!lowest || !highest || *highest < *lowest) fail("expected ports LOW:HIGH, up to 65535, not '{}'", text);
+    builder.settings.starter.lowest_port = *lowest;
+    builder.settings.starter.highest_port = *highest;
+}
 
 OptionGroup host_options() {
     return {"Hosts", host_rows};

@@ -33,10 +33,19 @@ constexpr Option information_rows[] = {
      "Trace what mpiexec and its proxies do, on stderr",
      [](OptionsBuilder& b, const Value& v) { b.settings.verbose = v.on; },
      {.variables = "HYDRA_DEBUG"}},
-    {"-demux", takes::text("NAME", "poll select"), "Not needed: there is one event loop",
-     [](OptionsBuilder&, const Value&) {}},
-    {"-topolib", takes::text("NAME", "hwloc"), "Not needed: hwloc is always used",
-     [](OptionsBuilder&, const Value&) {}},
+    {"-q --quiet",
+     takes::nothing,
+     "Print errors, but no warnings or notices",
+     [](OptionsBuilder& b, const Value& v) { b.quiet = v.on; },
+     {.variables = "IOLAUS_QUIET"}},
+    // The dialect is needed to split the command line, so dialect_choice.hpp has read it before this.
+    {"--dialect",
+     takes::choice("NAME", "hydra openmpi intel pals"),
+     "Read the line as hydra, openmpi, intel or pals",
+     not_needed,
+     {.variables = "IOLAUS_DIALECT", .common = true}},
+    {"-demux", takes::text("NAME", "poll select"), "Not needed: there is one event loop", not_needed},
+    {"-topolib", takes::text("NAME", "hwloc"), "Not needed: hwloc is always used", not_needed},
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 // How ranks share a host's CPUs, memory and GPUs.
+#include "base/text.hpp"
 #include "launcher/options/builder.hpp"
+#include "launcher/options/intel_pinning.hpp"
 #include "launcher/options/open_mpi.hpp"
 #include "launcher/options/table.hpp"
 #include "launcher/wait/wait_mode.hpp"
@@ -13,6 +15,12 @@ void set_oversubscription(OptionsBuilder& builder, const Value& value) {
                                                              : Oversubscribe::refuse;
 }
 
+/// Intel MPI's -binding has settings such as domain=socket.
+void set_binding(OptionsBuilder& builder, const Value& value) {
+    const bool is_intels = value.text.find('=') < value.text.find(':');
+    is_intels ? apply_intel_binding(builder.intel, value.text) : apply_bind_to(builder, value.text);
+}
+
 std::optional<std::uint32_t> count_unless_auto(const Value& value) {
     return value.is_word ? std::nullopt : std::optional(value.count());
 }
@@ -20,12 +28,12 @@ std::optional<std::uint32_t> count_unless_auto(const Value& value) {
 constexpr ValueRule device_count = takes::integer(0, 1024, "auto");
 
 constexpr Option placement_rows[] = {
-    {"-bind-to -binding",
+    {"-bind-to -binding --bindto",
      takes::text("WHAT", "auto none core hwthread socket numa l3cache l2cache l1cache rr gpu"),
      "Bind ranks: auto, core, socket, numa, none...",
-     [](OptionsBuilder& b, const Value& v) { apply_bind_to(b, v.text); },
+     set_binding,
      {.variables = "HYDRA_BINDING IOLAUS_BIND_TO", .decides = decides::binding, .common = true}},
-    {"-map-by",
+    {"-map-by --mapby",
      takes::or_empty(takes::text("WHAT", "core hwthread socket numa l3cache l2cache l1cache gpu node slot")),
      "Spread ranks over sockets, nodes and the like",
      [](OptionsBuilder& b, const Value& v) { apply_map_by(b, v.text); },
@@ -33,7 +41,7 @@ constexpr Option placement_rows[] = {
     {"-membind",
      takes::or_empty(takes::text("POLICY", "none firsttouch nexttouch bind interleave")),
      "Where bound ranks get their memory",
-     [](OptionsBuilder& b, const Value& v) { b.placement.membind = v.text; },
+     [](OptionsBuilder& b, const Value& v) { b.placement.membind = lower_case(v.text); },
      {.variables = "HYDRA_MEMBIND"}},
     {"--cpus-per-rank",
      takes::integer(1, most_cpus_per_rank),

@@ -203,7 +203,7 @@ TEST_F(Planning, BareCapitalNWarnsOnlyWithSeveralHosts) {
     Options options = job({.list = "a:2,b:2"}, 2);
     options.bare_capital_n = 2;
     EXPECT_EQ(warnings(options), Texts{"-N 2 starts 2 ranks in all, as in Hydra; write -n 2 for that, or -ppn "
-                                       "2 for 2 on each of the 2 hosts"});
+                                       "2 for 2 on each of the 2 hosts, as --dialect openmpi would"});
     options.hosts.list = "a:4";
     EXPECT_EQ(warnings(options), Texts{});
 }

@@ -77,11 +77,11 @@ TEST(CommandLine, AGlobalOptionCoversEveryBlock) {
 }
 
 TEST(CommandLine, RepeatsMustAgree) {
-    EXPECT_EQ(shape(parsed("-n 2 -np 2 a")), "2 a");
+    EXPECT_EQ(shape(parsed("-n 2 -np 2 -l -l a")), "2 a");
     EXPECT_EQ(parsed("-genv A 1 -genv A= a").global_variables.get("A"), "");
     EXPECT_EQ(parsed("--bind-to none a : --bind-to none b").placement.bind_to, "none");
     for (const char* line :
-         {"-n 1 -n 2 a", "-l -l a", "-l -prepend-pattern x a", "-f x -hosts y a", "-genvnone a : -genvall b",
+         {"-n 1 -n 2 a", "-l -prepend-pattern x a", "-f x -hosts y a", "-genvnone a : -genvall b",
           "-envnone -envlist A a", "-outfile o --output-dir d a"}) {
         EXPECT_THAT(complaint(line), HasSubstr("duplicate setting")) << line;
     }
@@ -110,7 +110,7 @@ TEST(CommandLine, SaysWhatIsWrong) {
     };
     for (const auto& [line, text] : cases) EXPECT_EQ(complaint(line), text);
     EXPECT_THAT(complaint("\u2013n 2 a"), HasSubstr("not ASCII"));
-    EXPECT_THAT(complaint("-gtool x a"), HasSubstr("not supported"));
+    EXPECT_THAT(complaint("-gdb a"), HasSubstr("not supported"));
     EXPECT_THAT(complaint("-outfile o.%q a"), HasSubstr("unknown code"));
 }
 
@@ -328,7 +328,7 @@ TEST(OpenMpi, CapitalNDependsOnItsCompany) {
 
 TEST(OpenMpi, PlacementIsPutInHydrasTerms) {
     const std::pair<const char*, const char*> cases[] = {
-        {"-bind-to Core", "Core|"},
+        {"-bind-to Core", "core|"},
         {"--map-by socket", "|socket"},
         {"--map-by NUMA:2 --bind-to CORE:3", "core:3|numa:2"},
         {"--map-by slot:PE=4", "core:4|"},

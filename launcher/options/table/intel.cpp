@@ -1,0 +1,69 @@
+// Intel MPI's options that are no plain aliases of Hydra's.
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "launcher/hosts/typed_text.hpp"
+#include "launcher/options/builder.hpp"
+
+namespace iolaus::options {
+namespace {
+
+void set_remote_shell(OptionsBuilder& builder, const Value& value) {
+    builder.settings.starter.program = value.text;
+    builder.hosts.program_is_remote_shell = true;
+    builder.agent_arguments.clear();
+}
+
+/// Intel MPI's -rr is -ppn 1, which under its rules overwrites the cores that a host has slots for.
+void set_round_robin(OptionsBuilder& builder, const Value& /*value*/) {
+    builder.hosts.round_robin = true;
+    if (builder.hosts.rules.all_hosts_have_cores) {
+        builder.hosts.round_robin = false;
+        builder.hosts.ranks_per_host = 1;
+    }
+}
+
+void read_tool_file(OptionsBuilder& builder, const Value& value) {
+    planning::for_each_line(
+        planning::read_typed_file(value.text, "tool file"), value.text,
+        [&](std::string_view line, std::uint32_t /*number*/) { (builder.intel.tools += ';') += line; });
+}
+
+void print_protocols(OptionsBuilder& builder, const Value& /*value*/) {
+    builder.global_variables.set("I_MPI_PRINT_PROT", "1");
+    builder.placement.report_bindings = true;
+}
+
+constexpr Option intel_rows[] = {
+    {"-rr", takes::nothing, "Give one rank to each host in turn", set_round_robin},
+    {"-r -rsh",
+     takes::text("PROGRAM", "ssh rsh"),
+     "The remote shell that reaches other hosts",
+     set_remote_shell,
+     {.decides = decides::starter_program}},
+    {"-gtool", takes::text("COMMAND:RANKS"), "Run those ranks under a tool, as in gdb:3",
+     [](OptionsBuilder& b, const Value& v) { b.intel.tools += ";" + v.text; }},
+    {"-gtoolfile", takes::file, "As -gtool, for each line of FILE", read_tool_file},
+    {"-prot", takes::nothing, "Show the library's protocols, and the bindings", print_protocols},
+    {"-tuning-bin", takes::file, "Set I_MPI_TUNING_BIN, as Intel's -tune does",
+     [](OptionsBuilder& b, const Value& v) { b.global_variables.set("I_MPI_TUNING_BIN", v.text); }},
+    {"-print-rank-map", takes::nothing, "Print each host's ranks before they start",
+     [](OptionsBuilder& b, const Value&) { b.print_rank_map = true; }},
+    {"-prepend-timestamp", takes::nothing, "Put the time before each line",
+     [](OptionsBuilder& b, const Value&) { b.timestamps = Timestamps::intel; }},
+    {"-silent-abort", takes::nothing, "Print no message about MPI_Abort",
+     [](OptionsBuilder& b, const Value&) { b.settings.silent_abort = true; }},
+    {"-ordered-output", takes::nothing, "Not needed: lines are never mixed", not_needed},
+    {"-pmi-connect", takes::text("MODE"), "Not needed: keys are always cached on each host", not_needed},
+    {"-pmi-aggregate -pmi-noaggregate", takes::nothing, "Not needed: keys are always sent together",
+     not_needed},
+    {"-rdma -dapl -ib -psm -psm2 -tmi -ofi", takes::nothing, "Ignored: set I_MPI_FABRICS or FI_PROVIDER",
+     ignore_with_warning},
+};
+
+}  // namespace
+
+OptionGroup intel_options() {
+    return {"From Intel MPI", intel_rows, "intel"};
+}
+
+}  // namespace iolaus::options
