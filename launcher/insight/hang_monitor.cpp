@@ -26,7 +26,6 @@ void HangMonitor::receive(const Job& job, const Envelope& envelope) {
     }
     if (const auto* answer = std::get_if<HostPositions>(&message)) {
         if (const auto ranks = judge_.answered(job.plan().id, envelope.from, *answer)) {
-            judge_ = {};  // so that these jobs are not found to hang again while they are being stopped
             gather_stacks_([this, hang = explain_hang(*ranks, core_.hosts(), command_)](
                                const std::string& stacks) { end_hung_job(hang, stacks); });
         }

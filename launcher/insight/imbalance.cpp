@@ -42,6 +42,10 @@ double work_of(const RankUsage& rank) {
     return outside_of(rank) - runnable_outside * queued_share_of(rank);
 }
 
+double unqueued_of(const RankUsage& rank) {
+    return wall_of(rank) - queued_of(rank);
+}
+
 std::string_view imbalance_remedy(const Ranks& slow) {
     const double work = total(slow, work_of);
     const auto file_time = [](const RankUsage& rank) {
@@ -87,7 +91,7 @@ std::optional<Finding> find_imbalance_by_mpi_time(const JobUsage& usage, const R
         fmt::format("kept {} waiting{}, with {} of work against {}; {}: even work would save about {} ({})",
                     name_ranks(rank_ids(others)), wait, show_seconds(mean(slow, work_of)),
                     show_seconds(mean(others, work_of)), imbalance_remedy(slow), show_seconds(saving),
-                    show_percent(saving / wall)));
+                    show_percent(saving / std::max(most_work, maximum(slow, unqueued_of)))));
 }
 
 /// How long it would have run if nothing had held it up.

@@ -1,5 +1,10 @@
 #include "proxy/insight/hang_watch.hpp"
 
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
 namespace iolaus::insight {
 namespace {
 
@@ -14,6 +19,19 @@ Position position_in(preload::CallGroup group) {
     case preload::CallGroup::other: break;
     }
     return Position::in_other_call;
+}
+
+/// A rank in a container may have a PID namespace of its own, and then its slots hold the ids from in there.
+void translate_thread_ids(ActivityReading& reading) {
+    std::set<pid_t> ids;
+    for (const ProcessReading& process : reading.family) {
+        for (const ThreadReading& thread : process.threads) ids.insert(thread.id);
+    }
+    const auto is_known = [&](const MpiThread& thread) { return ids.contains(thread.id); };
+    if (std::any_of(reading.mpi_threads.begin(), reading.mpi_threads.end(), is_known)) return;
+    std::map<pid_t, pid_t> outer_ids;
+    for (const pid_t id : ids) outer_ids[read_inner_thread_id(id).value_or(id)] = id;
+    for (MpiThread& thread : reading.mpi_threads) thread.id = outer_ids[thread.id];
 }
 
 }  // namespace
@@ -78,6 +96,7 @@ void HangWatch::observe_ranks(double elapsed) {
         if (const MpiMeter* meter = mpi_meter(rank)) {
             reading.mpi_threads = meter->threads();
             reading.is_python = meter->slot().is_python;
+            translate_thread_ids(reading);
         }
         watched.activity = watched.meter.observe(elapsed, std::move(reading));
     }

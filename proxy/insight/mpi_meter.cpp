@@ -1,6 +1,7 @@
 #include "proxy/insight/mpi_meter.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace iolaus::insight {
 

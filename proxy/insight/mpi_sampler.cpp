@@ -1,13 +1,15 @@
 #include "proxy/insight/mpi_sampler.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace iolaus::insight {
 namespace {
 
-constexpr Duration shortest_mpi_pause = std::chrono::milliseconds(4);
-/// The pause is the time since start() divided by this, which keeps the error near 2% of that time.
-constexpr int samples_per_age = 400;
+/// A sample takes a CPU from some rank for about 20 us, so this keeps the cost near 0.2%.
+constexpr Duration shortest_mpi_pause = std::chrono::milliseconds(10);
+/// The pause is the time since start() divided by this, which keeps the error under 3% of that time.
+constexpr int samples_per_age = 200;
 
 double in_seconds(Clock::duration time) {
     return std::chrono::duration<double>(time).count();

@@ -145,6 +145,14 @@ std::string read_program_path(pid_t pid) {
     return read_link(fmt::format("/proc/{}/exe", pid));
 }
 
+std::optional<pid_t> read_inner_thread_id(pid_t thread) {
+    const std::string status = read_file(fmt::format("/proc/{0}/task/{0}/status", thread)).value_or("");
+    for (const std::string_view line : split(status, '\n')) {
+        if (line.starts_with("NSpid:")) return parse_number<pid_t>(split_words(line).back());
+    }
+    return std::nullopt;
+}
+
 char read_thread_state(pid_t thread) {
     const auto stat = read_thread_stat(thread, thread);
     return stat ? stat->state : '?';

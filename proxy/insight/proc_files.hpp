@@ -67,6 +67,8 @@ std::vector<pid_t> read_own_children();
 Totals read_reaped_totals();
 /// Empty where it cannot be read.
 std::string read_program_path(pid_t pid);
+/// The id by which a thread knows itself, which differs from ours in another PID namespace.
+std::optional<pid_t> read_inner_thread_id(pid_t thread);
 /// '?' for a thread that is gone.
 char read_thread_state(pid_t thread);
 

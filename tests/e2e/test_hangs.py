@@ -49,6 +49,11 @@ def test_each_kind_of_hang_is_explained(parts, patterns):
     assert_hung(run(f"{WATCH} --wait=sleep -n 3 {probe('ompi4')} {parts}"), *patterns)
 
 
+def test_ranks_in_a_pid_namespace_are_watched():
+    need(os.geteuid() == 0, "a PID namespace needs root")
+    assert_hung(run(f"{WATCH} -n 1 unshare --pid --kill-child --mount-proc {probe()} receive"), "in MPI_Recv")
+
+
 def test_a_rank_that_never_calls_init_is_named():
     assert_hung(run(f"{WATCH} -n 1 {probe()} barrier : -n 1 sleep 1000"), "rank 1 has not called MPI_Init")
 

@@ -131,7 +131,8 @@ TEST(Imbalance, FindsAMajorityThatIsSlowButNotSmallDifferences) {
 TEST(Imbalance, HoldsOnABusyHost) {
     EXPECT_THAT(messages_of(reduction_after({10, 10}, {0.9, 0.2}), "imbalance"), IsEmpty());
     EXPECT_THAT(messages_of(reduction_after({10, 30}, {0.2, 0.25}), "imbalance"),
-                ElementsAre(AllOf(HasSubstr("rank 1 on"), HasSubstr("30.0s of work against 10.0s"))));
+                ElementsAre(AllOf(HasSubstr("rank 1 on"), HasSubstr("30.0s of work against 10.0s"),
+                                  HasSubstr("10.0s (33%)"))));
 }
 
 TEST(Imbalance, BlamesNoRankForSpinningWhileOthersSleep) {
