@@ -30,7 +30,12 @@ public:
           limits_(limits),
           make_client_(std::move(make_client)),
           overdue_(loop, [this] { drop_overdue(); }),
-          acceptor_(loop, std::move(listener), [this](Fd socket) { admit(std::move(socket)); }) {}
+          acceptor_(loop, std::move(listener), [this](Fd socket) { admit(std::move(socket)); }) {
+        acceptor_.on_no_descriptor = [this] { free_a_descriptor(); };
+    }
+
+    /// Called while a client waits to be accepted, no descriptor is left, and there is no client to drop.
+    Callback on_no_descriptor;
 
     std::uint16_t port() const { return acceptor_.port(); }
     void set_most_clients(std::size_t count) { limits_.most_clients = count; }
@@ -62,6 +67,13 @@ private:
         while (!clients_.empty() && clients_.size() >= limits_.most_clients) drop(clients_.begin()->first);
         clients_[last_id_] = {std::move(client), Clock::now()};
         if (limits_.timeout && !overdue_.active()) overdue_.start(*limits_.timeout);
+    }
+
+    /// A client that has only just connected is given a moment to finish or be released.
+    void free_a_descriptor() {
+        if (clients_.empty()) return on_no_descriptor ? on_no_descriptor() : void();
+        const auto& [id, oldest] = *clients_.begin();
+        if (Clock::now() - oldest.connected_at > std::chrono::seconds(1)) drop(id);
     }
 
     void drop_overdue() {

@@ -3,6 +3,9 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <cstring>
+
+#include "base/error.hpp"
 
 namespace iolaus {
 
@@ -39,10 +42,28 @@ void Connection::close() {
     sent_ = 0;
 }
 
+void Connection::track_senders() {
+    const int on = 1;
+    if (setsockopt(socket_.get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on) != 0)
+        fail_errno("cannot set up a socket");
+    tracks_senders_ = true;
+}
+
 bool Connection::read_once() {
     std::array<char, 4096> block;
-    const ssize_t count = recv(socket_.get(), block.data(), block.size(), MSG_DONTWAIT);
+    // The credentials come first and fill this, so the kernel discards any descriptors that a peer sends.
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(ucred))> control;
+    iovec input{block.data(), block.size()};
+    msghdr message{.msg_iov = &input,
+                   .msg_iovlen = 1,
+                   .msg_control = control.data(),
+                   .msg_controllen = tracks_senders_ ? control.size() : 0};
+    const ssize_t count = recvmsg(socket_.get(), &message, MSG_DONTWAIT);
     if (count > 0) {
+        ucred credentials{};
+        if (cmsghdr* header = CMSG_FIRSTHDR(&message))
+            std::memcpy(&credentials, CMSG_DATA(header), sizeof credentials);
+        sender_ = credentials.pid;
         on_input_({block.data(), static_cast<std::size_t>(count)});
     } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
         close();

@@ -1,6 +1,8 @@
 // A stream socket on the loop, for protocols of requests and replies.
 #pragma once
 
+#include <sys/types.h>
+
 #include <string>
 #include <string_view>
 
@@ -20,6 +22,10 @@ public:
     /// Handles the input that has arrived, without waiting for the loop.
     void read_pending();
     void close();
+    /// Has the kernel tell which process wrote each piece of input. Only Unix sockets can. Throws Error.
+    void track_senders();
+    /// The process that wrote the latest input, or 0 if that is unknown.
+    pid_t sender() const { return sender_; }
     bool is_open() const { return static_cast<bool>(socket_); }
     int fd() const { return socket_.get(); }
     std::size_t unsent() const { return output_.size() - sent_; }
@@ -36,6 +42,8 @@ private:
     Callback on_close_;
     std::string output_;
     std::size_t sent_ = 0;
+    bool tracks_senders_ = false;
+    pid_t sender_ = 0;
     Watch readable_;
     Watch writable_;
 };

@@ -1,5 +1,6 @@
 #include "base/error.hpp"
 
+#include <cerrno>
 #include <system_error>
 
 #include "base/text.hpp"
@@ -7,7 +8,7 @@
 namespace iolaus {
 
 std::string error_text(int number) {
-    return std::generic_category().message(number);
+    return std::generic_category().message(number) + (number == EMFILE ? "; raise ulimit -n" : "");
 }
 
 void fail_with_line(std::string_view text, int status) {

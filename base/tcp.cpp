@@ -69,6 +69,7 @@ void TcpListener::accept_one() {
     if (Fd connection{accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
         on_connection_(std::move(connection));
     } else if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
+        if (errno == EMFILE && on_no_descriptor) on_no_descriptor();
         // The client stays in the backlog. No event tells us when descriptors are free again, so we retry.
         readable_.stop();
         resume_.start(std::chrono::milliseconds(100));

@@ -29,6 +29,9 @@ public:
     int fd() const { return socket_.get(); }
     std::uint16_t port() const { return port_of(socket_); }
 
+    /// Called before each retry while a client waits and this process has reached its limit of open files.
+    Callback on_no_descriptor;
+
 private:
     void accept_one();
 

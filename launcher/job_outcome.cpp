@@ -62,11 +62,22 @@ JobOutcome::Reaction JobOutcome::rank_ended(const report::RankEnded& end, const 
     }
     Reaction reaction{.starts_timer = !programs_.empty()};
     if (ending_ == Ending::none && end.how != How::exited) {
-        reaction.failure = {Failure::Kind::survived, failure.status, failure.cause};
-    } else if (failure.status != 0 && !pending_) {
+        reaction.failure = survive(end.rank, std::move(failure));
+    } else if (failure.status != 0 && !pending_ && !forgiven_ranks_.contains(end.rank)) {
         reaction.failure = as_plain(std::move(failure));
     }
     return reaction;
+}
+
+Failure JobOutcome::survive(RankId rank, Failure death) {
+    if (!plan_.settings.survivors_decide)
+        return {Failure::Kind::survived, death.status,
+                death.cause + "; the other ranks go on (-disable-auto-cleanup)"};
+    forgiven_ranks_.add(rank);
+    // The parent of a spawned job outlives it, and may spawn another.
+    if (forgiven_ranks_.size() == plan_.size() && !plan_.parent)
+        return {Failure::Kind::plain, death.status, death.cause + ", and no rank is left to recover"};
+    return {Failure::Kind::survived, 0, death.cause + "; the other ranks go on (--with-ft)"};
 }
 
 bool JobOutcome::is_fatal(const report::RankEnded& end) const {

@@ -12,7 +12,7 @@ namespace iolaus {
 struct Failure {
     enum class Kind : std::uint8_t {
         plain,  ///< the other ranks may finish, and the cause is stated at the end
-        survived,  ///< the other ranks are told of it, and go on (-disable-auto-cleanup)
+        survived,  ///< the other ranks are told of it, and go on (-disable-auto-cleanup, --with-ft)
         fatal,  ///< the job is stopped
         refusal,  ///< the job could not be started
     };
@@ -67,6 +67,8 @@ private:
         Failure failure;
     };
 
+    /// For a death that does not end the job.
+    Failure survive(RankId rank, Failure death);
     bool is_fatal(const report::RankEnded& end) const;
     Reaction judge_fatal_end(const report::RankEnded& end, Failure failure);
     Reaction stop_for(Failure failure);
@@ -75,6 +77,7 @@ private:
     Ending ending_ = Ending::none;
     std::optional<PendingFailure> pending_;
     EarliestExit earliest_exit_;
+    RangeSet forgiven_ranks_;  ///< those that died under --with-ft
     std::map<HostId, std::uint32_t> programs_;  ///< the MPI program that each host's ranks are in, if any
 };
 

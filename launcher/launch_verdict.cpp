@@ -23,8 +23,7 @@ std::string LaunchVerdict::add(const Failure& failure, std::size_t ranks_of_othe
         if (is_first) unstated_cause_ = failure.cause;
         return "";
     }
-    if (failure.kind == Failure::Kind::survived)
-        return failure.cause + "; the other ranks go on (-disable-auto-cleanup)";
+    if (failure.kind == Failure::Kind::survived) return failure.cause;
 
     ending_ = Ending::stopped;
     if (failure.cause.empty()) return "";

@@ -6,6 +6,8 @@
 #include <array>
 #include <span>
 
+#include "pmi/spawn_parser.hpp"
+
 namespace iolaus::pmi {
 namespace {
 
@@ -55,7 +57,7 @@ void serve_put(const PmiCall& call) {
 void serve_spawn(const PmiCall& call) {
     const auto order = parse_spawn(call.request);
     if (!order) return call.reply.fail("malformed spawn");
-    call.world.host().spawn(call.rank, *order, [reply = call.reply](const SpawnOutcome& outcome) {
+    call.world.host().spawn(call.rank, *order, [reply = call.reply](const SpawnResult& outcome) {
         if (!outcome.error.empty()) return reply.fail(outcome.error);
         reply.succeed({{"jobid", outcome.job_name}, {"nerrs", "0"}});
     });

@@ -63,7 +63,10 @@ void PmiSession::handle(const PmiRequest& request) {
     if (overloaded) return reply.fail("too many open requests");
     if (!rank_) return reply.fail("unknown rank");
 
-    if (request.command == "init" || request.command == "fullinit") in_use_ = true;
+    if (request.command == "init" || request.command == "fullinit") {
+        if (on_init) on_init();
+        in_use_ = true;
+    }
     if (request.command == "finalize") in_use_ = false;
     command->serve({world_, *rank_, request, reply});
 }

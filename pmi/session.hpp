@@ -24,8 +24,11 @@ public:
     std::size_t receive(std::string_view bytes);
 
     std::optional<RankId> rank() const { return rank_; }
-    /// Between init and finalize, when the end of the connection is a failure.
+    /// True between init and finalize, when the end of the connection is a failure.
     bool in_use() const { return in_use_; }
+
+    /// Called for each init request, before it is served.
+    std::function<void()> on_init;
 
 private:
     void handle(const PmiRequest& request);

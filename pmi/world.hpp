@@ -3,9 +3,10 @@
 
 #include <functional>
 
+#include "base/mpi_spawn.hpp"
 #include "pmi/barrier.hpp"
 #include "pmi/key_store.hpp"
-#include "pmi/spawn_order.hpp"
+#include "pmi/message.hpp"
 
 namespace iolaus::pmi {
 
@@ -19,11 +20,6 @@ struct WorldFacts {
     std::optional<std::uint32_t> universe_size;
     std::optional<std::string> parent_name;  ///< of the job that spawned it
     bool is_singleton = false;
-};
-
-struct SpawnOutcome {
-    std::string error;  ///< empty: all its ranks run
-    std::string job_name;
 };
 
 /// What a world needs of its proxy.
@@ -44,8 +40,7 @@ public:
     /// Meets the hosts of `members`. `done` gets the data of all, joined.
     virtual void fence(const std::string& name, const RangeSet& members, std::string data,
                        std::function<void(std::string_view)> done) = 0;
-    virtual void spawn(RankId parent, const SpawnOrder& order,
-                       std::function<void(const SpawnOutcome&)> done) = 0;
+    virtual void spawn(RankId parent, SpawnRequest request, std::function<void(const SpawnResult&)> done) = 0;
     virtual void publish(const std::string& name, const std::string& port, OnResult done) = 0;
     virtual void unpublish(const std::string& name, OnResult done) = 0;
     virtual void lookup(const std::string& name, Finding done) = 0;

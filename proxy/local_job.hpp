@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/children.hpp"
+#include "proxy/pmi/offered_protocols.hpp"
 #include "tree/plan.hpp"
 
 namespace iolaus {
@@ -31,6 +32,9 @@ struct LocalRank {
     std::optional<ChildExit> exit;
     MpiPhase phase = MpiPhase::not_initialised;
     std::uint32_t mpi_programs = 0;  ///< how many it has begun, as a script may run several in turn
+    // The clients that have connected as this rank and have not finalized.
+    std::optional<pid_t> pmi_client;  ///< 0 if its process is unknown
+    bool has_pmix_client = false;
     bool in_fence = false;
     bool has_aborted = false;
     std::string cause_of_death;  ///< what a service knows beyond the signal, as in "out of memory"
@@ -41,6 +45,7 @@ struct LocalRank {
 struct LocalApp {
     std::string program;  ///< the path that is executed
     Environment environment;  ///< what the user gave its ranks, before we add our own variables
+    OfferedProtocols protocols;  ///< decided by the PMI service, while the job is checked
 };
 
 struct LocalJob {

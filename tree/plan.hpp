@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/environment.hpp"
+#include "base/mpi_spawn.hpp"
 #include "tree/layout.hpp"
 #include "tree/placement_request.hpp"
 #include "tree/start/settings.hpp"
@@ -75,6 +76,7 @@ struct JobSettings {
     WaitMode wait = WaitMode::automatic;
     int nice = 0;
     bool auto_cleanup = true;
+    bool survivors_decide = false;  ///< --with-ft: a rank's death does not give the status if others outlive it
     bool kill_on_bad_exit = false;
     bool silent_abort = false;
     bool pmi_port = false;
@@ -84,8 +86,8 @@ struct JobSettings {
     bool is_plain_command = false;
 
     IOLAUS_FIELDS(output, stdin_ranks, stdin_route, kill_after, hang_timeout, wait, nice, auto_cleanup,
-                  kill_on_bad_exit, silent_abort, pmi_port, memory_alloc_kinds, count_pmi_calls,
-                  is_plain_command)
+                  survivors_decide, kill_on_bad_exit, silent_abort, pmi_port, memory_alloc_kinds,
+                  count_pmi_calls, is_plain_command)
 };
 
 /// A command line sets both.
@@ -115,14 +117,6 @@ struct AppPlan {
                   searches_directory, gets_pals_variables)
 };
 
-using KeyValues = std::map<std::string, std::string>;
-
-struct ParentRank {
-    JobId job = 0;
-    RankId rank = 0;
-    IOLAUS_FIELDS(job, rank)
-};
-
 /// One MPI world. Each of its hosts gets the same plan, and finds its own ranks in the layout.
 struct JobPlan {
     JobId id = 0;
@@ -147,29 +141,6 @@ struct JobPlan {
 
     IOLAUS_FIELDS(id, name, apps, layout, settings, inherited, placement, universe_size, slots, fabric_key,
                   parent, is_awaited_by_parent, initial_keys, singleton_port)
-};
-
-/// MPI_Comm_spawn, through whichever protocol it came.
-struct SpawnRequest {
-    struct App {
-        std::vector<std::string> arguments;
-        std::uint32_t ranks = 0;
-        Environment variables;
-        KeyValues info;  ///< wdir, path, host, hosts, hostfile, soft, arch; others are ignored
-        IOLAUS_FIELDS(arguments, ranks, variables, info)
-    };
-    ParentRank parent;
-    std::vector<App> commands;
-    KeyValues initial_keys;
-    IOLAUS_FIELDS(parent, commands, initial_keys)
-};
-
-struct SpawnResult {
-    std::string error;  ///< empty: every rank runs
-    JobId job = 0;
-    std::string job_name;
-    std::uint32_t size = 0;
-    IOLAUS_FIELDS(error, job, job_name, size)
 };
 
 }  // namespace iolaus

@@ -8,14 +8,22 @@ namespace iolaus {
 
 /// From a host whose server has started. From then on it is told of every job as it starts and ends, also of
 /// one with no rank there, since connecting to a job that the server does not know would hang.
-struct Subscribe {};
+struct Subscribe {
+    std::uint64_t number = 0;  ///< counts the host's servers, from 1
+    IOLAUS_FIELDS(number)
+};
+
+/// From a host whose server has ended.
+struct Unsubscribe {};
 
 /// Jobs and hosts that are new to the server.
 struct JobDirectory {
     std::vector<JobPlan> plans;  ///< without their variables
     HostId first_host = 0;
     std::vector<std::string> host_names;
-    IOLAUS_FIELDS(plans, first_host, host_names)
+    /// In the answer to a Subscribe, its number. What comes before that answer was meant for an earlier server.
+    std::uint64_t subscription = 0;
+    IOLAUS_FIELDS(plans, first_host, host_names, subscription)
 };
 
 /// Under -disable-auto-cleanup.
@@ -43,7 +51,8 @@ struct HelpText {
     IOLAUS_FIELDS(subject, text)
 };
 
-using PmixMessage = std::variant<Subscribe, JobDirectory, RankFailed, JobEnded, ServerToServer, HelpText>;
+using PmixMessage =
+    std::variant<Subscribe, Unsubscribe, JobDirectory, RankFailed, JobEnded, ServerToServer, HelpText>;
 template <>
 inline constexpr std::optional<Topic> topic_of<PmixMessage> = Topic::pmix;
 

@@ -78,17 +78,19 @@ public:
     void receive(const Envelope& envelope) override {
         if (envelope.topic != Topic::pmix) return;
         const auto message = envelope.open<PmixMessage>();
-        if (std::holds_alternative<Subscribe>(message)) subscribe(envelope.from);
+        if (const auto* request = std::get_if<Subscribe>(&message)) subscribe(envelope.from, request->number);
+        if (std::holds_alternative<Unsubscribe>(message)) subscribers_.hosts.remove({envelope.from});
         if (const auto* help = std::get_if<HelpText>(&message)) show_once(*help);
     }
 
 private:
     static constexpr std::size_t most_subjects = 4096;  // Open MPI has about a thousand
 
-    void subscribe(HostId host) {
+    void subscribe(HostId host, std::uint64_t number) {
         if (subscribers_.hosts.empty()) subscribers_.known_host_names = core_.hosts().size();
         subscribers_.hosts.add(host);
         JobDirectory directory = directory_from(core_, 0);
+        directory.subscription = number;
         std::vector<RankFailed> failures;
         for (const auto& [id, job] : core_.jobs()) {
             const JobAnnouncer& announcer = *job->part<JobAnnouncer>();

@@ -33,11 +33,12 @@ void hand_over_modex(Reply& reply, pmix_modex_cbfunc_t callback, void* context) 
              context, release, kept);
 }
 
-std::optional<HostId> host_of(Process process) {
+/// The set has one member.
+RangeSet host_of(Process process) {
     for (const auto& [host, node] : Server::instance().jobs.at(process.job).nodes) {
-        if (node.ranks.contains(process.rank)) return host;
+        if (node.ranks.contains(process.rank)) return {host};
     }
-    return std::nullopt;
+    return {};
 }
 
 }  // namespace
@@ -74,7 +75,7 @@ pmix_status_t on_direct_modex(const pmix_proc_t* proc, const pmix_info_t* info, 
             [refusal = Reply{request, Outcome::failed, ""}]() mutable { Server::instance().receive(refusal); });
         return PMIX_SUCCESS;
     }
-    server.send_to_peer(host_of(*owner), Fetch{server.start.host, request, *owner});
+    server.send_to_peers(host_of(*owner), Fetch{server.start.host, request, *owner});
     if (const auto limit = time_limit_of({info, info_count})) server.send(ProxyRequest{request, Alarm{*limit}});
     return PMIX_SUCCESS;
 }
@@ -126,12 +127,15 @@ void serve_fetch(const Fetch& fetch) {
                                                 void* context) {
         const std::unique_ptr<Fetch> served(static_cast<Fetch*>(context));
         const Outcome outcome = status == PMIX_SUCCESS ? Outcome::done : Outcome::failed;
-        Server::instance().send_to_peer(
-            served->asker, Reply{served->request, outcome, size == 0 ? "" : std::string(data, size)});
+        Server::instance().send_to_peers(
+            {served->asker}, Reply{served->request, outcome, size == 0 ? "" : std::string(data, size)});
     };
     const pmix_proc_t owner = Server::instance().proc_of(fetch.owner);
     auto* context = new Fetch(fetch);
-    const pmix_status_t status = PMIx_server_dmodex_request(&owner, answer, context);
+    // libpmix would keep a request for an ended job for ever.
+    const bool is_known = Server::instance().jobs.contains(fetch.owner.job);
+    const pmix_status_t status =
+        is_known ? PMIx_server_dmodex_request(&owner, answer, context) : PMIX_ERR_NOT_FOUND;
     if (status != PMIX_SUCCESS) answer(status, nullptr, 0, context);
 }
 

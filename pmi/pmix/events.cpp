@@ -6,12 +6,13 @@
 namespace iolaus::pmix {
 namespace {
 
-/// Marks the events that we raise, lest they be sent round again.
+/// Marks the events that we raise, so that they are not forwarded again.
 constexpr const char* already_forwarded = "iolaus.forwarded";
 
-/// The rank goes on only once the proxy knows, so that its exit cannot overtake the news.
-pmix_status_t tell_proxy_first(ProxyRequest::Body news, pmix_op_cbfunc_t callback, void* context) {
-    Server::instance().ask(std::move(news), [=](const Reply& /*reply*/) { callback(PMIX_SUCCESS, context); });
+/// The rank's call returns only once the proxy has the request, so the proxy cannot see the rank exit first.
+pmix_status_t tell_proxy_first(ProxyRequest::Body request, pmix_op_cbfunc_t callback, void* context) {
+    Server::instance().ask(std::move(request),
+                           [=](const Reply& /*reply*/) { callback(PMIX_SUCCESS, context); });
     return PMIX_SUCCESS;
 }
 
@@ -26,6 +27,16 @@ std::string subject_of(InfoView directives) {
     const auto topic = text_of(find(directives, PMIX_LOG_VAL));
     const bool wants_all = find(directives, PMIX_LOG_AGG) != nullptr && !is_set(directives, PMIX_LOG_AGG);
     return file && topic && !wants_all ? *file + "/" + *topic : "";
+}
+
+RangeSet other_hosts_in_range(Process source, pmix_data_range_t range) {
+    RangeSet hosts;
+    for (const auto& [id, job] : Server::instance().jobs) {
+        if (range == PMIX_RANGE_NAMESPACE && id != source.job) continue;
+        for (const auto& [host, node] : job.nodes) hosts.add(host);
+    }
+    hosts.remove({Server::instance().start.host});
+    return hosts;
 }
 
 void raise_event(pmix_status_t code, Process source, pmix_data_range_t range, InfoList details) {
@@ -79,7 +90,8 @@ pmix_status_t on_event(pmix_status_t code, const pmix_proc_t* source, pmix_data_
     const bool stays_here =
         range == PMIX_RANGE_RM || range == PMIX_RANGE_LOCAL || range == PMIX_RANGE_PROC_LOCAL;
     if (rank && !stays_here && !is_set(details, already_forwarded)) {
-        Server::instance().send_to_peer(std::nullopt, Event{code, *rank, range, pack(details)});
+        Server::instance().send_to_peers(other_hosts_in_range(*rank, range),
+                                         Event{code, *rank, range, pack(details)});
     }
     return PMIX_OPERATION_SUCCEEDED;
 }

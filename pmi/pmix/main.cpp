@@ -16,7 +16,7 @@
 namespace iolaus::pmix {
 namespace {
 
-/// A newer library than our headers reads a longer table.
+/// A libpmix that is newer than our headers reads a longer table, so there is room for more entries.
 struct UpcallTable {
     pmix_server_module_t known{};
     std::array<void*, 32> later{};
@@ -56,20 +56,6 @@ void initialise_library(const Start& start) {
     if (status != PMIX_SUCCESS) fail("libpmix did not start: {}", PMIx_Error_string(status));
 }
 
-/// The library names its port only among the variables that it would give a client.
-std::uint16_t port_of_library() {
-    const pmix_proc_t anyone = make_proc(server_namespace, 0);
-    char** variables = nullptr;
-    PMIx_server_setup_fork(&anyone, &variables);
-    const std::vector<std::string> settings = strings_of(variables);
-    PMIX_ARGV_FREE(variables);
-    for (const std::string& setting : settings) {
-        const auto port = parse_number<std::uint16_t>(split(setting, ':').back());
-        if (port && setting.starts_with("PMIX_SERVER_URI")) return *port;
-    }
-    fail("libpmix has no port on the loopback interface");
-}
-
 /// The number in "OpenPMIx 4.2.2 (PMIx Standard: 4.2, ...)".
 std::string version_of_library() {
     const auto words = split_words(PMIx_Get_version());
@@ -99,14 +85,14 @@ void accept_message(ToServer message) {
     }
     Server::instance().start = *start;
     initialise_library(*start);
-    Server::instance().send(Listening{port_of_library(), version_of_library()});
+    Server::instance().send(Listening{version_of_library()});
 }
 
 void serve(int channel) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);  // for when we are stopped, and cannot see the channel close
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // a stopped process would not see the channel close
     if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
         files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);  // failing that, fewer ranks fit
+        setrlimit(RLIMIT_NOFILE, &files);  // if this fails, fewer ranks can connect
     }
     Server::instance().channel = channel;
     std::string input;

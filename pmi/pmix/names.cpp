@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "pmi/pmix/open_mpi_ports.hpp"
 #include "pmi/pmix/upcalls.hpp"
 
 namespace iolaus::pmix {
@@ -12,6 +13,9 @@ namespace {
 /// The store holds text, which PMI's clients and a name server see too. Other values are packed behind this.
 constexpr std::string_view packed_mark = "pmix-packed:";
 constexpr std::chrono::hours no_timeout(24 * 365);
+/// A port that looks foreign is still waited for briefly, in case a later Open MPI numbers its jobs
+/// differently.
+constexpr std::chrono::seconds timeout_for_foreign_port(3);
 
 /// Returns null if the publisher's job has ended.
 std::set<std::string>* names_of(const pmix_proc_t& publisher) {
@@ -65,6 +69,14 @@ std::chrono::seconds timeout_of(InfoView directives) {
     return time_limit_of(directives).value_or(no_timeout);
 }
 
+void explain_foreign_port(const pmix_proc_t& asker) {
+    constexpr const char* text =
+        "mpiexec: MPI_Comm_connect of Open MPI can reach only the running jobs of one mpiexec; start both "
+        "programs with one, as in `mpiexec server : client`, or use MPI_Comm_spawn\n";
+    if (const auto rank = Server::instance().process_of(asker))
+        Server::instance().send(Log{*rank, text, "foreign port"});
+}
+
 /// The result borrows the values. The store does not know who published them.
 std::vector<pmix_pdata_t> as_published(InfoView found, const pmix_proc_t& asker) {
     std::vector<pmix_pdata_t> data;
@@ -105,10 +117,16 @@ pmix_status_t on_lookup(const pmix_proc_t* proc, char** keys, const pmix_info_t*
     if (names.empty()) return PMIX_ERR_BAD_PARAM;
     std::vector<ProxyRequest::Body> requests;
     requests.reserve(names.size());
-    for (const std::string& name : names) requests.emplace_back(Lookup{name, timeout_of({info, info_count})});
+    for (const std::string& name : names) {
+        const std::chrono::seconds timeout = timeout_of({info, info_count});
+        requests.emplace_back(
+            Lookup{name, awaits_foreign_port(name) ? std::min(timeout, timeout_for_foreign_port) : timeout});
+    }
     ask_all(std::move(requests), [=, asker = *proc](const std::vector<Reply>& replies) {
         const auto found = std::make_shared<InfoList>();
         for (std::size_t i = 0; i < names.size(); ++i) {
+            if (replies[i].outcome == Outcome::timed_out && awaits_foreign_port(names[i]))
+                explain_foreign_port(asker);
             if (replies[i].outcome == Outcome::done) add_stored_text(*found, names[i], replies[i].data);
         }
         if (found->size() == 0) {

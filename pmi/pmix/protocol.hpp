@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include "base/environment.hpp"
+#include "base/mpi_spawn.hpp"
 #include "base/ranges.hpp"
 
 namespace iolaus::pmix {
@@ -21,7 +21,6 @@ struct Process {
 
 using Members = std::map<JobId, RangeSet>;
 using RequestId = std::uint64_t;
-using Strings = std::map<std::string, std::string>;
 
 // To the server.
 
@@ -33,6 +32,16 @@ struct Start {
     std::string topology_file;  ///< empty: the library probes the machine
     IOLAUS_FIELDS(host, host_name, directory, topology_file)
 };
+
+/// The Unix socket on which libpmix listens, inside `Start::directory`.
+inline std::string library_socket_path(const std::string& directory) {
+    return directory + "/socket";
+}
+
+/// Where the job's ranks make their session directories, inside `Start::directory`.
+inline std::string job_directory(const std::string& directory, JobId job) {
+    return directory + "/job" + std::to_string(job);
+}
 
 /// A job as the receiving host sees it.
 struct Job {
@@ -152,28 +161,16 @@ struct Unpublish {
     IOLAUS_FIELDS(name)
 };
 
-/// The reply holds the new namespace.
-struct Spawn {
-    struct App {
-        std::vector<std::string> arguments;
-        std::uint32_t ranks = 0;
-        Environment variables;
-        Strings info;  ///< under the keys of MPI_Comm_spawn
-        IOLAUS_FIELDS(arguments, ranks, variables, info)
-    };
-    Process parent;
-    std::vector<App> commands;
-    IOLAUS_FIELDS(parent, commands)
-};
-
 /// Fails if a member on this host needs another version of libpmix in the server to form a group.
 struct CheckGroup {
     Members members;
     IOLAUS_FIELDS(members)
 };
 
+/// The reply to a SpawnRequest holds the new namespace.
 struct ProxyRequest {
-    using Body = std::variant<Finalize, Abort, Gather, Alarm, Publish, Lookup, Unpublish, Spawn, CheckGroup>;
+    using Body =
+        std::variant<Finalize, Abort, Gather, Alarm, Publish, Lookup, Unpublish, SpawnRequest, CheckGroup>;
     RequestId id = 0;
     Body body;
     IOLAUS_FIELDS(id, body)
@@ -181,10 +178,10 @@ struct ProxyRequest {
 
 // The rest of what the server says.
 
+/// libpmix accepts connections on its socket.
 struct Listening {
-    std::uint16_t port = 0;
     std::string version;  ///< the library's, such as "4.2.2"
-    IOLAUS_FIELDS(port, version)
+    IOLAUS_FIELDS(version)
 };
 
 /// The job's ranks may connect.
@@ -193,9 +190,9 @@ struct Registered {
     IOLAUS_FIELDS(job)
 };
 
-/// An encoded ToServer for the server of another host, or of every other.
+/// An encoded ToServer for the servers of other hosts.
 struct PeerMessage {
-    std::optional<HostId> to;
+    RangeSet to;
     std::string message;
     IOLAUS_FIELDS(to, message)
 };

@@ -32,7 +32,7 @@ RangeSet take_node_ranks(HostId host, std::size_t count) {
 }
 
 std::string directory_of(const Job& job) {
-    return fmt::format("{}/job{}", Server::instance().start.directory, job.id);
+    return job_directory(Server::instance().start.directory, job.id);
 }
 
 std::string comma_list(const RangeSet& ranks) {
@@ -140,6 +140,21 @@ void require_registered(pmix_status_t status) {
     if (status != PMIX_SUCCESS) give_up(fmt::format("libpmix refused a job: {}", PMIx_Error_string(status)));
 }
 
+/// Ranks map the topology from shared memory. libpmix also puts three XML copies into every job's data, and
+/// leaks that data for each rank of each PMIx_Connect. So we keep only hwloc 2's form, and none in spawned
+/// jobs. A rank that can use neither probes the machine itself.
+void limit_topology_copies(const Job& job) {
+    const auto keys = std::make_shared<InfoList>();
+    keys->add_flag(PMIX_HWLOC_XML_V1);
+    keys->add_flag(PMIX_LOCAL_TOPO);
+    if (job.parent) keys->add_flag(PMIX_HWLOC_XML_V2);
+    call_library(
+        [&](auto done, void* context) {
+            return PMIx_server_deregister_resources(keys->data(), keys->size(), done, context);
+        },
+        [keys](pmix_status_t /*status*/) {});
+}
+
 /// The library takes calls in order, so the job is complete once its last rank is.
 void register_clients(const Job& job, const RangeSet& ranks) {
     for (const RankId rank : ranks.members()) {
@@ -165,6 +180,7 @@ void register_job(Job described) {
     const auto here = job.nodes.find(server.start.host);
     const RangeSet local_ranks = here == job.nodes.end() ? RangeSet() : here->second.ranks;
 
+    limit_topology_copies(job);
     const auto info = std::make_shared<InfoList>();
     for (const auto describe :
          {describe_world, describe_directories, describe_apps, describe_nodes, describe_ranks}) {

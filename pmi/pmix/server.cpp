@@ -18,8 +18,8 @@ void Server::send(const FromServer& message) const {
     if (write_all(channel, frame(wire::encode(message))) != 0) _exit(0);
 }
 
-void Server::send_to_peer(std::optional<HostId> to, const ToServer& message) const {
-    send(PeerMessage{to, wire::encode(message)});
+void Server::send_to_peers(RangeSet to, const ToServer& message) const {
+    send(PeerMessage{std::move(to), wire::encode(message)});
 }
 
 RequestId Server::expect_reply(OnReply on_reply) {

@@ -32,7 +32,7 @@ public:
 
     /// Blocks while the proxy does not read, and ends the process if the proxy is gone.
     void send(const FromServer& message) const;
-    void send_to_peer(std::optional<HostId> to, const ToServer& message) const;
+    void send_to_peers(RangeSet to, const ToServer& message) const;
     RequestId expect_reply(OnReply on_reply);
     RequestId ask(ProxyRequest::Body request, OnReply on_reply);
     void receive(Reply& reply);

@@ -23,7 +23,7 @@ std::string mapping_of_ppr(const std::string& pattern) {
     return "ppr:" + pattern + (pattern.ends_with(":n") ? "ode" : "");
 }
 
-void apply_directives(InfoView directives, Spawn::App& command) {
+void apply_directives(InfoView directives, SpawnRequest::App& command) {
     for (const pmix_info_t& directive : directives) {
         for (const auto& [pmix_key, mpi_key] : mpi_info_keys) {
             if (has_key(directive, pmix_key)) command.info[mpi_key] = text_of(&directive).value_or("");
@@ -39,8 +39,9 @@ void apply_directives(InfoView directives, Spawn::App& command) {
     }
 }
 
-Spawn::App command_of(const pmix_app_t& app, InfoView job_directives) {
-    Spawn::App command{.arguments = strings_of(app.argv), .ranks = static_cast<std::uint32_t>(app.maxprocs)};
+SpawnRequest::App command_of(const pmix_app_t& app, InfoView job_directives) {
+    SpawnRequest::App command{.arguments = strings_of(app.argv),
+                              .ranks = static_cast<std::uint32_t>(app.maxprocs)};
     if (command.arguments.empty()) command.arguments.emplace_back();
     if (app.cmd != nullptr) command.arguments.front() = app.cmd;
     if (app.cwd != nullptr) command.info["wdir"] = app.cwd;
@@ -61,7 +62,7 @@ pmix_status_t on_spawn(const pmix_proc_t* proc, const pmix_info_t* info, std::si
                        void* context) {
     const auto parent = Server::instance().process_of(*proc);
     if (!parent || app_count == 0) return PMIX_ERR_BAD_PARAM;
-    Spawn request{*parent, {}};
+    SpawnRequest request{.parent = {parent->job, parent->rank}};
     for (const pmix_app_t& app : std::span(apps, app_count)) {
         if (app.maxprocs < 0) return PMIX_ERR_BAD_PARAM;
         request.commands.push_back(command_of(app, {info, info_count}));

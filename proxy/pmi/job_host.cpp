@@ -41,6 +41,11 @@ void PmiJobHost::initialised(RankId rank) {
     job_.rank_initialised(local(rank));
 }
 
+void PmiJobHost::finalized(RankId rank) {
+    local(rank).pmi_client.reset();
+    job_.rank_finalized(local(rank));
+}
+
 void PmiJobHost::aborted(RankId rank, int code, const std::string& stderr_tail) {
     if (!stderr_tail.empty()) job_.output().write_stderr(local(rank), stderr_tail + '\n');
     job_.rank_aborted(local(rank), code);
@@ -81,16 +86,9 @@ RangeSet PmiJobHost::hosts_of(const RangeSet& ranks) const {
     return hosts;
 }
 
-void PmiJobHost::spawn(RankId parent, const pmi::SpawnOrder& order,
-                       std::function<void(const pmi::SpawnOutcome&)> done) {
-    SpawnRequest request{.parent = {job_.plan.id, parent}, .initial_keys = order.initial_keys};
-    for (const auto& command : order.commands) {
-        request.commands.push_back(
-            {.arguments = command.arguments, .ranks = command.ranks, .info = command.info});
-    }
-    job_.spawn(request, [done = std::move(done)](const SpawnResult& result) {
-        done({result.error, result.job_name});
-    });
+void PmiJobHost::spawn(RankId parent, SpawnRequest request, std::function<void(const SpawnResult&)> done) {
+    request.parent = {job_.plan.id, parent};
+    job_.spawn(request, std::move(done));
 }
 
 void PmiJobHost::publish(const std::string& name, const std::string& port, OnResult done) {

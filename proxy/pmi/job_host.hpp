@@ -20,14 +20,13 @@ public:
     std::optional<std::string> provided_value(RankId asker, const std::string& key) override;
 
     void initialised(RankId rank) override;
-    void finalized(RankId rank) override { job_.rank_finalized(local(rank)); }
+    void finalized(RankId rank) override;
     void aborted(RankId rank, int code, const std::string& stderr_tail) override;
     void set_in_barrier(RankId rank, bool in_barrier) override { local(rank).in_fence = in_barrier; }
 
     void fence(const std::string& name, const RangeSet& members, std::string data,
                std::function<void(std::string_view)> done) override;
-    void spawn(RankId parent, const pmi::SpawnOrder& order,
-               std::function<void(const pmi::SpawnOutcome&)> done) override;
+    void spawn(RankId parent, SpawnRequest request, std::function<void(const SpawnResult&)> done) override;
     void publish(const std::string& name, const std::string& port, OnResult done) override;
     void unpublish(const std::string& name, OnResult done) override;
     void lookup(const std::string& name, Finding done) override;

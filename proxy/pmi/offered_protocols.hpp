@@ -16,6 +16,7 @@ struct OfferedProtocols {
 
 /// A protocol is withheld only if the program's libraries show that it uses the other one. A script, a static
 /// program, and one that loads MPI with dlopen, such as Python, are offered both.
-OfferedProtocols protocols_for(const std::string& program, const Environment& environment);
+OfferedProtocols protocols_for(const std::string& program, const Environment& environment,
+                               const std::string& directory);
 
 }  // namespace iolaus

@@ -8,13 +8,15 @@
 #include <utility>
 
 #include "proxy/pmi/death_notice.hpp"
+#include "proxy/pmi/descriptor_shortage.hpp"
 #include "proxy/pmi/mpich_segments.hpp"
+#include "proxy/pmi/second_program.hpp"
 #include "tree/pmi_messages.hpp"
 
 namespace iolaus {
 namespace {
 
-bool tells_of_sigpipe(int wait_status) {
+bool died_of_sigpipe(int wait_status) {
     return WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) == SIGPIPE
                                     : WEXITSTATUS(wait_status) == exit_status::of_signal(SIGPIPE);
 }
@@ -25,11 +27,25 @@ bool holds_descriptor(pid_t pid, int number) {
 
 }  // namespace
 
-PmiJob::PmiJob(ProxyCore& core, HostJob& job, NameClient& names)
-    : core_(core), job_(job), host_(core, job, names) {}
+PmiJob::PmiJob(ProxyCore& core, HostJob& job, NameClient& names, StandaloneServer& standalone)
+    : core_(core), job_(job), standalone_(standalone), host_(core, job, names) {}
+
+void PmiJob::check() {
+    for (std::size_t i = 0; i < job_.apps.size(); ++i) {
+        LocalApp& app = job_.apps[i];
+        if (!app.program.empty())
+            app.protocols = protocols_for(app.program, app.environment, job_.plan.apps[i].directory);
+    }
+}
 
 void PmiJob::setup_rank(LocalRank& rank, RankLaunch& launch) {
     Environment& variables = launch.spec.environment;
+    if (!job_.plan.settings.pmi_port) {
+        // Programs of any library may read these two.
+        variables.set("PMI_RANK", std::to_string(rank.id));
+        variables.set("PMI_SIZE", std::to_string(job_.plan.size()));
+    }
+    if (!job_.apps[rank.app].protocols.pmi) return standalone_.offer(variables);
     if (job_.plan.parent) variables.set("PMI_SPAWNED", "1");
     if (job_.plan.settings.pmi_port) {
         variables.set("PMI_PORT", fmt::format("127.0.0.1:{}", port()));
@@ -38,11 +54,9 @@ void PmiJob::setup_rank(LocalRank& rank, RankLaunch& launch) {
         return;
     }
     auto [ours, theirs] = make_socket_pair();
-    add_client(rank.id, std::move(ours));
+    add_client(rank.id, std::move(ours)).connection->track_senders();
     launch.channel = std::move(theirs);
     variables.set("PMI_FD", std::to_string(core_.children().channel_number()));
-    variables.set("PMI_RANK", std::to_string(rank.id));
-    variables.set("PMI_SIZE", std::to_string(job_.plan.size()));
 }
 
 std::uint16_t PmiJob::port() {
@@ -51,6 +65,7 @@ std::uint16_t PmiJob::port() {
             // The protocol asks for no proof, and lets a client start programs.
             if (is_from_this_user(socket)) add_client(std::nullopt, std::move(socket));
         });
+        listener_->on_no_descriptor = [this] { job_.fail(descriptor_shortage(core_, "-pmi-port")); };
     }
     return listener_->port();
 }
@@ -74,7 +89,7 @@ void PmiJob::exited(LocalRank& rank) {
     std::for_each(begin, end, [&](const auto& entry) { its_clients.push_back(entry.second.get()); });
     for (Client* client : its_clients) client->connection->read_pending();
 
-    if (left_with_dead_socket_.contains(rank.id) && tells_of_sigpipe(rank.exit->wait_status)) {
+    if (left_with_dead_socket_.contains(rank.id) && died_of_sigpipe(rank.exit->wait_status)) {
         rank.cause_of_death = "its MPI library shut PMI_FD down; to run a second MPI program, use -pmi-port";
     }
 }
@@ -113,8 +128,17 @@ pmi::PmiSession& PmiJob::session_of(Client& client) {
     if (!client.session) {
         client.session = std::make_unique<pmi::PmiSession>(
             world(), client.rank, [&client](std::string_view reply) { client.connection->send(reply); });
+        client.session->on_init = [this, &client] { note_init(client); };
     }
     return *client.session;
+}
+
+void PmiJob::note_init(const Client& client) {
+    const pid_t process = client.connection->sender();
+    if (process == 0 && client.session->in_use()) return;  // over TCP, this can only be another MPI Session
+    LocalRank& rank = *job_.find(*client.session->rank());
+    check_pmi_client(core_, rank, process);
+    rank.pmi_client = process;
 }
 
 void PmiJob::serve(Client& client, std::string_view input) {
@@ -131,6 +155,7 @@ void PmiJob::drop(Client& client) {
     if (!client.session || !client.rank) return;
     note_if_unfinished(client);
     LocalRank& rank = *job_.find(*client.rank);
+    if (client.session->in_use()) rank.pmi_client.reset();
     if (job_.plan.singleton_port || client.session->in_use()) {
         job_.rank_disconnected(rank);
     } else if (!job_.plan.settings.pmi_port && holds_descriptor(rank.pid, core_.children().channel_number())) {

@@ -8,13 +8,15 @@
 #include "base/tcp.hpp"
 #include "pmi/session.hpp"
 #include "proxy/pmi/job_host.hpp"
+#include "proxy/pmi/standalone_server.hpp"
 
 namespace iolaus {
 
 class PmiJob final : public HostJobPart {
 public:
-    PmiJob(ProxyCore& core, HostJob& job, NameClient& names);
+    PmiJob(ProxyCore& core, HostJob& job, NameClient& names, StandaloneServer& standalone);
 
+    void check() override;
     void setup_rank(LocalRank& rank, RankLaunch& launch) override;
     void started() override;
     void exited(LocalRank& rank) override;
@@ -32,6 +34,7 @@ private:
 
     Client& add_client(std::optional<RankId> rank, Fd socket);
     pmi::PmiSession& session_of(Client& client);
+    void note_init(const Client& client);
     void serve(Client& client, std::string_view input);
     void drop(Client& client);
     void note_if_unfinished(const Client& client);
@@ -41,6 +44,7 @@ private:
 
     ProxyCore& core_;
     HostJob& job_;
+    StandaloneServer& standalone_;
     PmiJobHost host_;
     std::optional<pmi::PmiWorld> world_;
     std::optional<TcpListener> listener_;

@@ -7,11 +7,11 @@ namespace {
 
 class PmiService final : public ProxyService {
 public:
-    explicit PmiService(ProxyCore& core) : core_(core), names_(core) {}
+    explicit PmiService(ProxyCore& core) : core_(core), names_(core), standalone_(core.loop()) {}
 
     std::unique_ptr<HostJobPart> attach(HostJob& job) override {
         if (job.plan.settings.is_plain_command) return nullptr;
-        return std::make_unique<PmiJob>(core_, job, names_);
+        return std::make_unique<PmiJob>(core_, job, names_, standalone_);
     }
 
     void receive(const Envelope& envelope) override { names_.receive(envelope); }
@@ -19,6 +19,7 @@ public:
 private:
     ProxyCore& core_;
     NameClient names_;
+    StandaloneServer standalone_;
 };
 
 }  // namespace

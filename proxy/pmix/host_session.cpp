@@ -1,7 +1,5 @@
 #include "proxy/pmix/host_session.hpp"
 
-#include <algorithm>
-
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "proxy/host_job.hpp"
@@ -9,22 +7,42 @@
 
 namespace iolaus::pmix {
 
-HostSession::HostSession(ProxyCore& core, PmixListener& listener, const std::optional<std::string>& library)
+HostSession::HostSession(ProxyCore& core, PmixListener& listener, const std::optional<ServerLibrary>& library,
+                         std::uint64_t subscription, Events events)
     : core_(core),
       listener_(listener),
+      subscription_(subscription),
+      events_(std::move(events)),
       node_names_(core.host_id(), this_host_name()),
       requests_(
           core, [this](Reply reply) { server_.send(std::move(reply)); },
           [this](const Members& members) { return can_form_group(members); }),
       server_(core, library,
               {.message = [this](FromServer message) { handle(std::move(message)); },
-               .ended = [this](const std::string& cause) { server_ended(cause); }}) {
-    core.send(the_launcher, PmixMessage(Subscribe{}));
-    const std::string directory = core.scratch().path() + "/pmix";
+               .ended =
+                   [this](const std::string& cause) {
+                       events_.failed(fmt::format("the PMIx server on {} {}", core_.host().name, cause));
+                   }}) {
+    const std::string directory = server_directory(core.scratch().path());
     if (const int error = make_directories(directory); error != 0)
         fail("cannot make {}: {}", directory, error_text(error));
+    core.send(the_launcher, PmixMessage(Subscribe{subscription}));
     server_.send(Start{core.host_id(), short_host_name(this_host_name()), directory,
                        topology_file(core.scratch()).value_or("")});
+}
+
+void HostSession::receive(const PmixMessage& message) {
+    const auto* directory = std::get_if<JobDirectory>(&message);
+    if (directory != nullptr && directory->subscription == subscription_) {
+        learn(*directory);
+        knows_jobs_ = true;
+        if (is_ready()) events_.ready();
+    } else if (knows_jobs_) {
+        if (directory != nullptr) learn(*directory);
+        if (const auto* failed = std::get_if<RankFailed>(&message))
+            server_.send(PeerDied{{failed->job, failed->rank}});
+        if (const auto* ended = std::get_if<JobEnded>(&message)) server_.send(ForgetJob{ended->job});
+    }
 }
 
 void HostSession::learn(const JobDirectory& directory) {
@@ -36,43 +54,22 @@ void HostSession::learn(const JobDirectory& directory) {
             add_local_facts(*local->second, job);
         server_.send(std::move(job));
     }
-    knows_jobs_ = true;
-    for (const std::string& message : std::exchange(early_messages_, {})) server_.send_encoded(message);
-}
-
-void HostSession::deliver(std::string message) {
-    if (!knows_jobs_) return early_messages_.push_back(std::move(message));
-    server_.send_encoded(message);
-}
-
-void HostSession::check_alive() {
-    if (server_failure_) core_.fail(Error(*server_failure_));
-}
-
-void HostSession::server_ended(const std::string& cause) {
-    server_failure_ = fmt::format("the PMIx server on {} {}", core_.host().name, cause);
-    const auto is_in_mpi = [](const LocalRank& rank) {
-        return rank.running() && rank.phase == MpiPhase::initialised;
-    };
-    bool is_needed = listener_.in_use();
-    for (const auto& [id, job] : core_.jobs())
-        is_needed |= std::any_of(job->ranks.begin(), job->ranks.end(), is_in_mpi);
-    if (is_needed) check_alive();
 }
 
 void HostSession::handle(FromServer message) {
     const Overloaded handlers{
         [&](const Listening& library) {
             trace("PMIx {} is serving", library.version);
-            library_ = library;
+            library_version_ = library.version;
+            if (is_ready()) events_.ready();
         },
         [&](const Registered& registered) {
-            if (core_.jobs().contains(registered.job)) listener_.open(registered.job, library_.port);
+            if (core_.jobs().contains(registered.job)) listener_.open(registered.job);
         },
         [&](ProxyRequest& request) { requests_.handle(std::move(request)); },
         [&](PeerMessage& peer_message) {
-            core_.send(peer_message.to.value_or(all_hosts),
-                       PmixMessage(ServerToServer{std::move(peer_message.message)}));
+            core_.send_to_each(peer_message.to, std::nullopt,
+                               PmixMessage(ServerToServer{std::move(peer_message.message)}));
         },
         [&](const Log& log) { show(log); },
     };
@@ -86,13 +83,14 @@ void HostSession::show(const Log& log) {
 }
 
 bool HostSession::can_form_group(const Members& members) {
-    const int ours = group_dialect(library_.version);
+    const std::string version = library_version_.value_or("");
+    const int ours = group_dialect(version);
     for (const std::string& client : listener_.client_versions(members)) {
         if (group_dialect(client) == ours) continue;
         core_.say(
             fmt::format("the PMIx {} server is too {} for groups (MPI Sessions) of PMIx {} clients; set "
                         "IOLAUS_PMIX_LIBRARY to the path of their libpmix.so",
-                        library_.version, ours < group_dialect(client) ? "old" : "new", client));
+                        version, ours < group_dialect(client) ? "old" : "new", client));
         return false;
     }
     return true;

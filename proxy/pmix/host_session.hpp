@@ -1,4 +1,4 @@
-// PMIx on this host from the moment that it is needed: the server, and all that passes to and from it.
+// One PMIx server on this host, and all that passes to and from it.
 #pragma once
 
 #include "proxy/pmix/job_description.hpp"
@@ -11,31 +11,40 @@ namespace iolaus::pmix {
 
 class HostSession {
 public:
-    /// Starts the server. Throws Error where that fails.
-    HostSession(ProxyCore& core, PmixListener& listener, const std::optional<std::string>& library);
+    struct Events {
+        /// libpmix has started, and has been told of the running jobs.
+        Callback ready;
+        /// The server has ended. The argument is a whole sentence.
+        std::function<void(const std::string&)> failed;
+    };
 
-    void learn(const JobDirectory& directory);
-    void forget(JobId job) { server_.send(ForgetJob{job}); }
-    /// An encoded ToServer. It is kept until the server knows the jobs that it may name.
-    void deliver(std::string message);
+    /// Starts the server, and subscribes to mpiexec's list of jobs under this number. Throws Error.
+    HostSession(ProxyCore& core, PmixListener& listener, const std::optional<ServerLibrary>& library,
+                std::uint64_t subscription, Events events);
+
+    bool library_has_started() const { return library_version_.has_value(); }
+    bool is_ready() const { return library_has_started() && knows_jobs_; }
+    /// Takes what mpiexec says about jobs.
+    void receive(const PmixMessage& message);
+    /// Takes the replies to the server's requests for names.
     void receive(const Envelope& envelope) { requests_.receive(envelope); }
+    /// Passes on an encoded ToServer from another host. The session must be ready.
+    void deliver(std::string_view message) { server_.send_encoded(message); }
     void read_pending() { server_.read_pending(); }
-    /// Fails the job where a rank needs a server that has died.
-    void check_alive();
 
 private:
-    void server_ended(const std::string& cause);
+    void learn(const JobDirectory& directory);
     void handle(FromServer message);
     void show(const Log& log);
     bool can_form_group(const Members& members);
 
     ProxyCore& core_;
     PmixListener& listener_;
+    std::uint64_t subscription_;
+    Events events_;
     NodeNames node_names_;
     bool knows_jobs_ = false;
-    std::vector<std::string> early_messages_;
-    Listening library_;
-    std::optional<std::string> server_failure_;  ///< set once it has ended
+    std::optional<std::string> library_version_;
     RequestHandler requests_;
     ServerProcess server_;
 };

@@ -60,7 +60,8 @@ Job describe_job(const JobPlan& plan, const NodeNames& names) {
     Job job{.id = plan.id,
             .name = namespace_of(plan),
             .size = plan.size(),
-            .universe_size = plan.universe_size.value_or(plan.size()),
+            .universe_size = plan.open_mpi_universe_size(),
+            .fabric_key = plan.fabric_key,
             .nodes = nodes_of(plan.layout)};
     if (plan.parent) job.parent = Process{plan.parent->job, plan.parent->rank};
     for (const AppPlan& app : plan.apps)
@@ -71,6 +72,8 @@ Job describe_job(const JobPlan& plan, const NodeNames& names) {
 
 void add_local_facts(const LocalJob& local, Job& job) {
     job.oversubscribed = std::all_of(local.ranks.begin(), local.ranks.end(), is_told_of_oversubscription);
+    for (const LocalApp& app : local.apps)
+        job.fabric_key = app.environment.get(fabric_key_variable).value_or(job.fabric_key);
     for (const LocalRank& rank : local.ranks) {
         if (!rank.cpus.empty()) job.bindings[rank.id] = {rank.cpus, locality_or_nothing(rank.cpus)};
     }

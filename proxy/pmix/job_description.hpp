@@ -21,7 +21,6 @@ public:
 
     /// Hosts come in order, and may come again.
     void learn(HostId host, const std::string& listed_name);
-    std::uint32_t count() const { return static_cast<std::uint32_t>(names_.size()); }
     const std::string& of(HostId host) const { return names_.at(host); }
 
 private:
@@ -30,6 +29,11 @@ private:
     std::vector<std::string> names_;
     std::set<std::string> taken_;
 };
+
+/// Where the server keeps its socket and the jobs' session directories.
+inline std::string server_directory(const std::string& scratch_directory) {
+    return scratch_directory + "/pmix";
+}
 
 /// What is the same on every host.
 Job describe_job(const JobPlan& plan, const NodeNames& names);

@@ -8,16 +8,19 @@
 
 #include "base/log.hpp"
 #include "proxy/host_job.hpp"
+#include "proxy/pmi/descriptor_shortage.hpp"
+#include "proxy/pmi/second_program.hpp"
 #include "proxy/pmix/job_description.hpp"
 
 namespace iolaus::pmix {
 namespace {
 
-/// Anyone on this host can connect and say nothing. Beyond one for each rank, the oldest make room.
-constexpr std::size_t spare_strangers = 64;
+/// Anyone on this host can connect and send nothing. We keep this many such connections beyond one for each
+/// rank.
+constexpr std::size_t spare_connections = 64;
 
-/// A rank's next program is held while a neighbour's last one is still connected, since the library would
-/// count that one's leaving against the new program's fence. A client calls again after four seconds.
+/// A rank's next program is held while another rank's previous one is still connected, because libpmix would
+/// count that one's exit against the new program's fence. A client connects again after four seconds.
 constexpr std::chrono::seconds longest_hold(3);
 
 std::size_t count_local_ranks(ProxyCore& core) {
@@ -26,37 +29,41 @@ std::size_t count_local_ranks(ProxyCore& core) {
     return count;
 }
 
-LocalRank* find_greeter(ProxyCore& core, const Greeting& greeting) {
+LocalRank* find_greeting_rank(ProxyCore& core, const Greeting& greeting) {
     for (const auto& [id, job] : core.jobs()) {
         if (namespace_of(job->plan) == greeting.job_name) return job->find(greeting.rank);
     }
     return nullptr;
 }
 
-bool has_loopback(int any_socket) {
+Fd listen_on_loopback() {
+    Fd socket = listen_tcp(ListenOn::loopback, 0);
+    // Listening succeeds even if the interface is down.
     ifreq interface {};
     std::string_view("lo").copy(interface.ifr_name, IFNAMSIZ - 1);
-    return ioctl(any_socket, SIOCGIFFLAGS, &interface) != 0 || (interface.ifr_flags & IFF_UP) != 0;
+    if (ioctl(socket.get(), SIOCGIFFLAGS, &interface) == 0 && (interface.ifr_flags & IFF_UP) == 0)
+        fail("the loopback interface is down");
+    return socket;
 }
 
 }  // namespace
 
-PmixListener::PmixListener(ProxyCore& core, Callback on_client)
+PmixListener::PmixListener(ProxyCore& core, OnClient on_client)
     : core_(core),
       on_client_(std::move(on_client)),
-      timeout_(core.loop(), [this] { admit_waiting(/*overdue=*/true); }),
-      listener_(core.loop(), ListenOn::loopback, 0, [this](Fd socket) { accept(std::move(socket)); }) {
-    // Listening on it may succeed all the same.
-    if (!has_loopback(listener_.fd())) fail("the loopback interface is down");
+      hold_timer_(core.loop(), [this] { admit_waiting(/*overdue=*/true); }),
+      unidentified_(core.loop(), listen_on_loopback(), {},
+                    [this](ClientId id, Fd socket) { return accept(id, std::move(socket)); }) {
+    unidentified_.on_no_descriptor = [this] { core_.fail(descriptor_shortage(core_, "PMIx")); };
 }
 
-void PmixListener::open(JobId job, std::uint16_t library_port) {
-    open_jobs_[job] = library_port;
+void PmixListener::open(JobId job) {
+    open_jobs_.add(job);
     admit_waiting();
 }
 
 void PmixListener::close(JobId job) {
-    open_jobs_.erase(job);
+    open_jobs_.remove({job});
     std::erase_if(clients_, [&](const auto& client) {
         if (client.second.rank->job.plan.id != job) return false;
         waiting_.erase(client.first);
@@ -66,52 +73,53 @@ void PmixListener::close(JobId job) {
 
 std::set<std::string> PmixListener::client_versions(const Members& members) const {
     std::set<std::string> versions;
-    for (const auto& [connection_id, client] : clients_) {
+    for (const auto& [id, client] : clients_) {
         const auto ranks = members.find(client.rank->job.plan.id);
         if (ranks != members.end() && ranks->second.contains(client.rank->id)) versions.insert(client.version);
     }
     return versions;
 }
 
-void PmixListener::accept(Fd socket) {
-    if (unidentified_.size() >= count_local_ranks(core_) + spare_strangers)
-        unidentified_.erase(unidentified_.begin());
-    const ConnectionId connection_id = ++last_connection_id_;
-    Relay::Events events{
-        .greeted = [this, connection_id](const Greeting& greeting) { identify(connection_id, greeting); },
-        .began = [this, connection_id] { begin(connection_id); },
-        .ended = [this, connection_id](Relay::Side side) { remove(connection_id, side); }};
-    unidentified_[connection_id] = std::make_unique<Relay>(core_.loop(), std::move(socket), std::move(events));
+std::unique_ptr<Relay> PmixListener::accept(ClientId id, Fd socket) {
+    unidentified_.set_most_clients(count_local_ranks(core_) + spare_connections);
+    Relay::Events events{.greeted = [this, id](const Greeting& greeting) { identify(id, greeting); },
+                         .began = [this, id] { begin(id); },
+                         .ended = [this, id](Relay::Side side) { remove(id, side); }};
+    return std::make_unique<Relay>(core_.loop(), std::move(socket), std::move(events));
 }
 
-void PmixListener::identify(ConnectionId connection_id, const Greeting& greeting) {
-    auto relay = std::move(unidentified_.extract(connection_id).mapped());
-    LocalRank* rank = find_greeter(core_, greeting);
-    if (rank == nullptr) return core_.loop().dispose(std::move(relay));
-    trace("rank {} calls with PMIx {}", rank->id, greeting.version);
-    clients_[connection_id] = {std::move(relay), rank, greeting.version, rank->mpi_programs};
-    waiting_.insert(connection_id);
-    on_client_();
+void PmixListener::identify(ClientId id, const Greeting& greeting) {
+    LocalRank* rank = find_greeting_rank(core_, greeting);
+    if (rank == nullptr || unidentified_.find(id) == nullptr) return unidentified_.drop(id);
+    trace("rank {} connects with PMIx {}", rank->id, greeting.version);
+    check_pmix_client(core_, *rank);
+    rank->has_pmix_client = true;
+    clients_[id] = {unidentified_.release(id), rank, greeting.version, rank->mpi_programs};
+    waiting_.insert(id);
+    on_client_(*rank, greeting.version);
     admit_waiting();
 }
 
-void PmixListener::begin(ConnectionId connection_id) {
-    PmixClient& client = clients_.at(connection_id);
+void PmixListener::begin(ClientId id) {
+    PmixClient& client = clients_.at(id);
     client.began = true;
     HostJob::of(*client.rank).rank_initialised(*client.rank);
+    admit_waiting();  // libpmix has taken this client from its queue
 }
 
-void PmixListener::remove(ConnectionId connection_id, Relay::Side ended_by) {
-    if (auto unidentified = unidentified_.extract(connection_id)) {
-        return core_.loop().dispose(std::move(unidentified.mapped()));
-    }
-    PmixClient gone = std::move(clients_.extract(connection_id).mapped());
-    waiting_.erase(connection_id);
+void PmixListener::remove(ClientId id, Relay::Side ended_by) {
+    auto entry = clients_.extract(id);
+    if (!entry) return unidentified_.drop(id);
+    PmixClient& gone = entry.mapped();
+    LocalRank& rank = *gone.rank;
+    waiting_.erase(id);
     core_.loop().dispose(std::move(gone.relay));
-    const bool has_successor = gone.rank->mpi_programs > gone.earlier_programs + 1;
-    // Where the library hung up, it has most likely died, and the rank is not to blame.
+    const auto is_of_rank = [&](const auto& other) { return other.second.rank == &rank; };
+    rank.has_pmix_client = rank.has_pmix_client && std::any_of(clients_.begin(), clients_.end(), is_of_rank);
+    const bool has_successor = rank.mpi_programs > gone.earlier_programs + 1;
+    // If libpmix closed the connection, it has most likely died, and the rank is not to blame.
     if (gone.began && ended_by == Relay::Side::client && !has_successor)
-        HostJob::of(*gone.rank).rank_disconnected(*gone.rank);
+        HostJob::of(rank).rank_disconnected(rank);
     admit_waiting();
 }
 
@@ -126,25 +134,30 @@ bool PmixListener::follows_connected_program(const PmixClient& next) const {
 
 void PmixListener::admit_waiting(bool overdue) {
     bool holds_any = false;
-    std::erase_if(waiting_, [&](ConnectionId connection_id) {
-        const PmixClient& client = clients_.at(connection_id);
-        const auto job = open_jobs_.find(client.rank->job.plan.id);
-        if (job == open_jobs_.end()) return false;
-        if (!overdue && follows_connected_program(client)) {
-            holds_any = true;
-            return false;
-        }
-        try {
-            client.relay->connect_to_library(job->second);
-        } catch (const Error& error) {
-            core_.fail(Error(fmt::format("{}: {}", core_.host().name, error.what())));
-        }
-        return true;
+    std::erase_if(waiting_, [&](ClientId id) {
+        const PmixClient& client = clients_.at(id);
+        if (!open_jobs_.contains(client.rank->job.plan.id)) return false;
+        const bool is_held = !overdue && follows_connected_program(client);
+        holds_any |= is_held;
+        return !is_held && connect(client);
     });
     if (!holds_any) {
-        timeout_.stop();
-    } else if (!timeout_.active()) {
-        timeout_.start(longest_hold);
+        hold_timer_.stop();
+    } else if (!hold_timer_.active()) {
+        hold_timer_.start(longest_hold);
+    }
+}
+
+bool PmixListener::connect(const PmixClient& client) {
+    HostJob& job = HostJob::of(*client.rank);
+    try {
+        const auto result =
+            client.relay->connect_to_library(library_socket_path(server_directory(core_.scratch().location())));
+        if (result == Relay::Connected::no_descriptor) job.fail(descriptor_shortage(core_, "PMIx"));
+        return result != Relay::Connected::queue_full;
+    } catch (const Error& error) {
+        job.fail(Error(fmt::format("{}: {}", core_.host().name, error.what())));
+        return true;
     }
 }
 

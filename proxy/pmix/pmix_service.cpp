@@ -1,7 +1,8 @@
-// PMIx for every job, at the price of a listening socket and a few variables until a rank calls.
+// Offers PMIx to every job. Until a rank connects, that costs a listening socket and a few variables.
 #include "base/log.hpp"
 #include "proxy/host_job.hpp"
-#include "proxy/pmix/host_session.hpp"
+#include "proxy/pmix/on_demand_server.hpp"
+#include "proxy/pmix/outer_job.hpp"
 #include "proxy/pmix/rank_variables.hpp"
 #include "proxy/services.hpp"
 
@@ -12,7 +13,7 @@ namespace {
 class PmixService : public ProxyService {
 public:
     explicit PmixService(ProxyCore& core)
-        : core_(core), awaiting_start_(core.loop(), [this] { open_listener(); }) {}
+        : core_(core), awaiting_start_(core.loop(), [this] { open_port(); }) {}
 
     std::unique_ptr<HostJobPart> attach(HostJob& job) override {
         if (job.plan.settings.is_plain_command) return nullptr;
@@ -23,24 +24,11 @@ public:
 
     void finish() override {
         awaiting_start_.stop();
-        session_.reset();
-        listener_.reset();
+        server_.reset();
     }
 
     void receive(const Envelope& envelope) override {
-        if (session_) session_->receive(envelope);
-        if (envelope.topic != Topic::pmix || !listener_) return;
-        auto message = envelope.open<PmixMessage>();
-        if (auto* peer_message = std::get_if<ServerToServer>(&message);
-            peer_message != nullptr && !is_own_broadcast(envelope)) {
-            require_session();
-            if (session_) session_->deliver(std::move(peer_message->message));
-        }
-        if (!session_) return;
-        if (const auto* directory = std::get_if<JobDirectory>(&message)) session_->learn(*directory);
-        if (const auto* failed = std::get_if<RankFailed>(&message))
-            session_->deliver(wire::encode(ToServer(PeerDied{{failed->job, failed->rank}})));
-        if (const auto* ended = std::get_if<JobEnded>(&message)) session_->forget(ended->job);
+        if (server_) server_->receive(envelope);
     }
 
 private:
@@ -48,15 +36,20 @@ private:
     public:
         Part(PmixService& service, HostJob& job) : service_(service), job_(job) {}
 
+        void check() override {
+            for (std::size_t i = 0; i < job_.apps.size(); ++i)
+                remove_outer_job_variables(job_.plan, job_.plan.apps[i], job_.apps[i].environment);
+        }
         void setup_rank(LocalRank& rank, RankLaunch& launch) override {
-            service_.open_listener();
+            if (!job_.apps[rank.app].protocols.pmix) return;
+            service_.open_port();
             add_rank_variables(rank, *service_.facts_, launch.spec.environment);
         }
         void exited(LocalRank& /*rank*/) override {
-            if (service_.session_) service_.session_->read_pending();
+            if (service_.server_) service_.server_->read_pending();
         }
         void ended() override {
-            if (service_.listener_) service_.listener_->close(job_.plan.id);
+            if (service_.server_) service_.server_->job_ended(job_.plan.id);
         }
 
     private:
@@ -64,47 +57,22 @@ private:
         HostJob& job_;
     };
 
-    bool is_own_broadcast(const Envelope& envelope) const {
-        return envelope.from == core_.host_id() && envelope.to == all_hosts;
-    }
-
     /// Without a loopback interface, Open MPI fails and other jobs run.
-    void open_listener() {
+    void open_port() {
         if (facts_) return;
         try {
-            listener_.emplace(core_, [this] { require_session(); });
+            server_.emplace(core_);
         } catch (const Error& error) {
             trace("no PMIx: {}", error.what());
         }
-        facts_ = {listener_ ? listener_->port() : std::uint16_t{0}, short_host_name(this_host_name()),
+        facts_ = {server_ ? server_->port() : std::uint16_t{0}, short_host_name(this_host_name()),
                   core_.scratch().location()};
-    }
-
-    std::optional<std::string> chosen_library() const {
-        const JobPlan& plan = core_.jobs().begin()->second->plan;
-        Environment variables = plan.inherited;
-        variables.merge(plan.apps.front().variables);
-        const std::optional<std::string> library = variables.get("IOLAUS_PMIX_LIBRARY");
-        return library == "" ? std::nullopt : library;
-    }
-
-    void require_session() {
-        if (session_) return session_->check_alive();
-        if (core_.jobs().empty() || std::exchange(has_tried_, true)) return;
-        try {
-            session_.emplace(core_, *listener_, chosen_library());
-        } catch (const Error& error) {
-            core_.fail(
-                Error(fmt::format("no PMIx server for the ranks on {}: {}", core_.host().name, error.what())));
-        }
     }
 
     ProxyCore& core_;
     Timer awaiting_start_;
     std::optional<HostFacts> facts_;
-    std::optional<PmixListener> listener_;
-    std::optional<HostSession> session_;
-    bool has_tried_ = false;
+    std::optional<OnDemandServer> server_;
 };
 
 }  // namespace

@@ -27,7 +27,7 @@ void add_server_address(const LocalRank& rank, const HostFacts& host, Environmen
 void move_shared_memory(const std::string& directory, Environment& variables) {
     for (const char* component : {"btl_vader", "osc_sm", "osc_rdma"}) {
         const std::string name = fmt::format("OMPI_MCA_{}_backing_directory", component);
-        // That of an enclosing mpiexec exists on one host only.
+        // An outer mpiexec's scratch directory exists on one host only.
         if (variables.get(name).value_or("").find("/iolaus.") != std::string::npos) variables.unset(name);
         variables.set_default(name, directory);
     }
@@ -36,11 +36,41 @@ void move_shared_memory(const std::string& directory, Environment& variables) {
     }
 }
 
+/// Open MPI 4 fills MPI_INFO_ENV from these. Open MPI 5 asks the server.
+void describe_command_line(const LocalRank& rank, Environment& variables) {
+    constexpr std::size_t longest_info_value = 256;  // MPI_MAX_INFO_VAL
+    const std::vector<AppPlan>& apps = rank.job.plan.apps;
+    std::string sizes;
+    std::string first_ranks;
+    RankId first = 0;
+    for (std::size_t i = 0; i < apps.size() && first_ranks.size() < longest_info_value;
+         first += apps[i++].ranks) {
+        sizes += fmt::format("{}{}", i == 0 ? "" : " ", apps[i].ranks);
+        first_ranks += fmt::format("{}{}", i == 0 ? "" : " ", first);
+    }
+    variables.set("OMPI_NUM_APP_CTX", std::to_string(apps.size()));
+    variables.set("OMPI_APP_CTX_NUM_PROCS", sizes);
+    variables.set("OMPI_FIRST_RANKS", first_ranks);
+
+    const AppPlan& app = apps.at(rank.app);
+    if (!app.directory.empty()) variables.set("OMPI_MCA_initial_wdir", app.directory);
+    if (app.arguments.empty()) return;
+    variables.set("OMPI_COMMAND", app.arguments.front().substr(app.arguments.front().rfind('/') + 1));
+    std::string arguments;
+    for (std::size_t i = 1; i < app.arguments.size() && arguments.size() < longest_info_value; ++i) {
+        arguments += (i == 1 ? "" : " ") + app.arguments[i].substr(0, longest_info_value);
+    }
+    app.arguments.size() > 1 ? variables.set("OMPI_ARGV", arguments) : variables.unset("OMPI_ARGV");
+}
+
 }  // namespace
 
 void add_rank_variables(const LocalRank& rank, const HostFacts& host, Environment& variables) {
     if (host.port == 0 && rank.job.plan.size() == 1) return;
     add_server_address(rank, host, variables);
+    describe_command_line(rank, variables);
+    const std::string sessions = job_directory(server_directory(host.scratch_directory), rank.job.plan.id);
+    variables.set("OMPI_FILE_LOCATION", fmt::format("{}/{}", sessions, rank.id));
     move_shared_memory(host.scratch_directory, variables);
     variables.set_default(fabric_key_variable, rank.job.plan.fabric_key);
     variables.set_default("MPIR_CVAR_PMI_VERSION", "1");  // offered both PMI and PMIx, MPICH 5 aborts

@@ -20,7 +20,7 @@ void add_rank_variables(const LocalRank& rank, const HostFacts& host, Environmen
 /// Open MPI yields once it is told, so it is not told where the user has decided how ranks wait.
 bool is_told_of_oversubscription(const LocalRank& rank);
 
-/// A client that spawns may hand on its own variables. This leaves those that are its user's, or new.
+/// A client that spawns may pass its own variables on. This removes those that we set to describe that client.
 Environment without_launcher_settings(const Environment& handed_on, const LocalRank& parent);
 
 }  // namespace iolaus::pmix

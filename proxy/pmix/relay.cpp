@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 
 #include <array>
 
@@ -11,7 +12,7 @@
 namespace iolaus::pmix {
 namespace {
 
-/// Nothing at the end of the stream, and no bytes where none have come yet.
+/// Returns nothing at the end of the stream, and an empty block if no bytes have arrived yet.
 std::optional<std::string_view> receive_block(int socket) {
     static std::array<char, 65536> block;
     const ssize_t count = recv(socket, block.data(), block.size(), MSG_DONTWAIT);
@@ -19,9 +20,11 @@ std::optional<std::string_view> receive_block(int socket) {
     return std::string_view(block.data(), count < 0 ? 0 : static_cast<std::size_t>(count));
 }
 
-void enable_tcp_option(int socket, int option) {
+/// A client holds back a message until its last one is acknowledged, which would otherwise take 40 ms.
+void acknowledge_at_once(int socket) {
     const int on = 1;
-    setsockopt(socket, IPPROTO_TCP, option, &on, sizeof on);  // failing that, it is only slower
+    setsockopt(socket, IPPROTO_TCP, TCP_QUICKACK, &on,
+               sizeof on);  // libpmix's Unix socket refuses it, harmlessly
 }
 
 }  // namespace
@@ -60,8 +63,7 @@ void Pump::read() {
     if (!block) return on_end_();
     if (block->empty()) return;
     forward(*block);
-    // libpmix holds back a message until its last one is acknowledged, which would take 40 ms.
-    enable_tcp_option(from_, TCP_QUICKACK);
+    acknowledge_at_once(from_);
     if (on_first_input_) std::exchange(on_first_input_, nullptr)();
 }
 
@@ -73,7 +75,7 @@ Relay::Relay(EventLoop& loop, Fd client, Events events)
     greeting_arrives_.start();
 }
 
-/// It goes on watching after the greeting, to see a client leave that is kept waiting.
+/// The watch stays on after the greeting, so that we notice if a waiting client hangs up.
 void Relay::read_greeting() {
     const auto block = receive_block(client_.get());
     if (!block) return end(Side::client);
@@ -85,21 +87,22 @@ void Relay::read_greeting() {
     events_.greeted(greeting);
 }
 
-void Relay::connect_to_library(std::uint16_t port) {
-    library_.reset(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-    const sockaddr_in address{
-        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    if (!library_ ||
-        (connect(library_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 &&
-         errno != EINPROGRESS)) {
+Relay::Connected Relay::connect_to_library(const std::string& socket_path) {
+    Fd library(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    if (!library && errno == EMFILE) return Connected::no_descriptor;
+    sockaddr_un address{.sun_family = AF_UNIX};
+    socket_path.copy(address.sun_path, sizeof address.sun_path - 1);
+    if (!library || connect(library.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+        if (errno == EAGAIN) return Connected::queue_full;
         fail_errno("cannot connect a rank to the PMIx server");
     }
-    enable_tcp_option(library_.get(), TCP_NODELAY);
+    library_ = std::move(library);
     greeting_arrives_.stop();
     requests_.emplace(loop_, client_.get(), library_.get(), events_.began, [this] { end(Side::client); });
     replies_.emplace(loop_, library_.get(), client_.get(), nullptr, [this] { end(Side::library); });
     requests_->forward(greeting_);
     replies_->forward("");
+    return Connected::yes;
 }
 
 void Relay::end(Side side) {

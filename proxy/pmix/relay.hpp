@@ -37,16 +37,17 @@ public:
 
     struct Events {
         std::function<void(const Greeting&)> greeted;
-        /// The client has taken the library's welcome. Until then it may hang up and call again.
+        /// The client has sent its first request. Until then it may hang up and connect again.
         Callback began;
-        /// The last event. A client that does not greet properly ends too.
+        /// The last event. It also follows a malformed greeting.
         std::function<void(Side)> ended;
     };
 
     Relay(EventLoop& loop, Fd client, Events events);
 
-    /// After the greeting. Throws Error where no socket can be had.
-    void connect_to_library(std::uint16_t port);
+    enum class Connected : std::uint8_t { yes, queue_full, no_descriptor };
+    /// Call it after the greeting, and again later if the library's queue is full. Throws Error.
+    Connected connect_to_library(const std::string& socket_path);
 
 private:
     void read_greeting();

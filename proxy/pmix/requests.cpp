@@ -16,7 +16,10 @@ void RequestHandler::handle(ProxyRequest request) {
 }
 
 void RequestHandler::serve(RequestId id, const Finalize& finalize) {
-    if (LocalRank* rank = find_local_rank(core_, finalize.rank)) HostJob::of(*rank).rank_finalized(*rank);
+    if (LocalRank* rank = find_local_rank(core_, finalize.rank)) {
+        rank->has_pmix_client = false;
+        HostJob::of(*rank).rank_finalized(*rank);
+    }
     reply(id, true);
 }
 
@@ -27,7 +30,7 @@ void RequestHandler::serve(RequestId id, const Abort& abort) {
 }
 
 void RequestHandler::serve(RequestId id, Gather& gather) {
-    // Our members have all died, and the others meet without us. Entering, we would count as one of them.
+    // If our members have all died, the other hosts fence without us, and we must not be counted among them.
     if (!gather.hosts.contains(core_.host_id())) return reply(id, false);
     mark_in_fence(gather.members, true);
     const auto done = while_alive([this, id, members = gather.members](std::string_view data) {
@@ -61,18 +64,15 @@ void RequestHandler::serve(RequestId id, const Unpublish& unpublish) {
     names_.unpublish(unpublish.name, [this, id](bool done) { reply(id, done); });
 }
 
-void RequestHandler::serve(RequestId id, const Spawn& spawn) {
-    const LocalRank* parent = find_local_rank(core_, spawn.parent);
+void RequestHandler::serve(RequestId id, SpawnRequest& spawn) {
+    const LocalRank* parent = find_local_rank(core_, {spawn.parent.job, spawn.parent.rank});
     if (parent == nullptr) return reply(id, false);
-    SpawnRequest request{.parent = {spawn.parent.job, spawn.parent.rank}};
-    for (const Spawn::App& command : spawn.commands) {
-        request.commands.push_back({command.arguments, command.ranks,
-                                    without_launcher_settings(command.variables, *parent), command.info});
-    }
+    for (SpawnRequest::App& command : spawn.commands)
+        command.variables = without_launcher_settings(command.variables, *parent);
     const auto done = while_alive([this, id](const SpawnResult& result) {
         reply(id, result.error.empty(), namespace_of({.id = result.job, .name = result.job_name}));
     });
-    HostJob::of(*parent).spawn(request, done);
+    HostJob::of(*parent).spawn(spawn, done);
 }
 
 void RequestHandler::serve(RequestId id, const CheckGroup& check) {

@@ -32,7 +32,7 @@ private:
     void serve(RequestId id, const Publish& publish);
     void serve(RequestId id, const Lookup& lookup);
     void serve(RequestId id, const Unpublish& unpublish);
-    void serve(RequestId id, const Spawn& spawn);
+    void serve(RequestId id, SpawnRequest& spawn);
     void serve(RequestId id, const CheckGroup& check);
     /// For answers from the core, which can come after we are gone: other hosts may still complete a fence.
     template <typename Function>

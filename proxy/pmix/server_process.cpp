@@ -7,16 +7,14 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "proxy/placement/elf_file.hpp"
-#include "proxy/wait/yield_settings.hpp"
 
 namespace iolaus::pmix {
 namespace {
 
-constexpr std::size_t complaints_kept = 1024;
+constexpr std::size_t stderr_bytes_kept = 1024;
 constexpr std::size_t most_unread_by_server = std::size_t{1} << 30;
 
-Environment server_environment(const std::optional<std::string>& library) {
+Environment server_environment(const std::optional<ServerLibrary>& library) {
     Environment variables;
     for (const auto& [name, value] : Environment::of_this_process()) {
         // These are meant for the ranks' own libpmix, or come from a launcher above us.
@@ -25,26 +23,19 @@ Environment server_environment(const std::optional<std::string>& library) {
     variables.set("PMIX_MCA_gds", "hash");  // the others need clients of the server's own version
     variables.set("PMIX_MCA_psec", "native");
     variables.set("HWLOC_PLUGINS_PATH", "");  // they cost milliseconds, and one looks for X displays
-    if (library) variables.set("LD_PRELOAD", *library);
+    if (!library) return variables;
+    variables.set("LD_PRELOAD", library->path);
+    variables.set("LD_BIND_NOW",
+                  "1");  // a function that it lacks must stop the server before any rank connects
+    if (library->search_path) variables.set("LD_LIBRARY_PATH", *library->search_path);
     return variables;
 }
 
-/// The loader would pass over a library that it cannot preload, and the usual one would serve.
-void check_chosen_library(const std::string& library) {
-    if (access(library.c_str(), R_OK) != 0) fail_errno("cannot read IOLAUS_PMIX_LIBRARY, {}", library);
-    if (!fits_in_preload(library)) {
-        fail("IOLAUS_PMIX_LIBRARY, {}, has a space, colon or $ in it; name a link with a plainer path",
-             library);
-    }
-    if (!placement::read_elf_needs(library)) fail("IOLAUS_PMIX_LIBRARY, {}, is not a shared library", library);
-}
-
-SpawnSpec server_spec(const std::optional<std::string>& library, int channel_number) {
+SpawnSpec server_spec(const std::optional<ServerLibrary>& library, int channel_number) {
     const std::string program = installed_private_file("iolaus-pmix");
     if (access(program.c_str(), F_OK) != 0) {
         fail("{} is missing; build Iolaus where OpenPMIx 4.2 or later is installed", program);
     }
-    if (library) check_chosen_library(*library);
     return {.role = ChildRole::helper,
             .program = program,
             .arguments = {program, std::to_string(channel_number)},
@@ -54,7 +45,7 @@ SpawnSpec server_spec(const std::optional<std::string>& library, int channel_num
 
 }  // namespace
 
-ServerProcess::ServerProcess(ProxyCore& core, const std::optional<std::string>& library, Events events)
+ServerProcess::ServerProcess(ProxyCore& core, const std::optional<ServerLibrary>& library, Events events)
     : core_(core), events_(std::move(events)) {
     SpawnSpec spec = server_spec(library, core.children().channel_number());
     auto [channel, its_channel] = make_socket_pair();
@@ -66,7 +57,7 @@ ServerProcess::ServerProcess(ProxyCore& core, const std::optional<std::string>& 
     };
     channel_.emplace(core.loop(), std::move(channel), take_input, [] {});
     stderr_.emplace(
-        core.loop(), std::move(errors), [this](std::string_view text) { note_complaints(text); }, [] {});
+        core.loop(), std::move(errors), [this](std::string_view text) { keep_stderr(text); }, [] {});
     pid_ = core.children().spawn(spec, [this](const ChildExit& exit) { report_end(exit.wait_status); });
 }
 
@@ -82,10 +73,10 @@ void ServerProcess::send_encoded(std::string_view message) {
     events_.ended("has stopped reading");
 }
 
-void ServerProcess::note_complaints(std::string_view text) {
+void ServerProcess::keep_stderr(std::string_view text) {
     trace("PMIx server: {}", trim(text));
-    complaints_ += text;
-    if (complaints_.size() > complaints_kept) complaints_.erase(0, complaints_.size() - complaints_kept);
+    stderr_tail_ += text;
+    if (stderr_tail_.size() > stderr_bytes_kept) stderr_tail_.erase(0, stderr_tail_.size() - stderr_bytes_kept);
 }
 
 void ServerProcess::report_end(int wait_status) {
@@ -93,7 +84,7 @@ void ServerProcess::report_end(int wait_status) {
     channel_->read_pending();
     stderr_->read_pending();
     std::string cause = describe_wait_status(wait_status);
-    const std::string_view last_line = split(trim(complaints_), '\n').back();
+    const std::string_view last_line = split(trim(stderr_tail_), '\n').back();
     if (WIFEXITED(wait_status) && !last_line.empty()) cause += fmt::format(": {}", last_line);
     const bool loader_failed = WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == exit_status::not_found;
     events_.ended(loader_failed ? cause + "; install OpenPMIx 4.2 or later there" : cause);

@@ -5,6 +5,7 @@
 
 #include "base/connection.hpp"
 #include "pmi/pmix/protocol.hpp"
+#include "proxy/pmix/server_library.hpp"
 #include "proxy/service.hpp"
 
 namespace iolaus::pmix {
@@ -13,13 +14,13 @@ class ServerProcess {
 public:
     struct Events {
         std::function<void(FromServer)> message;
-        /// With the end of a sentence, such as "was killed by SIGSEGV".
+        /// The argument completes a sentence about the server, such as "was killed by SIGSEGV".
         std::function<void(const std::string&)> ended;
     };
 
     /// `library` is a libpmix to use in place of the one that it was built with. Throws Error.
-    ServerProcess(ProxyCore& core, const std::optional<std::string>& library, Events events);
-    /// Kills it: it has nothing to save, and may be stuck.
+    ServerProcess(ProxyCore& core, const std::optional<ServerLibrary>& library, Events events);
+    /// Kills the server, which has nothing to save and may be stuck.
     ~ServerProcess();
     ServerProcess(const ServerProcess&) = delete;
     ServerProcess& operator=(const ServerProcess&) = delete;
@@ -30,14 +31,14 @@ public:
     void read_pending() { channel_->read_pending(); }
 
 private:
-    void note_complaints(std::string_view text);
+    void keep_stderr(std::string_view text);
     void report_end(int wait_status);
 
     ProxyCore& core_;
     Events events_;
     pid_t pid_ = 0;
     std::string input_;
-    std::string complaints_;  ///< the end of its stderr
+    std::string stderr_tail_;
     std::optional<Connection> channel_;
     std::optional<Connection> stderr_;
 };

@@ -34,6 +34,13 @@ def plain_transports(monkeypatch):
     monkeypatch.setenv("OMPI_MCA_btl", "self,vader")
 
 
+@pytest.fixture
+def tcp_on_loopback(monkeypatch):
+    """Ranks of different jobs share no memory."""
+    monkeypatch.setenv("OMPI_MCA_btl", "self,vader,tcp")
+    monkeypatch.setenv("OMPI_MCA_btl_tcp_if_include", "lo")
+
+
 def across(nodes, script):
     return on_cluster(f"--nodes {nodes}", f"set -e; export OMPI_MCA_btl=self,vader,tcp; {script}")
 
@@ -114,6 +121,22 @@ def test_a_fault_tolerant_survivor_is_told_of_a_death():
     assert result.status == 137 and "MPI_ERR_PROC_FAILED" in result.err
 
 
+@pytest.mark.parametrize("status", [0, 3])
+def test_under_ulfm_the_survivors_decide_the_status(status):
+    result = run(f"{L} --with-ft ulfm -n 3 {special_probe('ompi5')} recover {status}")
+    assert (result.status, result.out) == (status, "survivors 2\n" * 2), result
+    assert "rank 2" in result.err and "SIGKILL" in result.err
+
+
+def test_ulfm_across_hosts():
+    result = across(2, f"{L} --with-ft ulfm -hosts node1:2,node2 {special_probe('ompi5')} recover 0")
+    assert (result.status, result.out) == (0, "survivors 2\n" * 2), result
+
+
+def test_under_ulfm_a_job_without_survivors_fails():
+    assert run(f"{L} --with-ft ulfm -n 2 sh -c 'kill -KILL $$'").status == 137
+
+
 def test_mpi4py():
     need(run("/usr/bin/python3 -c 'import mpi4py'").status == 0, "mpi4py is not installed")
     Path("gather.py").write_text(
@@ -126,20 +149,70 @@ def test_mpi4py():
     assert (result.status, result.out) == (0, "3 node1 node1 node2\n")
 
 
-def test_sessions_with_the_clients_own_library_as_server():
+def test_sessions_need_no_setting():
     session = f"{special_probe('ompi5')} session"
-    result = across(2, f"IOLAUS_PMIX_LIBRARY={PEERS}/ompi5/lib/libpmix.so {L} -hosts node1:2,node2 {session}")
-    assert (result.status, result.out) == (0, "size 3\n" * 3), result
+    result = across(2, f"{L} -hosts node1:2,node2 {session}; {L} -hosts node1,node2 sh -c '{session}; true'")
+    assert (result.status, result.out) == (0, "size 3\n" * 3 + "size 2\n" * 2), result
 
 
 def test_sessions_with_an_unfit_server_are_one_line():
-    result = run(f"{L} -n 2 {special_probe('ompi5')} session")
+    built_with = run("pkg-config --variable=libdir pmix").out.strip()
+    result = run(f"IOLAUS_PMIX_LIBRARY={built_with}/libpmix.so {L} -n 2 {special_probe('ompi5')} session")
     if run("pkg-config 'pmix >= 4.2.4' 'pmix < 6'").status == 0:
         assert result.out == "size 2\n" * 2
     else:
         assert result.status != 0
         refusal = r"mpiexec: the PMIx \S+ server is too (?:old|new) .*IOLAUS_PMIX_LIBRARY"
         assert len(re.findall(refusal, result.err)) == 1
+
+
+def test_a_clients_library_that_cannot_serve_gives_way_to_ours():
+    library = (PEERS / "ompi5/lib/libpmix.so.2").read_bytes()
+    Path("libpmix.so.2").write_bytes(library.replace(b"PMIx_server_init\0", b"PMIx_server_gone\0"))
+    result = run(f"{L} -v -n 2 -genv LD_PRELOAD $PWD/libpmix.so.2 {mpi_probe('ompi5')} ring")
+    assert result.figure("size") == 2 and "PMIx_server_init" in result.err, result
+
+
+@both
+def test_info_env(library):
+    keys = "wdir ompi_num_apps ompi_first_rank ompi_np maxprocs"
+    info = f"{special_probe(library)} info {keys}"
+    result = run(f"{L} -n 1 {info} : -n 2 -wdir /usr {info}")
+    assert result.out.splitlines() == [
+        "wdir=/usr",
+        "ompi_num_apps=2",
+        "ompi_first_rank=0 1",
+        "ompi_np=1 2",
+        "maxprocs=3",
+    ]
+
+
+@both
+def test_the_universe_is_the_slots(library):
+    assert run(f"{L} -host localhost:6 -n 1 {special_probe(library)} facts").out == "0/1 app=0 universe=6\n"
+
+
+@both
+def test_a_spawn_is_bound_as_its_info_says(library, tcp_on_loopback):
+    result = run(f"{L} -n 1 {special_probe(library)} spawn-in-turn 1 bind_to hwthread")
+    assert result.figure("cpus") == 1
+
+
+def test_spawns_in_turn_leave_nothing_on_a_host_between_them():
+    spawn = f"{special_probe('ompi4')} spawn-in-turn 3 host node2"
+    result = across(2, f"{L} -v -hosts node1 -n 1 {spawn}")
+    assert result.status == 0 and result.out.count("cpus") == 3, result
+    assert result.err.count("is serving") > 2  # the second host's server ends with each job
+
+
+@both
+def test_connecting_to_another_launch_is_an_error(library):
+    os.mkfifo("port")
+    acceptor = start_piped(f"exec {L} -n 1 {special_probe(library)} accept-from port")
+    result = run(f"{L} -n 1 {special_probe(library)} connect-to port")
+    acceptor.terminate()
+    collect(acceptor)
+    assert result.out == "failed 1\n" and "reach only the running jobs of one mpiexec" in result.err, result
 
 
 def test_an_ordinary_user():

@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 from insight_support import ranks_of
@@ -62,6 +63,40 @@ def test_job_application_host_and_rank_data(probe):
         f"2 size=4 universe=9 apps=2 app=1 nodes=2 peers=2 local=0 host={here} next=left/2",
         f"3 size=4 universe=9 apps=2 app=1 nodes=2 peers=0,1,3 local=2 host={here} next={here}/0",
     ]
+
+
+def test_all_hosts_and_spawned_jobs_share_one_fabric_key(probe):
+    lines = succeed(f"{TWO_HOSTS} -n 3 {probe} fabric spawn-fabric barrier")
+    keys = [re.fullmatch(r"\d key=([0-9a-f]{16}-[0-9a-f]{16}) variable=\1", line)[1] for line in lines]
+    assert len(keys) == 4 and len(set(keys)) == 1
+
+
+def test_a_fabric_key_of_the_users_wins(probe):
+    lines = succeed(f"$L -n 1 -genv OMPI_MCA_orte_precondition_transports mine {probe} fabric")
+    assert lines == ["0 key=mine variable=mine"]
+
+
+def test_the_topology_has_the_network_cards(probe):
+    classes = Path("/sys/bus/pci/devices").glob("*/class")
+    cards = [path.parent.name for path in classes if path.read_text().startswith("0x02")]
+    need(cards, "this machine has no PCI network card")
+    topology = "".join(succeed(f"$L -n 1 {probe} topology"))
+    assert all(f'pci_busid="{card}"' in topology for card in cards)
+
+
+def test_the_server_forgets_jobs_that_have_ended(probe):
+    job = start_piped(f"exec {ONE_HOST} -n 1 {probe} spawn-many", stdin=subprocess.PIPE)
+
+    def jobs_known_after(spawns):
+        job.stdin.write(b"%d\n" % spawns)
+        return read_until(job.stdout, "\n").count("@")
+
+    jobs_known_after(20)
+    await_true(lambda: jobs_known_after(0) == 1)
+    variables = Path(f"/proc/{named(Path(probe).name)[0]}/environ").read_text()
+    scratch = Path(re.search(r"backing_directory=([^\0]*)", variables)[1])
+    assert [path.name for path in scratch.glob("pmix/job*")] == ["job0"]
+    assert collect(job).status == 0
 
 
 def test_binding_is_told(probe):
@@ -178,6 +213,27 @@ def start_chatter(probe):
     job = start_piped(f"exec {ONE_HOST} -n 2 {probe} barrier chatter")
     read_until(job.stdout, "still here")
     return job, await_processes(SERVER, 1)[0]
+
+
+def test_the_server_has_no_port_that_other_users_could_stall(probe):
+    job, server = start_chatter(probe)
+    sockets = {os.readlink(path) for path in Path(f"/proc/{server}/fd").iterdir()}
+    table = Path("/proc/net/tcp").read_text().splitlines()[1:]
+    assert not sockets & {f"socket:[{line.split()[9]}]" for line in table}
+    job.terminate()
+    collect(job)
+
+
+def test_a_job_that_is_short_of_descriptors_says_so(probe):
+    # The checks count what every job needs. From there on, each limit leaves PMIx one more descriptor.
+    outcomes = set()
+    for limit in range(70, 130):
+        result = run(f"ulimit -n {limit}; {ONE_HOST} -n 20 {probe} barrier")
+        if result.status == 0:
+            break
+        assert result.status == 125 and "raise ulimit" in result.err, result
+        outcomes.add("PMIx" in result.err)
+    assert result.status == 0 and outcomes == {False, True}
 
 
 def test_a_stopped_server_holds_up_neither_output_nor_signals(probe):

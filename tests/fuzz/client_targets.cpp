@@ -20,8 +20,7 @@ public:
                std::function<void(std::string_view)> done) override {
         owed_.emplace_back([done, data] { done(data); });
     }
-    void spawn(RankId /*parent*/, const pmi::SpawnOrder& order,
-               std::function<void(const pmi::SpawnOutcome&)> done) override {
+    void spawn(RankId /*parent*/, SpawnRequest order, std::function<void(const SpawnResult&)> done) override {
         for (const auto& command : order.commands) require(!command.arguments.empty(), "a spawn has a program");
         owed_.emplace_back([done] { done({.job_name = "child"}); });
     }

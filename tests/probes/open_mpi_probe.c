@@ -1,5 +1,11 @@
 /* What Open MPI does through PMIx, chosen by the first argument. */
+#define _GNU_SOURCE
 #include <mpi.h>
+#if OMPI_MAJOR_VERSION >= 5
+#include <mpi-ext.h>
+#endif
+#include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,6 +86,68 @@ static int use_session(void) {
 #endif
 }
 
+/* Two launches meet through a file, to which the acceptor writes its port. */
+static void meet_other_launch(int accepts, const char* path) {
+    char port[MPI_MAX_PORT_NAME] = "";
+    MPI_Comm other;
+    FILE* file = fopen(path, accepts ? "w" : "r");
+    if (accepts) MPI_Open_port(MPI_INFO_NULL, port), fputs(port, file);
+    if (!accepts && !fgets(port, sizeof port, file)) exit(2);
+    fclose(file);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    int error = (accepts ? MPI_Comm_accept : MPI_Comm_connect)(port, MPI_INFO_NULL, 0, WORLD, &other);
+    printf("failed %d\n", error != MPI_SUCCESS);
+}
+
+static void print_info_env(char** keys) {
+    for (; *keys && rank == size - 1; keys++) {
+        char value[MPI_MAX_INFO_VAL + 1];
+        int found;
+        MPI_Info_get(MPI_INFO_ENV, *keys, MPI_MAX_INFO_VAL, value, &found);
+        printf("%s=%s\n", *keys, found ? value : "?");
+    }
+}
+
+/* Spawns one rank `count` times in turn, with an info key if one is given. Each child prints how many CPUs it
+ * has. */
+static void spawn_in_turn(char* self, int count, char* key, char* value) {
+    MPI_Info info;
+    MPI_Info_create(&info);
+    if (key) MPI_Info_set(info, key, value);
+    for (int i = 0; i < count; i++) {
+        MPI_Comm child;
+        MPI_Comm_spawn(self, (char*[]){"count-cpus", NULL}, 1, info, 0, WORLD, &child, MPI_ERRCODES_IGNORE);
+        MPI_Barrier(child);
+        MPI_Comm_disconnect(&child);
+    }
+}
+
+static void count_cpus(void) {
+    cpu_set_t cpus;
+    MPI_Comm parents;
+    MPI_Comm_get_parent(&parents);
+    sched_getaffinity(0, sizeof cpus, &cpus);
+    printf("cpus %d\n", CPU_COUNT(&cpus));
+    MPI_Barrier(parents);
+    MPI_Comm_disconnect(&parents);
+}
+
+/* The last rank dies, and the others go on in a smaller communicator. */
+static void recover(int status) {
+#if OMPI_MAJOR_VERSION >= 5
+    MPI_Comm survivors;
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Barrier(WORLD);
+    if (rank == size - 1) raise(SIGKILL);
+    MPI_Barrier(WORLD);
+    MPIX_Comm_revoke(WORLD);
+    MPIX_Comm_shrink(WORLD, &survivors);
+    printf("survivors %d\n", count_members(survivors));
+    MPI_Finalize();
+#endif
+    exit(status);
+}
+
 static void stay(void) {
     printf("ready %d\n", count_members(WORLD));
     fflush(stdout);
@@ -101,6 +169,16 @@ int main(int argc, char** argv) {
         spawn_nothing();
     else if (!strcmp(argv[1], "connect"))
         connect_halves();
+    else if (!strcmp(argv[1], "accept-from") || !strcmp(argv[1], "connect-to"))
+        meet_other_launch(argv[1][0] == 'a', argv[2]);
+    else if (!strcmp(argv[1], "info"))
+        print_info_env(argv + 2);
+    else if (!strcmp(argv[1], "spawn-in-turn"))
+        spawn_in_turn(argv[0], atoi(argv[2]), argv[3], argc > 4 ? argv[4] : NULL);
+    else if (!strcmp(argv[1], "count-cpus"))
+        count_cpus();
+    else if (!strcmp(argv[1], "recover"))
+        recover(atoi(argv[2]));
     else if (!strcmp(argv[1], "stay"))
         stay();
     else

@@ -64,6 +64,39 @@ static void placement(void) {
         optional_text(me, PMIX_LOCALITY_STRING), optional_text(world, PMIX_NODE_OVERSUBSCRIBED));
 }
 
+static void fabric(void) {
+    SAY("key=%s variable=%s", optional_text(world, PMIX_CREDENTIAL),
+        getenv("OMPI_MCA_orte_precondition_transports"));
+}
+
+static void topology(void) {
+    SAY("%s", get(world, PMIX_HWLOC_XML_V2)->data.string);
+}
+
+static void meet(pmix_proc_t parent, const char* child_job) {
+    pmix_proc_t both[2] = {parent};
+    PMIX_LOAD_PROCID(&both[1], child_job, PMIX_RANK_WILDCARD);
+    CHECK(PMIx_Connect(both, 2, NULL, 0));
+    CHECK(PMIx_Disconnect(both, 2, NULL, 0));
+}
+
+static char* program;
+
+static void spawn_step(char* step) {
+    pmix_nspace_t child_job;
+    pmix_app_t app = {.cmd = program, .argv = (char*[]){program, step, "spawned", NULL}, .maxprocs = 1};
+    CHECK(PMIx_Spawn(NULL, 0, &app, 1, child_job));
+    meet(me, child_job);
+}
+
+static void spawned(void) {
+    meet(*get(world, PMIX_PARENT_ID)->data.proc, me.nspace);
+}
+
+static void spawn_fabric(void) {
+    if (!me.rank) spawn_step("fabric");
+}
+
 static void fill(char* bytes, unsigned seed) {
     for (int i = 0; i < LARGE; i++) bytes[i] = (seed = seed * 1103515245 + 12345) >> 16;
 }
@@ -141,6 +174,14 @@ static void queries(void) {
         query(PMIX_QUERY_NUM_PSETS)->data.size, query("nonsense") ? "answered" : "refused");
 }
 
+/* Each line of input says how many jobs to spawn in turn. */
+static void spawn_many(void) {
+    for (int count; scanf("%d", &count) == 1;) {
+        while (count--) spawn_step("barrier");
+        SAY("knows %s", query(PMIX_QUERY_NAMESPACES)->data.string);
+    }
+}
+
 static void on_group(pmix_status_t status, pmix_info_t results[], size_t count, void* id,
                      pmix_release_cbfunc_t release, void* context) {
     CHECK(status);
@@ -213,14 +254,19 @@ static const struct step {
     {"collected", exchange_collected},
     {"direct", exchange_directly},
     {"events", events},
+    {"fabric", fabric},
     {"facts", facts},
     {"groups", groups},
     {"log", logs},
     {"names", names},
     {"placement", placement},
     {"queries", queries},
+    {"spawn-fabric", spawn_fabric},
+    {"spawn-many", spawn_many},
+    {"spawned", spawned},
     {"survive", survive},
     {"timeout", get_in_vain},
+    {"topology", topology},
 };
 
 static void take_step(const char* name) {
@@ -234,6 +280,7 @@ static void take_step(const char* name) {
 }
 
 int main(int argc, char** argv) {
+    program = argv[0];
     CHECK(PMIx_Init(&me, NULL, 0));
     world = me;
     world.rank = PMIX_RANK_WILDCARD;

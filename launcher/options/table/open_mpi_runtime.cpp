@@ -60,6 +60,13 @@ void set_runtime_options(OptionsBuilder& builder, const Value& value) {
     }
 }
 
+void set_fault_tolerance(OptionsBuilder& builder, const Value& value) {
+    const bool tolerates = value.text != "no";
+    builder.settings.auto_cleanup = !tolerates;
+    builder.settings.survivors_decide = tolerates;
+    builder.global_variables.set("OMPI_MCA_mpi_ft_enable", tolerates ? "1" : "0");
+}
+
 constexpr Traits of_parameter{.repeatable = true};
 
 constexpr Option open_mpi_runtime_rows[] = {
@@ -80,6 +87,11 @@ constexpr Option open_mpi_runtime_rows[] = {
      [](OptionsBuilder& b, const Value& v) { b.global_variables.set("PMIX_MCA_" + v.name, v.text); },
      of_parameter},
     {"--tune -am --amca", takes::file, "Read -x and --mca settings from FILE", nullptr},
+    {"--with-ft",
+     takes::choice("MODE", "ulfm mpi yes no"),
+     "ulfm: ranks may recover from the death of others",
+     set_fault_tolerance,
+     {.decides = decides::cleanup}},
     {"--prefix", takes::directory, "Put DIR/bin and DIR/lib first in the ranks' paths", set_prefix},
     {"--app", takes::file, "Read the blocks from FILE, one a line", nullptr},
     {"--enable-recovery --continuous",

@@ -43,9 +43,10 @@ protected:
         void unpublish(const std::string&, OnResult done) override { done(false); }
         void lookup(const std::string&, Finding done) override { done("port"); }
 
-        void spawn(RankId, const SpawnOrder& order, std::function<void(const SpawnOutcome&)> done) override {
+        void spawn(RankId, SpawnRequest order, std::function<void(const SpawnResult&)> done) override {
             job.spawned = order;
-            done({order.commands[0].arguments[0] == "absent" ? "no such file" : "", "child"});
+            done({.error = order.commands[0].arguments[0] == "absent" ? "no such file" : "",
+                  .job_name = "child"});
         }
 
         void fence(const std::string& name, const RangeSet& members, std::string data,
@@ -103,7 +104,7 @@ protected:
     const std::string not_found = "cmd=get_result rc=1 msg=key_not_found\n";
     std::vector<std::string> events;
     RangeSet waiting;
-    SpawnOrder spawned;
+    SpawnRequest spawned;
     std::map<std::string, std::deque<OpenFence>> fences;
     std::deque<OpenFence> completed;
     FakeHost hosts[2] = {{*this, 0}, {*this, 1}};
@@ -247,8 +248,8 @@ TEST_F(PmiSessions, ReadsASpawnOfSeveralBlocksByteByByte) {
     ASSERT_EQ(spawned.commands.size(), 2);
     EXPECT_THAT(spawned.commands[0].arguments, ElementsAre("./a", "a b", "x=\\y"));
     EXPECT_EQ(spawned.commands[0].ranks, 2);
-    EXPECT_EQ(spawned.commands[0].info, (Pairs{{"wdir", "/d"}}));
-    EXPECT_EQ(spawned.initial_keys, (Pairs{{"K", "V"}}));
+    EXPECT_EQ(spawned.commands[0].info, (KeyValues{{"wdir", "/d"}}));
+    EXPECT_EQ(spawned.initial_keys, (KeyValues{{"K", "V"}}));
 }
 
 TEST_F(PmiSessions, ReportsASpawnThatFailsOrIsMalformed) {
@@ -277,7 +278,7 @@ TEST_F(PmiSessions, SpeaksPmi2) {
          "argc=0;");
     EXPECT_THAT(spawned.commands.at(0).arguments, ElementsAre("a", "x"));
     EXPECT_EQ(spawned.commands.at(1).ranks, 3);
-    EXPECT_EQ(spawned.initial_keys, (Pairs{{"K", "V"}}));
+    EXPECT_EQ(spawned.initial_keys, (KeyValues{{"K", "V"}}));
     EXPECT_THAT(ask(1, "init pmi_version=2"), HasSubstr("rc=0"));
 }
 

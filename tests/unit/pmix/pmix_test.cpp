@@ -96,6 +96,7 @@ TEST(PmixJob, AWrappedLayoutGivesEachHostItsRanks) {
 
 Environment variables_of_crowded_rank(const Environment& users, WaitMode wait = WaitMode::automatic) {
     LocalJob job{.apps = {{.environment = users}}, .oversubscribed = true};
+    job.plan.apps.resize(1);
     job.plan.settings.wait = wait;
     Environment variables = users;
     add_rank_variables({.job = job}, {.scratch_directory = "/dev/shm/iolaus.inner"}, variables);

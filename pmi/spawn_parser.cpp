@@ -1,4 +1,4 @@
-#include "pmi/spawn_order.hpp"
+#include "pmi/spawn_parser.hpp"
 
 namespace iolaus::pmi {
 namespace {
@@ -42,65 +42,66 @@ SpawnWords spawn_words(Dialect dialect) {
             .initial_keys = {"preputcount", "ppkey", "ppval"}};
 }
 
-/// The fields of one command, in which no name repeats. Asking for one that is missing spoils it.
+/// The fields of one command, in which no name repeats. Asking for a missing one makes the command invalid.
 class SpawnSection {
 public:
     void add(const Field& field) { fields_[field.name] = field.value; }
-    bool is_sound() const { return sound_; }
+    bool is_valid() const { return valid_; }
 
     std::string text(const std::string& name) {
         const auto found = fields_.find(name);
-        sound_ = sound_ && found != fields_.end();
-        return sound_ ? found->second : "";
+        valid_ = valid_ && found != fields_.end();
+        return valid_ ? found->second : "";
     }
 
     /// Clients leave out the count of an empty list.
     std::uint32_t count(const std::string& name) {
         if (!fields_.contains(name)) return 0;
         const auto number = parse_number<std::uint32_t>(trim(text(name)));
-        sound_ = sound_ && number;
+        valid_ = valid_ && number;
         return number.value_or(0);
     }
 
-    Pairs pairs(const PairListWords& words) {
-        Pairs found;
-        for (std::size_t index = 0, end = count(words.count); index < end && sound_; ++index) {
+    KeyValues pairs(const PairListWords& words) {
+        KeyValues found;
+        for (std::size_t index = 0, end = count(words.count); index < end && valid_; ++index) {
             found[text(words.key + std::to_string(index))] = text(words.value + std::to_string(index));
         }
         return found;
     }
 
-    SpawnOrder::App command(const SpawnWords& words) {
-        SpawnOrder::App found{{text(words.program)}, count(words.ranks), pairs(words.info)};
-        for (std::size_t index = 0, end = count(words.argument_count); index < end && sound_; ++index) {
+    SpawnRequest::App command(const SpawnWords& words) {
+        SpawnRequest::App found{
+            .arguments = {text(words.program)}, .ranks = count(words.ranks), .info = pairs(words.info)};
+        for (std::size_t index = 0, end = count(words.argument_count); index < end && valid_; ++index) {
             found.arguments.push_back(text(words.argument + std::to_string(words.first_argument + index)));
         }
-        sound_ = sound_ && found.ranks > 0 && !found.arguments.front().empty();
+        valid_ = valid_ && found.ranks > 0 && !found.arguments.front().empty();
         return found;
     }
 
 private:
-    Pairs fields_;
-    bool sound_ = true;
+    KeyValues fields_;
+    bool valid_ = true;
 };
 
 }  // namespace
 
-std::optional<SpawnOrder> parse_spawn(const Message& request) {
+std::optional<SpawnRequest> parse_spawn(const Message& request) {
     const SpawnWords words = spawn_words(request.dialect);
     std::vector<SpawnSection> sections(1);  // the first holds what comes before any command
     for (const Field& field : request.fields) {
         if (field.name == words.opener) sections.emplace_back();
         sections.back().add(field);
     }
-    SpawnOrder order;
+    SpawnRequest spawn;
     for (SpawnSection& section : sections) {
-        order.initial_keys.merge(section.pairs(words.initial_keys));
-        if (&section != &sections.front()) order.commands.push_back(section.command(words));
-        if (!section.is_sound()) return std::nullopt;
+        spawn.initial_keys.merge(section.pairs(words.initial_keys));
+        if (&section != &sections.front()) spawn.commands.push_back(section.command(words));
+        if (!section.is_valid()) return std::nullopt;
     }
-    if (order.commands.empty()) return std::nullopt;
-    return order;
+    if (spawn.commands.empty()) return std::nullopt;
+    return spawn;
 }
 
 }  // namespace iolaus::pmi
