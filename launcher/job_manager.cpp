@@ -23,12 +23,15 @@ void JobManager::set_up(const TreeSettings& settings, const StdioConfig& stdio_c
     root_.set_up({settings, stdio_config, {root_host, hosts_}});
 }
 
+void JobManager::add_hosts(const std::vector<Host>& hosts) {
+    if (hosts.size() <= hosts_.size()) return;
+    const auto first = static_cast<HostId>(hosts_.size());
+    hosts_.insert(hosts_.end(), hosts.begin() + first, hosts.end());
+    start_proxies(first, static_cast<HostId>(hosts_.size() - 1));
+}
+
 Job& JobManager::submit(JobPlan plan, const std::vector<Host>& hosts, JobOwner& owner) {
-    if (hosts_.size() < hosts.size()) {
-        const auto first = static_cast<HostId>(hosts_.size());
-        hosts_.insert(hosts_.end(), hosts.begin() + first, hosts.end());
-        start_proxies(first, static_cast<HostId>(hosts_.size() - 1));
-    }
+    add_hosts(hosts);
     const JobId id = plan.id;
     if (const RangeSet missing = plan.layout.hosts().intersection(unusable_); !missing.empty())
         throw Error(name_hosts(missing, hosts_) + " could not be reached");
@@ -94,6 +97,7 @@ void JobManager::receive(const Envelope& envelope) {
 void JobManager::handle(HostId host, const report::Joined& joined) {
     trace("{} has joined", hosts_.at(host).name);
     live_.add(host);
+    owner_.host_joined(host);
     if (!joined.was_adopted) return;
     for (const auto& [id, job] : jobs_) job->host_adopted(host);
 }
@@ -130,6 +134,9 @@ void JobManager::handle(HostId /*host*/, const report::HostLost& lost) {
     cut_off_.remove({lost.host});
     // Even a host whose jobs have ended may have held some of their output.
     if (!had_joined.empty()) owner_.hosts_lost(had_joined, why);
+    RangeSet unreachable = lost.cut_off;
+    unreachable.remove(had_joined);
+    if (!unreachable.empty()) owner_.hosts_unreachable(unreachable, why);
     for (const auto& [id, job] : jobs_) job->hosts_gone(lost.cut_off, why);
     for (const HostId host : had_joined.members()) {
         for (const auto& service : services_) service->host_lost(host);

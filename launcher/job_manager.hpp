@@ -11,6 +11,9 @@ namespace iolaus {
 /// The command that uses the tree. It decides what follows from events that concern no single job.
 class TreeOwner {
 public:
+    virtual void host_joined(HostId /*host*/) {}
+    /// No proxy could be started on these hosts. The jobs on them fail next.
+    virtual void hosts_unreachable(const RangeSet& /*hosts*/, const Error& /*cause*/) {}
     /// These hosts had joined, and are lost. The jobs on them fail next.
     virtual void hosts_lost(const RangeSet& /*hosts*/, const Error& cause) { tree_failed(cause); }
     /// Something that a host's jobs share has failed.
@@ -33,6 +36,8 @@ public:
     void add_service(std::unique_ptr<LauncherService> service) { services_.push_back(std::move(service)); }
     /// Gives the tree its settings, which hold for all its jobs. Call it once, before submit().
     void set_up(const TreeSettings& settings, const StdioConfig& stdio_config, const Host& launch_host);
+    /// `hosts` are all that are wanted so far, by HostId. The new ones get proxies.
+    void add_hosts(const std::vector<Host>& hosts);
     /// Runs a job. `hosts` are all that plans have used so far, by HostId; the new ones get proxies.
     /// Throws Error where the job needs an unusable host.
     Job& submit(JobPlan plan, const std::vector<Host>& hosts, JobOwner& owner);
@@ -49,6 +54,8 @@ public:
     const LauncherServices& services() const { return services_; }
     /// The hosts that could not be reached, or were lost.
     const RangeSet& unusable_hosts() const { return unusable_; }
+    /// Those of them that restart_cut_off_hosts() would start.
+    const RangeSet& cut_off_hosts() const { return cut_off_; }
     MessagePrinter& printer() { return printer_; }
     /// Writes queued commands now, for a caller that is about to suspend this process.
     void flush() { root_.flush(); }

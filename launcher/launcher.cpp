@@ -26,8 +26,9 @@ Launcher::~Launcher() {
 
 void Launcher::launch(SignalSet ignored_signals) {
     JobPlan plan = planner_.plan_first_job();
-    for (const auto make : {make_placement_review, make_name_service, make_pmi_call_count, make_pmix_directory,
-                            make_wait_notices, make_job_insight, make_debugger_interface, make_rank_listings}) {
+    for (const auto make :
+         {make_placement_review, make_name_service, make_pmi_call_count, make_pmix_directory, make_wait_notices,
+          make_job_insight, make_debugger_interface, make_rank_listings, make_pool_client}) {
         manager_.add_service(make(manager_));
     }
     plan.settings.stdin_route = route_of_stdin(plan);

@@ -6,6 +6,7 @@
 
 #include "base/heap.hpp"
 #include "launcher/launcher.hpp"
+#include "launcher/pool/lease_client.hpp"
 #include "launcher/startup_watchdog.hpp"
 #include "launcher/stdio_config.hpp"
 
@@ -24,6 +25,8 @@ int run_mpiexec(const std::vector<std::string>& arguments) {
         if (errno != 0) fail_errno("cannot write to stdout");
         return 0;
     }
+    // The wait for a pool's slots does not count against the time limit.
+    options = pool::with_job_slots(std::move(options), environment);
     std::optional<StartupWatchdog> watchdog;
     if (options.time_limit) watchdog.emplace(*options.time_limit, time_limit_error(*options.time_limit));
     auto launcher = std::make_unique<Launcher>(std::move(options), environment, ignored_signals);

@@ -30,17 +30,17 @@ std::string printable_with_colours(std::string_view text) {
 
 }  // namespace
 
-std::string as_message(std::string_view text) {
+std::string as_message(std::string_view text, std::string_view program) {
     std::string message;
     for (const std::string_view line : split(trim(text), '\n'))
-        message += fmt::format("mpiexec: {}\n", printable(line));
+        message += fmt::format("{}: {}\n", program, printable(line));
     return message;
 }
 
 void MessagePrinter::say(const std::string& text) {
     constexpr std::size_t most_remembered = 10'000;
     if (said_.size() == most_remembered) said_.clear();
-    if (!text.empty() && said_.insert(text).second) print(false, as_message(text));
+    if (!text.empty() && said_.insert(text).second) print(false, as_message(text, program));
 }
 
 void MessagePrinter::say_verdict(const std::string& text) {
@@ -66,7 +66,7 @@ void MessagePrinter::print_directly() {
     direct_ = true;
     if (root_.was_stuck()) {
         // The verdict went to the proxy, unless the proxy's loss is itself the verdict.
-        if (late_.empty() && !last_verdict_.empty()) write_directly(false, as_message(last_verdict_));
+        if (late_.empty() && !last_verdict_.empty()) write_directly(false, as_message(last_verdict_, program));
         if (late_.empty()) say("the proxy of this host " + root_.problem());
     }
     for (const auto& [to_stdout, text] : std::exchange(late_, {})) write_directly(to_stdout, text);

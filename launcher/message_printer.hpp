@@ -9,7 +9,7 @@
 namespace iolaus {
 
 /// Each line after "mpiexec: ".
-std::string as_message(std::string_view text);
+std::string as_message(std::string_view text, std::string_view program = "mpiexec");
 
 class MessagePrinter {
 public:
@@ -25,6 +25,8 @@ public:
     /// A reader that stalls is no longer waited for.
     void bound_output_wait() { wait_is_bounded_ = true; }
 
+    /// The name that each line of a message begins with.
+    std::string_view program = "mpiexec";
     /// Says whether the terminal is raw, and so needs a carriage return before each newline.
     std::function<bool()> needs_returns;
 

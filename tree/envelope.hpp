@@ -22,7 +22,8 @@ enum class Topic : std::uint8_t {
     wait,
     insight,
     hang,
-    control
+    control,
+    pool
 };
 
 constexpr HostId root_host = 0;

@@ -52,7 +52,7 @@ Planner::Planner(Options options, Environment environment)
       token_(random_token(8)),
       fabric_key_(random_token(16).insert(16, "-")) {
     StarterSettings& starter = options_.settings.starter;
-    starter.kind = starter_;
+    starter.kind = starter.pool ? starter.pool->starter : starter_;
     starter.limits = ResourceLimits::of_this_process();
     starter.proxy_program = options_.hosts.hybrid_hosts ? "iolaus-proxy" : installed_program("iolaus-proxy");
     starter.slurm_components = std::move(available_.slurm_components);

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "tree/start/batch_starters.hpp"
 #include "tree/start/login.hpp"
+#include "tree/start/pool_starter.hpp"
 
 namespace iolaus {
 namespace start {
@@ -148,6 +149,7 @@ private:
 }  // namespace start
 
 std::unique_ptr<ProxyStarter> make_starter(const StarterContext& context) {
+    if (context.settings.starter.pool) return start::make_pool_starter(context);
     return std::make_unique<start::TreeStarter>(context);
 }
 

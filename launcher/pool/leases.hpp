@@ -1,0 +1,76 @@
+// A pool's scheduler on the event loop: who asked for slots, and which CPUs and GPUs their numbers stand for.
+#pragma once
+
+#include "base/event_loop.hpp"
+#include "launcher/pool/slot_scheduler.hpp"
+#include "tree/pool/messages.hpp"
+
+namespace iolaus::pool {
+
+struct LeaseRequest {
+    Demand demand;  ///< by default, one slot
+    LeaseId parent = 0;
+    // These are for `iolaus ps`. The host is also preferred to others that fit as well.
+    std::string command;
+    std::optional<HostId> host;
+    int pid = 0;
+    /// It is called once, from the loop. There are no shares if the pool has lost hosts that the job needs;
+    /// the lease must be released all the same.
+    std::function<void(LeaseId, const std::vector<Share>&)> on_answer;
+};
+
+class Leases {
+public:
+    struct Entry {
+        LeaseRequest request;
+        Clock::time_point since;  ///< when it began to wait, or to run
+    };
+
+    explicit Leases(EventLoop& loop) : schedule_(loop, [this] { schedule(); }) {}
+
+    /// Returns 0 if the pool lacks the hosts for it. Waiting requests are searched at every change, so a caller
+    /// with many should ask for the next when one is granted.
+    LeaseId request(LeaseRequest request);
+    /// Withdraws a request, or frees its slots.
+    void release(LeaseId id);
+
+    /// The CPUs to bind to. They are all of the host's if it has more slots than CPUs.
+    RangeSet cpus_of(const Share& share) const;
+    /// The variables that show a job only its own GPUs.
+    Environment gpu_lists_of(const Share& share) const;
+    std::uint64_t all_slots() const { return scheduler_.table().count_slots(Offer::all); }
+    /// The part of the slots' time in which they were held, from the first grant on.
+    double utilisation() const;
+    const SlotScheduler& scheduler() const { return scheduler_; }
+    const std::map<LeaseId, Entry>& entries() const { return entries_; }
+
+    // For the Pool.
+    void add_host(HostId host, std::uint32_t slots, Surveyed surveyed);
+    void remove_host(HostId host, bool may_return);
+    /// Nothing more is granted.
+    void close() { is_closed_ = true; }
+    bool is_closed() const { return is_closed_; }
+
+private:
+    /// Slots, and then the same multiplied by seconds.
+    struct SlotCount {
+        double held = 0;
+        double all = 0;
+    };
+
+    void schedule();
+    void answer(LeaseId id);
+    SlotCount slot_seconds(Clock::time_point now) const;
+
+    SlotScheduler scheduler_;
+    std::map<HostId, Surveyed> hosts_;
+    std::map<LeaseId, Entry> entries_;
+    std::vector<LeaseId> impossible_;
+    bool is_closed_ = false;
+    std::optional<Clock::time_point> last_change_;
+    SlotCount slots_;
+    SlotCount earlier_slot_seconds_;
+    Wakeup schedule_;
+};
+
+}  // namespace iolaus::pool

@@ -1,0 +1,53 @@
+// A pool's part in each of its proxies: it relays what clients ask, and starts and connects their proxies.
+#pragma once
+
+#include <list>
+
+#include "base/tcp.hpp"
+#include "base/worker.hpp"
+#include "proxy/pool/tunnel.hpp"
+#include "proxy/service.hpp"
+
+namespace iolaus::pool {
+
+class PoolHost {
+public:
+    explicit PoolHost(ProxyCore& core) : core_(core), worker_(core.loop()) {}
+
+    void receive(HostId from, const PoolMessage& message);
+
+private:
+    struct Client {
+        Fd socket;
+        std::string input;
+        std::string output;
+        std::optional<Watch> readable;
+        std::optional<Watch> writable;
+    };
+    /// A proxy and its guardian share a stderr, so its end of file says that both have exited.
+    struct StartedProxy {
+        LeaseId lease = 0;
+        Fd stderr_pipe;
+        std::optional<Watch> readable;
+    };
+
+    void open(const OpenHost& order);
+    void admit(Fd socket);
+    void read_client(SocketId id);
+    void reply(SocketId id, const Reply& reply);
+    void flush(Client& client);
+    void start_proxy(const StartProxy& order);
+    void watch_proxy(LeaseId lease, Fd stderr_pipe);
+    void connect_client(HostId from, const TunnelOpened& opened);
+    void add_tunnel(SocketId id, Fd socket, Tunnel::Peer peer);
+
+    ProxyCore& core_;
+    Worker worker_;
+    SocketId last_id_ = 0;
+    std::map<SocketId, Client> clients_;
+    std::map<SocketId, Tunnel> tunnels_;
+    std::list<StartedProxy> proxies_;
+    std::optional<TcpListener> listener_;
+};
+
+}  // namespace iolaus::pool
