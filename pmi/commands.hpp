@@ -22,7 +22,7 @@ struct PmiCommand {
     std::string_view required = {};  ///< fields that must be there, separated by spaces
 };
 
-/// Null where the dialect has no such command.
+/// Returns null if the dialect has no such command.
 const PmiCommand* find_command(const Message& request);
 
 }  // namespace iolaus::pmi

@@ -35,9 +35,9 @@ public:
 
     /// For a barrier of some ranks: what they have put that not all hosts know.
     std::string news_of(const RangeSet& writers) const;
-    /// For a barrier of all ranks, after which it is news no more.
+    /// For a barrier of all ranks, after which these keys need not be sent again.
     std::string take_news();
-    /// Takes the news of any number of hosts, joined.
+    /// Stores the new keys of any number of hosts, given as one joined string.
     void merge(std::string_view news);
 
     void forget_programs_before(std::uint32_t program);

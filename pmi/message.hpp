@@ -29,7 +29,7 @@ using Fields = std::vector<Field>;
 
 struct Message {
     Dialect dialect = Dialect::pmi1;
-    std::string command;  ///< empty where the text names none
+    std::string command;  ///< empty if the text names none
     Fields fields;
 
     /// The first field of that name.

@@ -13,7 +13,7 @@ constexpr std::size_t name_table_capacity = 64 << 20;
 
 class NameTable {
 public:
-    /// Fails where the name is taken or a limit is passed. With `read_once`, the first lookup removes it.
+    /// Fails if the name is taken or a limit is passed. With `read_once`, the first lookup removes it.
     bool publish(const std::string& name, const std::string& value, bool read_once = false);
     std::optional<std::string> lookup(const std::string& name);
     bool unpublish(const std::string& name);

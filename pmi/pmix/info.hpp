@@ -33,7 +33,8 @@ public:
     void add_bytes(const char* key, std::string bytes);
     void add_list(const char* key, InfoList list);
     void add_procs(const char* key, std::vector<pmix_proc_t> procs);
-    /// Adds the entries of what pack() made, or of several such joined together. False where it is malformed.
+    /// Adds the entries of what pack() made, or of several such joined together. Returns false if it is
+    /// malformed.
     bool unpack(std::string_view bytes);
 
     pmix_info_t* data() { return entries_.empty() ? nullptr : entries_.data(); }
@@ -57,7 +58,7 @@ std::optional<std::string> text_of(const pmix_info_t* info);
 std::optional<std::uint32_t> number_of(const pmix_info_t* info);
 /// PMIX_TIMEOUT, in which 0 means that there is none.
 std::optional<std::chrono::seconds> time_limit_of(InfoView directives);
-/// Empty where the value is no list.
+/// The result is empty if the value is not a list.
 InfoView list_of(const pmix_info_t& info);
 /// The strings of a null-terminated array, which may itself be null.
 std::vector<std::string> strings_of(const char* const* array);

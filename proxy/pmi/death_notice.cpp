@@ -20,7 +20,7 @@ bool is_in_sigwait(pid_t pid) {
 
 void notify_process(pid_t pid) {
     const bool expects_it = (signal_handling_of(pid).caught_or_blocked & signal_set(SIGUSR1)) != 0;
-    // The kill fails only where the process has just gone.
+    // The kill fails only if the process has just gone.
     if (expects_it || is_in_sigwait(pid)) kill(pid, SIGUSR1);
 }
 

@@ -16,7 +16,7 @@ class NameClient {
 public:
     explicit NameClient(ProxyCore& core) : core_(core) {}
 
-    /// Fails where the name is taken. With `read_once`, the first lookup removes it.
+    /// Fails if the name is taken. With `read_once`, the first lookup removes it.
     void publish(const std::string& name, const std::string& value, bool read_once,
                  std::function<void(bool succeeded)> done);
     /// Waits for up to `timeout` for the name to appear.

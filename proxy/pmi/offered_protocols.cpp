@@ -33,18 +33,20 @@ OfferedProtocols protocols_for(const std::string& program, const Environment& en
                                const std::string& directory) {
     bool has_open_mpi = false;
     bool has_mpich = false;
+    bool has_pmi = false;
     bool has_pmix = false;
     const auto visit = [&](const placement::LinkedLibrary& library) {
         has_open_mpi |= library.name.starts_with("libopen-pal");
         // MPICH can be built for PMIx, so its name counts only once its file has been found and read.
         has_mpich |= has_mpich_abi(library.needed_by);
+        has_pmi |= placement::is_library_among("libpmi libpmi2", library.name);
         has_pmix |= library_stem(library.name) == "libpmix";
         const bool is_transport = is_mpi_or_pmi(library.needed_by) && !is_mpi_or_pmi(library.name);
         return is_transport ? placement::NextStep::skip : placement::NextStep::open;
     };
     placement::visit_linked_libraries(program, environment, visit, directory);
     if (has_open_mpi == has_mpich || may_change_protocol(environment)) return {};
-    return {.pmi = has_mpich, .pmix = has_open_mpi || has_pmix};
+    return {.pmi = has_mpich || has_pmi, .pmix = has_open_mpi || has_pmix};
 }
 
 }  // namespace iolaus

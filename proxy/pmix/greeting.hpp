@@ -15,14 +15,14 @@ struct Greeting {
     std::string job_name;
     RankId rank = 0;
     std::string version;  ///< of the client's library
-    std::size_t credential_at = 0;  ///< where it states its user and group; 0 where it does not
+    std::size_t credential_at = 0;  ///< the offset of its user and group ids; 0 if it has none
 };
 
 /// A tool's greeting counts as malformed, and so do bytes after a greeting.
 Greeting parse_greeting(std::string_view bytes);
 
-/// Makes the client state our own user and group. The library takes a client's word for them, yet
-/// deadlocks where they differ, as they do in a user namespace. What admits a rank is its job's secret name.
+/// Replaces the client's user and group ids with ours. libpmix cannot verify them, yet deadlocks if they differ
+/// from its own, as they do in a user namespace. A rank is authenticated by its job's secret name instead.
 void state_our_identity(const Greeting& greeting, std::string& bytes);
 
 /// libpmix has twice changed its reply to a group's construction, in 4.2.4 and in 6. A client of another

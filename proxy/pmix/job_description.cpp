@@ -11,7 +11,7 @@
 namespace iolaus::pmix {
 namespace {
 
-/// One walk through the layout, where asking it host by host would be quadratic.
+/// Walks the layout once, because asking it host by host would take quadratic time.
 std::map<HostId, Job::Node> nodes_of(const RankLayout& layout) {
     std::map<HostId, Job::Node> nodes;
     for (RankId next = 0; next < layout.size() && !layout.cycle().empty();) {

@@ -17,7 +17,7 @@ struct HostFacts {
 
 void add_rank_variables(const LocalRank& rank, const HostFacts& host, Environment& variables);
 
-/// Open MPI yields once it is told, so it is not told where the user has decided how ranks wait.
+/// Open MPI yields once it is told, so it is not told if the user has decided how ranks wait.
 bool is_told_of_oversubscription(const LocalRank& rank);
 
 /// A client that spawns may pass its own variables on. This removes those that we set to describe that client.

@@ -215,6 +215,11 @@ def test_connecting_to_another_launch_is_an_error(library):
     assert result.out == "failed 1\n" and "reach only the running jobs of one mpiexec" in result.err, result
 
 
+def test_a_port_of_this_launch_is_waited_for_longer_than_a_foreign_one():
+    jobs = [start_piped(f"{L} -n 2 {special_probe(library)} connect 4") for library in ("ompi3", "ompi4", "ompi5")]
+    assert [collect(job).figure("connected") for job in jobs] == [1, 1, 1]
+
+
 def test_an_ordinary_user():
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)

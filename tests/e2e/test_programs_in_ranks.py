@@ -67,6 +67,13 @@ def test_an_mpich_that_links_libpmix_is_still_offered_pmix():
     assert run(f"{link}; {program}; {launch}; {link} $(pkg-config --libs pmix); {launch}").out == "1\n0\n"
 
 
+def test_an_open_mpi_program_that_links_libpmi2_is_still_offered_pmi():
+    Path("show.c").write_text('#include <stdlib.h>\nint main(void) { return !getenv("PMI_FD"); }\n')
+    link = "mpicc.openmpi show.c -o show -Wl,--no-as-needed"
+    launch = f"{L} -n 1 ./show; echo $?"
+    assert run(f"{link}; {launch}; {link} -lpmi2; {launch}").out == "1\n0\n"
+
+
 @pytest.mark.parametrize("library", ["ompi4", "ompi5"])
 def test_a_program_without_a_launcher_may_call_mpiexec(library):
     result = run(worker(library, f"{L} -n 2 {mpi_probe(library)}"))

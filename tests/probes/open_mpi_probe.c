@@ -56,13 +56,14 @@ static void spawn_nothing(void) {
     printf("failed %d\n", error != MPI_SUCCESS);
 }
 
-/* The odd ranks connect to the even ones. */
-static void connect_halves(void) {
+/* The odd ranks connect to the even ones, which accept after `delay` seconds. */
+static void connect_halves(int delay) {
     char port[MPI_MAX_PORT_NAME];
     MPI_Comm half, other;
     MPI_Comm_split(WORLD, rank % 2, 0, &half);
     if (!rank) MPI_Open_port(MPI_INFO_NULL, port);
     MPI_Bcast(port, sizeof port, MPI_CHAR, 0, WORLD);
+    if (rank % 2 == 0) sleep(delay);
     (rank % 2 ? MPI_Comm_connect : MPI_Comm_accept)(port, MPI_INFO_NULL, 0, half, &other);
     int count = count_members(other);
     if (!rank) printf("size %d\nconnected %d\n", size, count);
@@ -168,7 +169,7 @@ int main(int argc, char** argv) {
     else if (!strcmp(argv[1], "spawn-nothing"))
         spawn_nothing();
     else if (!strcmp(argv[1], "connect"))
-        connect_halves();
+        connect_halves(argc > 2 ? atoi(argv[2]) : 0);
     else if (!strcmp(argv[1], "accept-from") || !strcmp(argv[1], "connect-to"))
         meet_other_launch(argv[1][0] == 'a', argv[2]);
     else if (!strcmp(argv[1], "info"))
