@@ -40,7 +40,6 @@ private:
 
     void on_signal(int number, HostId receiver);
     void pass_signal(int number, Duration delay = {});
-    Duration time_for_scheduler_signal() const;
     void suspend();
     void time_is_up(std::size_t next_service);
 

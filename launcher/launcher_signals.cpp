@@ -34,21 +34,15 @@ void Launcher::on_signal(int number, HostId receiver) {
     const bool is_from_terminal = receiver == the_launcher && signals_->came_from_kernel();
     switch (signal_policy_.judge(number, receiver, Clock::now())) {
     case SignalPolicy::Action::none: return;
-    case SignalPolicy::Action::pass_on:
-        return pass_signal(number, is_from_terminal ? Duration() : time_for_scheduler_signal());
+    case SignalPolicy::Action::pass_on: {
+        const Duration delay =
+            time_for_scheduler_signal(planner_.settings().starter.kind, manager_.hosts().size());
+        return pass_signal(number, is_from_terminal ? Duration() : delay);
+    }
     case SignalPolicy::Action::kill:
         stop_jobs(/*kill_at_once=*/true);
         return tree_failed(Error("interrupted again; sending SIGKILL", exit_status::of_signal(SIGINT)));
     }
-}
-
-/// How long after us the ranks may get the same signal from a scheduler. These three send it to every host
-/// over their own networks; otherwise it can only come from a loop over this host's processes.
-Duration Launcher::time_for_scheduler_signal() const {
-    const StarterKind kind = planner_.settings().starter.kind;
-    const bool reaches_other_hosts =
-        kind == StarterKind::slurm || kind == StarterKind::lsf || kind == StarterKind::sge;
-    return std::chrono::milliseconds(reaches_other_hosts && manager_.hosts().size() > 1 ? 1000 : 250);
 }
 
 void Launcher::pass_signal(int number, Duration delay) {

@@ -15,6 +15,14 @@ constexpr Duration copies_to_others = std::chrono::seconds(2);
 
 }  // namespace
 
+/// These three send it to every host over their own networks. Otherwise it can only come from a loop over this
+/// host's processes.
+Duration time_for_scheduler_signal(StarterKind starter, std::size_t hosts) {
+    const bool reaches_other_hosts =
+        starter == StarterKind::slurm || starter == StarterKind::lsf || starter == StarterKind::sge;
+    return std::chrono::milliseconds(reaches_other_hosts && hosts > 1 ? 1000 : 250);
+}
+
 SignalPolicy::Action SignalPolicy::judge(int number, HostId receiver, Clock::time_point now) {
     SignalBurst& burst = last_bursts_[number];
     const bool is_repeat = burst.receivers.contains(receiver);

@@ -5,8 +5,12 @@
 
 #include "base/event_loop.hpp"
 #include "base/ranges.hpp"
+#include "tree/start/settings.hpp"
 
 namespace iolaus {
+
+/// How long after us the ranks may get the same signal from a scheduler.
+Duration time_for_scheduler_signal(StarterKind starter, std::size_t hosts);
 
 class SignalPolicy {
 public:

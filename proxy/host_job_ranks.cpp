@@ -24,8 +24,12 @@ void HostJob::setup_rank(LocalRank& rank, RankLaunch& launch, RankStdio& stdio) 
                    .directory = app.directory,
                    .nice = plan.settings.nice,
                    .job_mark = mark_};
-    add_rank_variables(launch.spec.environment, rank, host_.core.host(), host_.core.settings());
-    add_pals_variables(launch.spec.environment, rank, host_.core.host_id());
+    if (plan.settings.is_plain_command) {
+        launch.spec.cpus = plan.placement.granted_cpus;
+    } else {
+        add_rank_variables(launch.spec.environment, rank, host_.core.host(), host_.core.settings());
+        add_pals_variables(launch.spec.environment, rank, host_.core.host_id());
+    }
     for (const auto& part : parts_) part->setup_rank(rank, launch);
     if (launch.channel) launch.spec.channel = launch.channel.get();
 

@@ -115,6 +115,7 @@ void JobOutput::open_stream(const LocalRank& rank, std::size_t stream, RankStdio
     route.keeps_last_bytes = (stream == err_stream || are_one()) && job_.plan.size() > 1 && !takes_keyboard;
     const bool needs_terminal = takes_keyboard || (settings_.unbuffered && stream == out_stream);
     std::optional<Pipe> ends;
+    // Named files and groups are not read as they are written, so they need no terminal.
     if (needs_terminal || (config.streams[stream] == StreamKind::terminal && route.targets.back().file.empty()))
         ends =
             make_pseudo_terminal({config.rows, config.columns}, is_interactive ? config.interactive_modes : "");

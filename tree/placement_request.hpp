@@ -75,6 +75,9 @@ struct PlacementRequest {
     bool exceeds_slots = false;  ///< Open MPI then binds only on request
     std::uint32_t assumed_cores = 0;  ///< the launch host's cores, if other hosts' slots were derived from them
 
+    /// For a plain command, whose pool has placed it. Nothing else here applies to one.
+    RangeSet granted_cpus;
+
     bool print_masks = false;  ///< HYDRA_TOPO_DEBUG
     bool report_bindings = false;
     bool show_map = false;  ///< --dry-run and --display-map
@@ -82,7 +85,7 @@ struct PlacementRequest {
     IOLAUS_FIELDS(bind_to, map_by, membind, cpus_per_rank, scheduler_cpus_per_rank, scheduler_set_threads,
                   chunk_threads, gpus_per_rank, gpu_subdevices_per_rank, oversubscribe, cpu_set,
                   ranks_per_object, rank_slots, rank_by, hwthreads_as_cpus, open_mpi, intel, depths,
-                  exceeds_slots, assumed_cores, print_masks, report_bindings, show_map)
+                  exceeds_slots, assumed_cores, granted_cpus, print_masks, report_bindings, show_map)
 };
 
 }  // namespace iolaus

@@ -11,8 +11,9 @@ public:
     JobPlacement(ProxyCore& core, HostJob& job) : host_(core.host()), job_(job) {
         // These are copies, since the other jobs' ranks may exit while the worker thread places this one.
         for (const auto& [id, other] : core.jobs()) {
-            for (const auto& [rank, held] : other->part<JobPlacement>()->held_)
-                held_[rank] = {held.load, held.gpus};
+            const auto* placed = other->part<JobPlacement>();
+            if (placed == nullptr) continue;
+            for (const auto& [rank, held] : placed->held_) held_[rank] = {held.load, held.gpus};
         }
     }
 
@@ -49,6 +50,7 @@ public:
     explicit PlacementService(ProxyCore& core) : core_(core) {}
 
     std::unique_ptr<HostJobPart> attach(HostJob& job) override {
+        if (job.plan.settings.is_plain_command) return nullptr;
         return std::make_unique<JobPlacement>(core_, job);
     }
 
