@@ -5,7 +5,7 @@ string(REGEX REPLACE "-fsanitize[^ ]*|--coverage" "" CMAKE_C_FLAGS "${CMAKE_C_FL
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 
 add_library(iolaus-wait MODULE fabric_hooks.cpp intel_mpi.cpp mpi_hooks.cpp next_symbol.cpp
-            pcontrol_hooks.cpp poll_hooks.cpp rank.cpp waiter.cpp)
+            pcontrol_hooks.cpp poll_hooks.cpp rank.cpp waiter.cpp weak_references.cpp)
 target_include_directories(iolaus-wait PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(iolaus-wait PRIVATE -O2 -foptimize-sibling-calls -fno-sanitize=all -fno-exceptions -fno-rtti -U_GLIBCXX_ASSERTIONS
                        -fasynchronous-unwind-tables -ftls-model=initial-exec)

@@ -6,6 +6,8 @@
 
 namespace iolaus::preload {
 
+#define IOLAUS_LARGE_COUNT(group, name)
+
 enum class MpiCall : std::uint16_t {
     none,
 #define IOLAUS_CALL(hook, group, name) name,
@@ -27,6 +29,8 @@ inline constexpr std::array<CallInfo, static_cast<std::size_t>(MpiCall::count)> 
 #include "proxy/preload/mpi_calls.def"
 #undef IOLAUS_CALL
 }};
+
+#undef IOLAUS_LARGE_COUNT
 
 /// A rank can overwrite the memory that `call` was read from, so a number out of range counts as no call.
 constexpr const CallInfo& info_of(MpiCall call) {

@@ -10,6 +10,7 @@
 #include "proxy/preload/intel_mpi.hpp"
 #include "proxy/preload/next_symbol.hpp"
 #include "proxy/preload/waiter.hpp"
+#include "proxy/preload/weak_references.hpp"
 
 #define IOLAUS_PARAMETERS \
     Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k, Word l, Word m
@@ -128,7 +129,10 @@ template <typename Kind>
     const HookTarget& hook = *current_hook;
     MpiFunction* next = hook.next.load(std::memory_order_relaxed);
     const auto call = [&] { return next(IOLAUS_ARGUMENTS); };
-    if (std::is_base_of_v<StartsSession, Kind>) this_rank.attach();
+    if (std::is_base_of_v<StartsSession, Kind>) {
+        clear_weak_references_to_missing_functions();
+        this_rank.attach();
+    }
     if (!this_rank.is_attached()) return call();
     return this_waiter.publish(hook.call, hook.is_collective,
                                [&] { return Kind::run(call, IOLAUS_ARGUMENTS); });
@@ -167,17 +171,19 @@ int first_call(IOLAUS_REGISTER_PARAMETERS) {
 
 }  // namespace
 
-#define IOLAUS_DEFINE_HOOK(Kind, group, symbol, name)                                 \
-    IOLAUS_HOOK int symbol(IOLAUS_REGISTER_PARAMETERS) {                              \
-        constexpr bool is_collective = CallGroup::group == CallGroup::collective;     \
-        static constinit HookTarget hook{#symbol,       "PMPI_" #name, MpiCall::name, \
-                                         is_collective, wrap<Kind>,    first_call};   \
-        current_hook = &hook;                                                         \
-        return hook.jump.load(std::memory_order_acquire)(IOLAUS_REGISTER_ARGUMENTS);  \
+#define IOLAUS_DEFINE_HOOK(Kind, group, call, symbol, pmpi_symbol)                   \
+    IOLAUS_HOOK int symbol(IOLAUS_REGISTER_PARAMETERS) {                             \
+        constexpr bool is_collective = CallGroup::group == CallGroup::collective;    \
+        static constinit HookTarget hook{#symbol,       #pmpi_symbol, MpiCall::call, \
+                                         is_collective, wrap<Kind>,   first_call};   \
+        current_hook = &hook;                                                        \
+        return hook.jump.load(std::memory_order_acquire)(IOLAUS_REGISTER_ARGUMENTS); \
     }
-#define IOLAUS_CALL(Kind, group, name)                \
-    IOLAUS_DEFINE_HOOK(Kind, group, MPI_##name, name) \
-    IOLAUS_DEFINE_HOOK(Kind, group, PMPI_##name, name)
+#define IOLAUS_DEFINE_HOOKS(Kind, group, call, name)               \
+    IOLAUS_DEFINE_HOOK(Kind, group, call, MPI_##name, PMPI_##name) \
+    IOLAUS_DEFINE_HOOK(Kind, group, call, PMPI_##name, PMPI_##name)
+#define IOLAUS_CALL(Kind, group, name) IOLAUS_DEFINE_HOOKS(Kind, group, name, name)
+#define IOLAUS_LARGE_COUNT(group, name) IOLAUS_DEFINE_HOOKS(Communicates, group, name, name##_c)
 
 #include "proxy/preload/mpi_calls.def"
 

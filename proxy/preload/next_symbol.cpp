@@ -1,7 +1,6 @@
 #include "proxy/preload/next_symbol.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <cstddef>
 
@@ -19,42 +18,44 @@ void* find_below(const char* library, const char* name) {
     if (handle == nullptr) return nullptr;
     void* found = dlsym(handle, name);
     dlclose(handle);
-    return in_same_library(found, reinterpret_cast<void*>(&find_next)) ? nullptr : found;
+    return is_our_hook(found) ? nullptr : found;
 }
 
-/// Returns null past the last. It returns one at a time, since dlopen inside the walk would take the loader's
-/// locks out of order.
-const char* loaded_library(std::size_t index) {
+}  // namespace
+
+std::optional<dl_phdr_info> loaded_object(std::size_t index) {
     struct Walk {
         std::size_t left;
-        const char* found;
-    } walk{index, nullptr};
+        std::optional<dl_phdr_info> found;
+    } walk{index, std::nullopt};
     dl_iterate_phdr(
-        [](dl_phdr_info* library, std::size_t /*size*/, void* data) {
+        [](dl_phdr_info* object, std::size_t /*size*/, void* data) {
             auto& state = *static_cast<Walk*>(data);
             if (state.left-- > 0) return 0;
-            state.found = library->dlpi_name;
+            state.found = *object;
             return 1;
         },
         &walk);
     return walk.found;
 }
 
-}  // namespace
-
 void* find_next(const char* name, const void* caller) {
     void* found = dlsym(RTLD_NEXT, name);
     // RTLD_NEXT misses what an interpreter loads with RTLD_LOCAL. After a tail call, `caller` can be wrong too.
     if (found == nullptr) found = find_below(library_of(caller), name);
     for (std::size_t index = 0; found == nullptr; ++index) {
-        const char* library = loaded_library(index);
-        if (library == nullptr) break;
-        found = find_below(library, name);
+        const auto object = loaded_object(index);
+        if (!object) break;
+        found = find_below(object->dlpi_name, name);
     }
     // The address is kept, so its library must stay even if the plug-in that brought it goes.
     if (const char* home = library_of(found)) dlopen(home, RTLD_LAZY | RTLD_NOLOAD);
     dlerror();  // the program must not see our failed lookups
     return found;
+}
+
+bool is_our_hook(const void* address) {
+    return in_same_library(address, reinterpret_cast<void*>(&find_next));
 }
 
 bool in_same_library(const void* one, const void* other) {

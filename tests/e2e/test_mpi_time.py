@@ -102,5 +102,10 @@ def test_spawned_ranks_are_measured():
     assert {rank["job"] for rank in report()["ranks"] if rank["init_seconds"]} == {0, 1}
 
 
+def test_an_mpi_3_library_does_not_seem_to_have_the_functions_of_mpi_4():
+    result = run(f"{REPORT} -n 1 {mpi_probe('ompi4', 'weak_probe.c')}")
+    assert (result.figure("send_c"), result.figure("barrier")) == (0, 1)
+
+
 def test_measuring_sets_no_variable_of_an_mpi_library():
     assert not re.search("YIELD|THROTTLE|SPIN_COUNT", run(f"{REPORT} -n 1 env").out, re.I)
