@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "base/acceptor.hpp"
 #include "base/tcp.hpp"
 
 namespace iolaus {
@@ -37,7 +38,7 @@ public:
     /// Called while a client waits to be accepted, no descriptor is left, and there is no client to drop.
     Callback on_no_descriptor;
 
-    std::uint16_t port() const { return acceptor_.port(); }
+    std::uint16_t port() const { return port_of(acceptor_.socket()); }
     void set_most_clients(std::size_t count) { limits_.most_clients = count; }
 
     /// Returns null for a client that has been dropped or released.
@@ -92,7 +93,7 @@ private:
     std::map<ClientId, Entry> clients_;  ///< the oldest first
     ClientId last_id_ = 0;
     Timer overdue_;
-    TcpListener acceptor_;
+    Acceptor acceptor_;
 };
 
 }  // namespace iolaus

@@ -19,7 +19,7 @@ void PacedWatch::start_after_moving(std::size_t bytes, bool more_waits) {
     grow_if_busy(bytes);
     const Clock::time_point now = Clock::now();
     const auto elapsed = std::chrono::duration_cast<Duration>(now - std::exchange(moved_at_, now));
-    const Duration time = more_waits ? Duration::zero() : pace_.rest_after(bytes, elapsed, capacity_);
+    const Duration time = more_waits ? Duration::zero() : pace_.pause_after(bytes, elapsed, capacity_);
     time > Duration::zero() ? pause(time) : start();
 }
 

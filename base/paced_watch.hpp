@@ -10,19 +10,19 @@ namespace iolaus {
 
 /// The limits that a group of watches shares.
 struct Pace {
-    Duration longest_rest{};
+    Duration longest_pause{};
     /// Linux gives a user's pipes 64 MiB in all. Past that, each new pipe gets the minimum size.
     int pipes_left_to_grow = 0;
 
     /// How long to pause after the peer took `elapsed` for `bytes`: the time it needs for half the pipe at that
     /// rate, within limits. Zero means no pause.
-    constexpr Duration rest_after(std::size_t bytes, Duration elapsed, std::size_t capacity) const {
-        constexpr Duration shortest_rest = std::chrono::microseconds(50);
+    constexpr Duration pause_after(std::size_t bytes, Duration elapsed, std::size_t capacity) const {
+        constexpr Duration shortest_pause = std::chrono::microseconds(50);
         // A peer that moved nearly a whole pipe may have been blocked, so its rate is unknown.
-        if (bytes == 0 || bytes > capacity * 3 / 4 || elapsed > 2 * longest_rest) return Duration::zero();
+        if (bytes == 0 || bytes > capacity * 3 / 4 || elapsed > 2 * longest_pause) return Duration::zero();
         const Duration half_way =
             elapsed * static_cast<Duration::rep>(capacity / 2) / static_cast<Duration::rep>(bytes);
-        return half_way < shortest_rest ? Duration::zero() : std::min(half_way, longest_rest);
+        return half_way < shortest_pause ? Duration::zero() : std::min(half_way, longest_pause);
     }
 };
 

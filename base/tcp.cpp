@@ -6,6 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <memory>
+
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -51,29 +53,6 @@ std::uint16_t port_of(const Fd& socket) {
         fail_errno("cannot learn a socket's port");
     }
     return ntohs(address.sin6_port);
-}
-
-TcpListener::TcpListener(EventLoop& loop, ListenOn addresses, std::uint16_t port,
-                         std::function<void(Fd)> on_connection)
-    : TcpListener(loop, listen_tcp(addresses, port), std::move(on_connection)) {}
-
-TcpListener::TcpListener(EventLoop& loop, Fd socket, std::function<void(Fd)> on_connection)
-    : socket_(std::move(socket)),
-      on_connection_(std::move(on_connection)),
-      readable_(loop, socket_.get(), Until::readable, [this] { accept_one(); }),
-      resume_(loop, [this] { readable_.start(); }) {
-    readable_.start();
-}
-
-void TcpListener::accept_one() {
-    if (Fd connection{accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
-        on_connection_(std::move(connection));
-    } else if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
-        if (errno == EMFILE && on_no_descriptor) on_no_descriptor();
-        // The client stays in the backlog. No event tells us when descriptors are free again, so we retry.
-        readable_.stop();
-        resume_.start(std::chrono::milliseconds(100));
-    }
 }
 
 Fd connect_tcp(const std::string& host, std::uint16_t port, std::chrono::seconds timeout) {

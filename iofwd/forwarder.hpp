@@ -82,7 +82,7 @@ private:
 /// What the forwarders of one process share.
 struct ForwarderPool {
     ReadBuffer buffer;
-    Pace pace{.longest_rest = std::chrono::milliseconds(4), .pipes_left_to_grow = 16};
+    Pace pace{.longest_pause = std::chrono::milliseconds(4), .pipes_left_to_grow = 16};
     std::string scratch;
     std::size_t held_bytes = 0;  ///< of all unfinished lines
     std::vector<Forwarder*> members;

@@ -48,7 +48,7 @@ private:
 
     EventLoop& loop_;
     std::function<void(std::uint64_t)> on_taken_;
-    Pace pace_{.longest_rest = std::chrono::milliseconds(1), .pipes_left_to_grow = 4};
+    Pace pace_{.longest_pause = std::chrono::milliseconds(1), .pipes_left_to_grow = 4};
     std::list<Reader> readers_;
     std::deque<std::string> pieces_;
     std::uint64_t taken_ = 0;  ///< the offset of the first piece

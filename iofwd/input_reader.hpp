@@ -53,7 +53,7 @@ private:
     bool sampling_;
     bool reading_ = false;
     bool ended_ = false;
-    /// With no rests: after one the input may be empty, and the thread would block and take what comes later.
+    /// With no pauses: after one the input may be empty, and the thread would block and take what comes later.
     Pace pace_{.pipes_left_to_grow = 1};
     PacedWatch readable_;
     Watch typed_;

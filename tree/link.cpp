@@ -15,7 +15,7 @@ constexpr std::size_t frames_per_write = 64;
 constexpr std::size_t least_bulk = 16 << 10;
 
 /// ssh moves 32 KiB at a time, and would wake us for each.
-Pace link_pace{.longest_rest = std::chrono::milliseconds(1), .pipes_left_to_grow = 8};
+Pace link_pace{.longest_pause = std::chrono::milliseconds(1), .pipes_left_to_grow = 8};
 
 void drop_front(std::deque<Frame>& frames, std::size_t bytes) {
     for (; !frames.empty(); frames.pop_front()) {

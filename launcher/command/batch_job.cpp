@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
-#include <memory>
+#include <cstdlib>
 
+#include "base/command_output.hpp"
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/spawn.hpp"
@@ -16,23 +16,21 @@
 namespace iolaus::insight {
 namespace {
 
-bool is_installed(const std::string& program) {
+std::optional<std::string> find_in_path(const std::string& program) {
     try {
-        find_program(program, Environment::of_this_process().get("PATH").value_or(""));
-        return true;
+        return find_program(program, Environment::of_this_process().get("PATH").value_or(""));
     } catch (const Error&) {
-        return false;
+        return std::nullopt;
     }
 }
 
-/// The start of what a shell command prints. Its complaints go to our stderr.
-std::string output_of(const std::string& command) {
-    // NOLINTNEXTLINE(cert-env33-c): the callers quote the one word that comes from the user
-    const std::unique_ptr<FILE, int (*)(FILE*)> pipe(popen(command.c_str(), "re"), pclose);
-    if (!pipe) fail_errno("cannot run {}", command);
-    std::string text(1 << 20, '\0');
-    text.resize(std::fread(text.data(), 1, text.size(), pipe.get()));
-    return text;
+/// Returns stdout and stderr together.
+std::string ask_scheduler(const std::vector<std::string>& command) {
+    constexpr std::chrono::seconds timeout(60);
+    const auto output = command_output(command, timeout, {.includes_stderr = true});
+    if (!output)
+        fail("{} could not run, or gave no answer in {} s; try --host NAME", command[0], timeout.count());
+    return *output;
 }
 
 /// A batch script runs on one of the job's hosts. Under salloc, Slurm names the host where that was typed
@@ -47,16 +45,19 @@ std::string choose_host(std::string_view script_host, std::string_view host_list
     return first;
 }
 
-std::optional<BatchJob> ask_slurm(const std::string& id) {
+std::string list_slurm_job(const std::string& squeue, const std::string& id) {
     // The user's SQUEUE_ variables could filter the job out.
     for (const auto& [name, value] : Environment::of_this_process()) {
         if (name.starts_with("SQUEUE_")) unsetenv(name.c_str());
     }
-    const std::string listing =
-        output_of("squeue --noheader --format='%A %i %T %U %B %N' --jobs=" + shell_quote(id));
+    return ask_scheduler({squeue, "--noheader", "--format=%A %i %T %U %B %N", "--jobs=" + id});
+}
+
+std::optional<BatchJob> parse_slurm_job(std::string_view listing, const std::string& id) {
     std::vector<std::vector<std::string_view>> jobs;
     for (const std::string_view line : split(listing, '\n')) {
-        if (auto fields = split_words(line); fields.size() >= 5) jobs.push_back(std::move(fields));
+        auto fields = split_words(line);
+        if (fields.size() >= 5 && parse_number<std::uint64_t>(fields[0])) jobs.push_back(std::move(fields));
     }
     if (jobs.empty()) return std::nullopt;
     // The id of an array or a heterogeneous job lists all its parts, and is also the id of one of them.
@@ -83,8 +84,7 @@ std::string pbs_attribute(std::string_view listing, std::string_view name) {
     return value;
 }
 
-std::optional<BatchJob> ask_pbs(const std::string& id) {
-    const std::string listing = output_of("qstat -f " + shell_quote(id));
+std::optional<BatchJob> parse_pbs_job(std::string_view listing, const std::string& id) {
     const std::string state = pbs_attribute(listing, "job_state");
     if (state.empty()) return std::nullopt;
     if (state == "B") fail("batch job {} is an array; name one of its jobs, with the index in brackets", id);
@@ -97,17 +97,22 @@ std::optional<BatchJob> ask_pbs(const std::string& id) {
 }  // namespace
 
 BatchJob look_up_batch_job(const std::string& id) {
-    const bool has_slurm = is_installed("squeue");
-    const bool has_pbs = is_installed("qstat");
-    if (!has_slurm && !has_pbs)
-        fail("--batch-job needs Slurm's squeue or PBS's qstat in PATH; try --host NAME");
+    const auto squeue = find_in_path("squeue");
+    const auto qstat = find_in_path("qstat");
+    if (!squeue && !qstat) fail("--batch-job needs Slurm's squeue or PBS's qstat in PATH; try --host NAME");
+    std::string answer;
     // Only PBS's ids name a server or have brackets.
-    const bool may_be_slurms = id.find_first_of(".[@") == id.npos;
-    std::optional<BatchJob> job;
-    if (has_slurm && may_be_slurms) job = ask_slurm(id);
-    if (has_pbs && !job) job = ask_pbs(id);
-    if (!job) fail("the scheduler knows no running batch job {}", id);
-    return *job;
+    if (squeue && (!qstat || id.find_first_of(".[@") == id.npos)) {
+        answer = list_slurm_job(*squeue, id);
+        if (const auto job = parse_slurm_job(answer, id)) return *job;
+    }
+    if (qstat) {
+        const std::string listing = ask_scheduler({*qstat, "-f", id});
+        if (const auto job = parse_pbs_job(listing, id)) return *job;
+        answer += listing;
+    }
+    const std::string_view complaint = split(trim(answer), '\n').front();
+    fail("cannot find a running batch job {}{}{}", id, complaint.empty() ? "" : ": ", complaint);
 }
 
 }  // namespace iolaus::insight

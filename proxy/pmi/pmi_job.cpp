@@ -9,7 +9,6 @@
 
 #include "proxy/pmi/death_notice.hpp"
 #include "proxy/pmi/descriptor_shortage.hpp"
-#include "proxy/pmi/mpich_segments.hpp"
 #include "proxy/pmi/second_program.hpp"
 #include "tree/pmi_messages.hpp"
 
@@ -61,13 +60,13 @@ void PmiJob::setup_rank(LocalRank& rank, RankLaunch& launch) {
 
 std::uint16_t PmiJob::port() {
     if (!listener_) {
-        listener_.emplace(core_.loop(), ListenOn::loopback, 0, [this](Fd socket) {
+        listener_.emplace(core_.loop(), listen_tcp(ListenOn::loopback, 0), [this](Fd socket) {
             // The protocol asks for no proof, and lets a client start programs.
             if (is_from_this_user(socket)) add_client(std::nullopt, std::move(socket));
         });
         listener_->on_no_descriptor = [this] { job_.fail(descriptor_shortage(core_, "-pmi-port")); };
     }
-    return listener_->port();
+    return port_of(listener_->socket());
 }
 
 void PmiJob::started() {
@@ -107,12 +106,11 @@ void PmiJob::ended() {
 void PmiJob::reaped() {
     listener_.reset();
     for (auto& entry : clients_) {
-        note_if_unfinished(*entry.second);
         entry.second->connection->close();
         core_.loop().dispose(std::move(entry.second));
     }
     clients_.clear();
-    for (const std::string& store : std::exchange(unfinished_stores_, {})) remove_mpich_segments(store);
+    segments_by_store_.clear();
 }
 
 PmiJob::Client& PmiJob::add_client(std::optional<RankId> rank, Fd socket) {
@@ -143,7 +141,12 @@ void PmiJob::note_init(const Client& client) {
 
 void PmiJob::serve(Client& client, std::string_view input) {
     pmi::PmiSession& session = session_of(client);
+    const bool was_in_use = session.in_use();
     requests_ += session.receive(input);
+    if (!was_in_use && session.in_use() && session.rank()) {
+        const std::string store = world().store_name(*session.rank());
+        segments_by_store_.try_emplace(store, core_.scratch(), store);
+    }
     if (client.rank == session.rank() || !client.connection->is_open()) return;
     auto entry = clients_.extract(place_of(client));
     entry.key() = client.rank = session.rank();
@@ -153,7 +156,6 @@ void PmiJob::serve(Client& client, std::string_view input) {
 void PmiJob::drop(Client& client) {
     core_.loop().dispose(std::move(clients_.extract(place_of(client)).mapped()));
     if (!client.session || !client.rank) return;
-    note_if_unfinished(client);
     LocalRank& rank = *job_.find(*client.rank);
     if (client.session->in_use()) rank.pmi_client.reset();
     if (job_.plan.singleton_port || client.session->in_use()) {
@@ -161,11 +163,6 @@ void PmiJob::drop(Client& client) {
     } else if (!job_.plan.settings.pmi_port && holds_descriptor(rank.pid, core_.children().channel_number())) {
         left_with_dead_socket_.add(rank.id);
     }
-}
-
-void PmiJob::note_if_unfinished(const Client& client) {
-    if (client.session && client.rank && client.session->in_use())
-        unfinished_stores_.insert(world().store_name(*client.rank));
 }
 
 PmiJob::Clients::iterator PmiJob::place_of(const Client& client) {

@@ -1,13 +1,15 @@
 // PMI for one job on this host: the ranks' connections, and the world that they share.
 #pragma once
 
-#include <set>
+#include <map>
 #include <unordered_map>
 
+#include "base/acceptor.hpp"
 #include "base/connection.hpp"
 #include "base/tcp.hpp"
 #include "pmi/session.hpp"
 #include "proxy/pmi/job_host.hpp"
+#include "proxy/pmi/mpich_segments.hpp"
 #include "proxy/pmi/standalone_server.hpp"
 
 namespace iolaus {
@@ -37,7 +39,6 @@ private:
     void note_init(const Client& client);
     void serve(Client& client, std::string_view input);
     void drop(Client& client);
-    void note_if_unfinished(const Client& client);
     Clients::iterator place_of(const Client& client);
     pmi::PmiWorld& world();
     std::uint16_t port();
@@ -47,10 +48,10 @@ private:
     StandaloneServer& standalone_;
     PmiJobHost host_;
     std::optional<pmi::PmiWorld> world_;
-    std::optional<TcpListener> listener_;
+    std::optional<Acceptor> listener_;
     Clients clients_;
     RangeSet left_with_dead_socket_;  ///< scripts whose MPI program shut the socket down as it ended
-    std::set<std::string> unfinished_stores_;  ///< of programs that left without finalizing
+    std::map<std::string, MpichSegments> segments_by_store_;
     std::uint64_t requests_ = 0;
 };
 

@@ -62,8 +62,9 @@ StandaloneServer::~StandaloneServer() = default;
 void StandaloneServer::offer(Environment& variables) {
     try {
         if (!listener_) {
-            listener_.emplace(loop_, ListenOn::loopback, 0, [this](Fd socket) { accept(std::move(socket)); });
-            address_ = fmt::format("127.0.0.1:{}", listener_->port());
+            listener_.emplace(loop_, listen_tcp(ListenOn::loopback, 0),
+                              [this](Fd socket) { accept(std::move(socket)); });
+            address_ = fmt::format("127.0.0.1:{}", port_of(listener_->socket()));
         }
     } catch (const Error& error) {
         return trace("no PMI for programs that ranks start: {}", error.what());

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/acceptor.hpp"
 #include "base/environment.hpp"
 #include "base/tcp.hpp"
 
@@ -29,7 +30,7 @@ private:
     EventLoop& loop_;
     std::map<std::uint64_t, std::unique_ptr<Client>> clients_;
     std::uint64_t last_client_ = 0;
-    std::optional<TcpListener> listener_;
+    std::optional<Acceptor> listener_;
     std::string address_;
 };
 

@@ -77,7 +77,7 @@ def test_batch_job_reaches_a_slurm_job_whose_cpus_are_all_taken_without_ssh():
         $IOLAUS ps --batch-job ${id}_8; echo $?; $IOLAUS ps --batch-job 999; echo $?"""
     result = on_nodes(2, script, "--slurm --cpus 1")
     assert result.out.split() == ["0", "125", "125"], result
-    assert "is pending, not running" in result.err and "knows no running batch job 999" in result.err
+    assert "is pending, not running" in result.err and "cannot find a running batch job 999" in result.err
     assert all(re.search(r"0  node1 .*\n +1  node2 ", text_of(view)) for view in ("ps", "top"))
     assert "\33[?1049h" in text_of("screen")
 

@@ -21,12 +21,21 @@ def with_own_shm(script):
     return run(f"unshare --mount --propagation private bash -c {shlex.quote(PRELUDE + script)}").out.split()
 
 
-@pytest.mark.parametrize(("library", "segment", "entries"), [("ompi4", "*/vader_segment*.1", "1")])
+@pytest.mark.parametrize(
+    ("library", "segment", "entries"), [("ompi4", "*/vader_segment*.1", "1"), ("mpich5", "mpich_shm_*", "2")]
+)
 def test_the_next_job_removes_a_dead_jobs_files_but_not_a_live_ones(library, segment, entries):
     script = f"""
         start -n 2 {mpi_probe(library)} hang; await '/dev/shm/{segment}'
         $L true; count; kill_job; count; $L true; count"""
     assert with_own_shm(script) == [entries, entries, "0"]
+
+
+def test_mpiexec_removes_mpichs_segments_when_its_proxy_is_killed():
+    script = f"""
+        $L --oversubscribe -n 2 {mpi_probe("mpich5")} hang >/dev/null & job=$!; await '/dev/shm/mpich_shm_*'
+        kill_job; count"""
+    assert with_own_shm(script) == ["0"]
 
 
 def test_only_unused_segments_from_the_jobs_time_go_with_it():

@@ -211,11 +211,11 @@ TEST(StreamSource, KnowsThatAFullTerminalHasCutAWrite) {
 }
 
 TEST(Pace, RestsUntilHalfThePipeIsFull) {
-    const Pace pace{.longest_rest = 4ms};
-    EXPECT_EQ(pace.rest_after(14, 250us, 65536), 4ms);  // a trickle
-    EXPECT_EQ(pace.rest_after(65536, 50us, 1 << 20), 400us);  // a flood
-    EXPECT_EQ(pace.rest_after(65536, 2ms, 65536), 0us);  // the pipe was full
-    EXPECT_EQ(pace.rest_after(14, 1s, 65536), 0us);  // a lone line
+    const Pace pace{.longest_pause = 4ms};
+    EXPECT_EQ(pace.pause_after(14, 250us, 65536), 4ms);  // a trickle
+    EXPECT_EQ(pace.pause_after(65536, 50us, 1 << 20), 400us);  // a flood
+    EXPECT_EQ(pace.pause_after(65536, 2ms, 65536), 0us);  // the pipe was full
+    EXPECT_EQ(pace.pause_after(14, 1s, 65536), 0us);  // a lone line
 }
 
 TEST(Pattern, ExpandsCodesAndRefusesOthers) {
