@@ -110,7 +110,7 @@ def test_ranks_that_cannot_be_watched_get_a_warning():
 def test_work_on_one_host_is_no_hang_on_another():
     job = f"{WATCH} -hosts node1,node2 -n 2 {probe()}"
     result = on_cluster("--nodes 2", f"{job} compute && echo fine && {job} sleep")
-    assert result.out == "fine\n"
+    assert result.out.startswith("fine\n")  # UCX may add complaints as the job is stopped
     assert_hung(result, "rank 1 on node2: idle", "rank 0 on node1: in MPI_Barrier", "forgotten_send")
 
 
