@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "base/tcp.hpp"
+#include "base/acceptor.hpp"
 #include "base/worker.hpp"
 #include "proxy/pool/tunnel.hpp"
 #include "proxy/service.hpp"
@@ -47,7 +47,7 @@ private:
     std::map<SocketId, Client> clients_;
     std::map<SocketId, Tunnel> tunnels_;
     std::list<StartedProxy> proxies_;
-    std::optional<TcpListener> listener_;
+    std::optional<Acceptor> listener_;
 };
 
 }  // namespace iolaus::pool
