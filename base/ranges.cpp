@@ -126,4 +126,8 @@ std::string name_ranks(const RangeSet& ranks) {
     return fmt::format("ranks {},... ({} in all)", text.substr(0, text.rfind(',', longest)), ranks.size());
 }
 
+std::string of_spawned_job(JobId job) {
+    return number_of(job) == 0 ? "" : fmt::format(" of spawned job {}", number_of(job));
+}
+
 }  // namespace iolaus

@@ -11,9 +11,23 @@
 
 namespace iolaus {
 
-using JobId = std::uint32_t;  ///< 0 is the job on the command line; spawned jobs follow
+using JobId = std::uint32_t;  ///< an attempt under --restarts, and a job's number within that attempt
 using RankId = std::uint32_t;  ///< a rank in its own job
 using HostId = std::uint32_t;  ///< 0 is the launch host, whether or not it runs ranks
+
+constexpr unsigned job_number_bits = 22;
+constexpr std::uint32_t most_attempts = 1U << (32 - job_number_bits);
+
+constexpr JobId first_job_of(std::uint32_t attempt) {
+    return attempt << job_number_bits;
+}
+constexpr std::uint32_t attempt_of(JobId job) {
+    return job >> job_number_bits;
+}
+/// 0 is the job on the command line, and spawned jobs follow.
+constexpr std::uint32_t number_of(JobId job) {
+    return job - first_job_of(attempt_of(job));
+}
 
 class RangeSet {
 public:
@@ -56,5 +70,7 @@ private:
 
 /// "rank 3", or "ranks 0-2,5". A very long list is cut short.
 std::string name_ranks(const RangeSet& ranks);
+/// What follows the name of a rank: nothing, or " of spawned job 2".
+std::string of_spawned_job(JobId job);
 
 }  // namespace iolaus

@@ -13,6 +13,7 @@ InputRelay::InputRelay(LauncherCore& core, const JobPlan& plan, bool interactive
       job_(plan.id),
       hosts_(hosts_reading_stdin(plan)),
       has_one_reader_(plan.settings.stdin_ranks.size() == 1 || plan.size() == 1),
+      has_other_ranks_(plan.size() > 1),
       interactive_(interactive) {
     for (const HostId host : hosts_.members()) {
         taken_[host] = 0;
@@ -54,7 +55,9 @@ void InputRelay::receive(const Envelope& envelope) {
     most_read_ = std::max(most_read_, std::get<InputClosed>(message).total_read);
     note_taken(envelope.from, InputFeed::wants_no_more);
     taken_.erase(envelope.from);
-    if (taken_.empty() && reader_) reader_->finish(most_read_);
+    if (!taken_.empty()) return;
+    if (reader_) reader_->finish(most_read_);
+    if (has_other_ranks_) release_terminal();  // so that Ctrl-C reaches them
 }
 
 void InputRelay::note_taken(HostId host, std::uint64_t total) {

@@ -33,6 +33,7 @@ private:
     JobId job_;
     RangeSet hosts_;
     bool has_one_reader_;
+    bool has_other_ranks_;
     bool interactive_;
     bool passed_ctrl_c_ = false;
     std::map<HostId, std::uint64_t> taken_;  ///< of the hosts that still have a reader

@@ -126,7 +126,7 @@ void Job::react(const JobOutcome::Reaction& reaction) {
 
 void Job::record(const Failure& failure) {
     if (status_ == 0) status_ = failure.status;
-    if (failure.kind == Failure::Kind::fatal || failure.kind == Failure::Kind::refusal) stop();
+    if (failure.ends_job()) stop();
     owner_.job_failed(*this, failure);
 }
 

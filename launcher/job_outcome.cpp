@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/signals.hpp"
+#include "base/text.hpp"
 
 namespace iolaus {
 namespace {
@@ -11,8 +12,7 @@ namespace {
 using How = report::RankEnded::How;
 
 std::string describe_end(const report::RankEnded& end, const JobPlan& plan, const std::string& host) {
-    std::string text = fmt::format("rank {}{} on {} ", end.rank,
-                                   plan.parent ? fmt::format(" of spawned job {}", plan.id) : "", host);
+    std::string text = fmt::format("rank {}{} on {} ", end.rank, of_spawned_job(plan.id), host);
     switch (end.how) {
     case How::exited: text += fmt::format("exited with status {}", end.value); break;
     case How::unfinalized:
@@ -25,6 +25,15 @@ std::string describe_end(const report::RankEnded& end, const JobPlan& plan, cons
     return end.cause.empty() ? text : fmt::format("{} ({})", text, end.cause);
 }
 
+std::string excerpt_of(const report::RankEnded& end, const JobPlan& plan) {
+    if (trim(end.last_lines).empty()) return "";
+    std::string text = fmt::format("the last lines of rank {}{} were:", end.rank, of_spawned_job(plan.id));
+    for (const std::string_view line :
+         split(std::string_view(end.last_lines).substr(0, end.last_lines.size() - 1), '\n'))
+        text += fmt::format("\n    {}", line);
+    return text;
+}
+
 int status_of_end(const report::RankEnded& end) {
     if (end.how == How::signalled) return exit_status::of_signal(end.value);
     const int code = end.value & 0xff;
@@ -34,9 +43,9 @@ int status_of_end(const report::RankEnded& end) {
 
 /// The failure of a rank that exited, whatever its status, while somebody waits for it.
 Failure awaited_in_vain(Failure exit, std::string_view consequence) {
-    return {.status = exit.status != 0 ? exit.status : exit_status::unfinished,
-            .cause = fmt::format("{}, but {}", exit.cause, consequence),
-            .other_ranks = exit.other_ranks};
+    if (exit.status == 0) exit.status = exit_status::unfinished;
+    exit.cause += fmt::format(", but {}", consequence);
+    return exit;
 }
 
 Failure as_plain(Failure failure) {
@@ -50,6 +59,8 @@ JobOutcome::Reaction JobOutcome::rank_ended(const report::RankEnded& end, const 
                                             std::size_t ranks_left) {
     if (ending_ == Ending::stopped) return {};
     Failure failure{.status = status_of_end(end), .cause = describe_end(end, plan_, host)};
+    failure.host = plan_.layout.host_of(end.rank);
+    failure.excerpt = excerpt_of(end, plan_);
     if (end.how == How::signalled) failure.signal = end.value;
     if (end.mpi_programs < earliest_exit_.programs) earliest_exit_ = {end.mpi_programs, failure};
     failure.other_ranks = ranks_left - std::min<std::size_t>(ranks_left, end.ended_here);
@@ -70,18 +81,25 @@ JobOutcome::Reaction JobOutcome::rank_ended(const report::RankEnded& end, const 
 }
 
 Failure JobOutcome::survive(RankId rank, Failure death) {
-    if (!plan_.settings.survivors_decide)
-        return {Failure::Kind::survived, death.status,
-                death.cause + "; the other ranks go on (-disable-auto-cleanup)"};
+    death.kind = Failure::Kind::survived;
+    if (!plan_.settings.survivors_decide) {
+        death.cause += "; the other ranks go on (-disable-auto-cleanup)";
+        return death;
+    }
     forgiven_ranks_.add(rank);
     // The parent of a spawned job outlives it, and may spawn another.
-    if (forgiven_ranks_.size() == plan_.size() && !plan_.parent)
-        return {Failure::Kind::plain, death.status, death.cause + ", and no rank is left to recover"};
-    return {Failure::Kind::survived, 0, death.cause + "; the other ranks go on (--with-ft)"};
+    if (forgiven_ranks_.size() == plan_.size() && !plan_.parent) {
+        death.cause += ", and no rank is left to recover";
+        return as_plain(std::move(death));
+    }
+    death.status = 0;
+    death.cause += "; the other ranks go on (--with-ft)";
+    return death;
 }
 
 bool JobOutcome::is_fatal(const report::RankEnded& end) const {
-    if (end.how == How::exited) return end.value != 0 && plan_.settings.kill_on_bad_exit;
+    if (end.how == How::exited)
+        return end.value != 0 && (plan_.settings.kill_on_bad_exit || plan_.settings.torch);
     return end.how == How::aborted || plan_.settings.auto_cleanup;
 }
 

@@ -22,7 +22,10 @@ struct Failure {
     std::string cause;  ///< empty where the user asked for silence
     std::optional<std::size_t> other_ranks;  ///< how many are stopped because of one rank
     int signal = 0;  ///< that killed the rank
+    std::optional<HostId> host;  ///< of the rank
+    std::string excerpt;  ///< the rank's last lines of stderr, under a heading
 
+    bool ends_job() const { return kind == Kind::fatal || kind == Kind::refusal; }
     static Failure of(const Error& error, Kind kind = Kind::fatal) {
         return {kind, error.status(), error.what()};
     }

@@ -27,6 +27,7 @@ std::string LaunchVerdict::add(const Failure& failure, std::size_t ranks_of_othe
 
     ending_ = Ending::stopped;
     if (failure.cause.empty()) return "";
+    excerpt_ = failure.excerpt;
     const std::string earlier = std::exchange(unstated_cause_, {});
     const std::string others =
         failure.other_ranks ? name_the_others(*failure.other_ranks + ranks_of_other_jobs) : "";
@@ -39,7 +40,10 @@ void LaunchVerdict::record_output_loss(int status, const std::string& cause) {
 }
 
 std::string LaunchVerdict::closing_message() const {
-    return unstated_cause_.empty() ? output_loss_ : unstated_cause_ + "\n" + output_loss_;
+    std::string lines;
+    for (const std::string& text : {unstated_cause_, output_loss_, excerpt_})
+        lines += text.empty() ? "" : text + "\n";
+    return lines;
 }
 
 }  // namespace iolaus

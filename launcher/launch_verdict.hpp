@@ -16,12 +16,14 @@ public:
     Ending ending() const { return ending_; }
     int status() const { return status_ != 0 ? status_ : output_loss_status_; }
     /// The causes that have not been stated yet, because they did not end the launch; a line each.
+    /// Then come the last lines of a rank that ended it, which the other ranks' errors may have buried.
     std::string closing_message() const;
 
 private:
     Ending ending_ = Ending::none;
     int status_ = 0;
     std::string unstated_cause_;
+    std::string excerpt_;
     int output_loss_status_ = 0;
     std::string output_loss_;
 };

@@ -1,5 +1,8 @@
-// From the first plan to the exit status. Signals and the time limit are handled in launcher_signals.cpp.
+// From the first plan to the exit status. Signals and the time limit are handled in launcher_signals.cpp,
+// and further attempts in launcher_restarts.cpp.
 #include "launcher/launcher.hpp"
+
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -28,7 +31,7 @@ void Launcher::launch(SignalSet ignored_signals) {
     JobPlan plan = planner_.plan_first_job();
     for (const auto make :
          {make_placement_review, make_name_service, make_pmi_call_count, make_pmix_directory, make_wait_notices,
-          make_job_insight, make_debugger_interface, make_rank_listings, make_pool_client}) {
+          make_job_insight, make_debugger_interface, make_rank_listings, make_pool_client, make_torch_master}) {
         manager_.add_service(make(manager_));
     }
     plan.settings.stdin_route = route_of_stdin(plan);
@@ -48,9 +51,21 @@ void Launcher::launch(SignalSet ignored_signals) {
     for (const std::string& warning : options_.warnings) manager_.say("warning: " + warning);
     for (const std::string& warning : planner_.take_warnings()) manager_.say("warning: " + warning);
 
+    interactive_ = stdio_config.interactive();
+    if (options_.settings.restarts > 0U) {
+        stdin_position_ = lseek(STDIN_FILENO, 0, SEEK_CUR);
+        restarts_.emplace(manager_, planner_,
+                          Restarts::Events{.submit = [this](JobPlan next) { submit_again(std::move(next)); },
+                                           .give_up = [this](const Error& error) { tree_failed(error); }});
+    }
+    submit(std::move(plan));
+}
+
+void Launcher::submit(JobPlan plan) {
+    if (restarts_) restarts_->submitted(plan);
     Job& job = manager_.submit(std::move(plan), planner_.hosts(), *this);
     if (job.plan().settings.stdin_route == StdinRoute::relayed) {
-        job.attach(input_.emplace(manager_, job.plan(), stdio_config.interactive()).make_part());
+        job.attach(input_.emplace(manager_, job.plan(), interactive_).make_part());
         manager_.printer().needs_returns = [this] { return input_->terminal_is_raw(); };
     }
 }
@@ -70,6 +85,9 @@ int Launcher::run() {
 
 void Launcher::job_failed(Job& job, const Failure& failure) {
     if (failure.kind == Failure::Kind::refusal && job.plan().parent) return spawns_.refused(job, failure.cause);
+    if (restart_is_scheduled()) return;  // this is a consequence
+    if (restarts_) restarts_->note_failure(failure);
+    if (failure.ends_job() && restart_after(failure)) return;
     std::size_t ranks_of_other_jobs = 0;
     for (const auto& [id, other] : manager_.jobs())
         ranks_of_other_jobs += other.get() == &job ? 0 : other->ranks_left();
@@ -84,8 +102,14 @@ void Launcher::spawn_wanted(Job& job, HostId host, const report::SpawnWanted& wa
 
 void Launcher::job_reaped(Job& job) {
     spawns_.reaped(job);
-    planner_.release(job.plan());
-    if (!has_unreaped_jobs()) manager_.shut_down(/*ends_leftovers=*/verdict_.ending() != Ending::none);
+    if (job.plan().parent || !restart_is_scheduled()) planner_.release(job.plan());
+    if (has_unreaped_jobs() || restart_is_scheduled() || restart_after(std::nullopt)) return;
+    shut_down(/*ends_leftovers=*/verdict_.ending() != Ending::none);
+}
+
+void Launcher::shut_down(bool ends_leftovers) {
+    if (restarts_) restarts_->cancel();
+    manager_.shut_down(ends_leftovers);
 }
 
 bool Launcher::has_unreaped_jobs() const {
@@ -102,12 +126,12 @@ void Launcher::output_lost(const Error& error) {
 
 void Launcher::record(const Failure& failure, std::size_t ranks_of_other_jobs) {
     manager_.printer().say_verdict(verdict_.add(failure, ranks_of_other_jobs));
-    if (failure.kind == Failure::Kind::fatal || failure.kind == Failure::Kind::refusal) stop_jobs();
+    if (failure.ends_job()) stop_jobs();
 }
 
 void Launcher::stop_jobs(bool kill_at_once) {
     for (const auto& [id, job] : manager_.jobs()) job->stop(kill_at_once);
-    manager_.shut_down(/*ends_leftovers=*/true);
+    shut_down(/*ends_leftovers=*/true);
 }
 
 int Launcher::conclude() {

@@ -49,6 +49,8 @@ void Launcher::pass_signal(int number, Duration delay) {
     if ((stop_requests & signal_set(number)) != 0) {
         verdict_.record_stop_request();
         manager_.bound_waits();
+        if (restart_is_scheduled())
+            return tree_failed(Error("stopped by " + signal_name(number), exit_status::of_signal(number)));
         // If no rank is running, exit with 128 + the signal.
         if (!has_unreaped_jobs()) {
             verdict_.add(
@@ -70,6 +72,7 @@ void Launcher::suspend() {
 /// The services are told first, one after another, since stacks must be taken before the ranks are ended.
 void Launcher::time_is_up(std::size_t next_service) {
     if (next_service == 0) {
+        if (restarts_) restarts_->cancel();
         manager_.bound_waits();
         manager_.printer().say_verdict(verdict_.add(Failure::of(time_limit_error(*options_.time_limit))));
     }

@@ -17,7 +17,7 @@ public:
 
     /// A message that has been said before is dropped.
     void say(const std::string& text);
-    /// The same for the cause of the exit status. It is repeated if the proxy turns out to be stuck.
+    /// For the cause of a failure, which is never dropped. It is repeated if the proxy turns out to be stuck.
     void say_verdict(const std::string& text);
     void print(bool to_stdout, std::string text);
     /// The proxy has exited: what it was too late for is written now, and all else at once.

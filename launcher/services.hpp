@@ -16,5 +16,6 @@ std::unique_ptr<LauncherService> make_job_insight(LauncherCore& core);
 std::unique_ptr<LauncherService> make_debugger_interface(LauncherCore& core);
 std::unique_ptr<LauncherService> make_rank_listings(LauncherCore& core);
 std::unique_ptr<LauncherService> make_pool_client(LauncherCore& core);
+std::unique_ptr<LauncherService> make_torch_master(LauncherCore& core);
 
 }  // namespace iolaus

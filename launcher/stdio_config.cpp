@@ -44,10 +44,12 @@ RangeSet stdin_readers(const JobPlan& plan) {
 }
 
 bool is_interactive(const JobPlan& plan, const OutputSettings& output, const StdioConfig& found) {
+    const RangeSet readers = stdin_readers(plan);
+    if (readers.size() != 1 || (plan.size() > 1 && !plan.settings.stdin_rank_is_chosen)) return false;
     const bool output_is_plain = output.label.empty() && output.file_patterns[0].empty() &&
                                  output.directory.empty() &&
-                                 (!output.only_from || output.only_from->contains(0));
-    return plan.size() == 1 && output_is_plain && plan.settings.stdin_route == StdinRoute::relayed &&
+                                 (!output.only_from || output.only_from->contains(readers.front()));
+    return output_is_plain && plan.settings.stdin_route == StdinRoute::relayed &&
            found.streams[0] == StreamKind::terminal && isatty(STDIN_FILENO) != 0 &&
            in_foreground_of(STDIN_FILENO);
 }

@@ -25,7 +25,7 @@ HostJob::HostJob(const HostResources& host, JobPlan its_plan)
       host_(host),
       output_(host.core, host.output, *this, host.on_change),
       input_(host.core, plan.settings, [this](const InputMessage& message) { send(message); }),
-      reporter_([this](const JobReport& report) { send(report); }, !plan.settings.auto_cleanup),
+      reporter_([this](JobReport report) { send_rank_report(std::move(report)); }, !plan.settings.auto_cleanup),
       signals_(host.core, host.sentinel, *this, host.on_change),
       starter_(host.core, host.worker, *this, *this),
       check_timer_(

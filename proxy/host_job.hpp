@@ -93,6 +93,7 @@ private:
     CheckResult run_checks();
     void report_checked(const std::optional<Error>& error);
     void pass_signal(const command::PassSignal& signal);
+    void send_rank_report(JobReport report);
     void abandon_unstarted();
     void kill_aborting_ranks();
     void judge_disconnected();

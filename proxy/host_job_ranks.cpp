@@ -30,6 +30,8 @@ void HostJob::setup_rank(LocalRank& rank, RankLaunch& launch, RankStdio& stdio) 
         add_rank_variables(launch.spec.environment, rank, host_.core.host(), host_.core.settings());
         add_pals_variables(launch.spec.environment, rank, host_.core.host_id());
     }
+    if (plan.settings.restarts)
+        launch.spec.environment.set("IOLAUS_ATTEMPT", std::to_string(attempt_of(plan.id)));
     for (const auto& part : parts_) part->setup_rank(rank, launch);
     if (launch.channel) launch.spec.channel = launch.channel.get();
 
@@ -37,6 +39,12 @@ void HostJob::setup_rank(LocalRank& rank, RankLaunch& launch, RankStdio& stdio) 
     launch.spec.takes_terminal = static_cast<bool>(stdio.keyboard);
     input_.connect(rank, stdio);
     launch.spec.stdio = stdio.numbers;
+}
+
+void HostJob::send_rank_report(JobReport report) {
+    if (auto* end = std::get_if<report::RankEnded>(&report))
+        end->last_lines = output_.last_lines_of_stderr(*find(end->rank));
+    send(report);
 }
 
 /// Ranks that never started count as ended by the signal that stopped the job.

@@ -54,7 +54,7 @@ OutputRoute JobOutput::route_for(const LocalRank& rank, std::size_t stream) {
     OutputRoute route{
         .label = settings_.label,
         .values = {.rank = rank.id,
-                   .job = job_.plan.id,
+                   .job = number_of(job_.plan.id),
                    .proxy = core_.host_id() - std::min(core_.host_id(), config.first_numbered_proxy),
                    .host = core_.host().name,
                    .stream = stream == out_stream ? "stdout" : "stderr",
@@ -64,6 +64,7 @@ OutputRoute JobOutput::route_for(const LocalRank& rank, std::size_t stream) {
     if (!settings_.directory.empty()) {
         file = fmt::format("{}/{}%r.{}", escape_pattern(settings_.directory), job_.plan.parent ? "%g." : "",
                            stream == out_stream ? "out" : "err");
+        if (attempt_of(job_.plan.id) > 0) host_.local_files().keep_existing_files();
         route.targets.push_back({&host_.local_files(), file});
     } else if (!file.empty() && file != "/dev/null") {
         route.targets.push_back({&host_.outlet(Lane::files), file});

@@ -85,8 +85,9 @@ void Proxy::set_up(Setup setup) {
     }
     links_.join(setup_);
     fences_.emplace(links_.router());
-    for (const auto make : {make_pool_service, make_placement_service, make_pmi_service, make_pmix_service,
-                            make_wait_service, make_insight_service, make_control_service}) {
+    for (const auto make :
+         {make_pool_service, make_placement_service, make_pmi_service, make_pmix_service, make_wait_service,
+          make_torch_service, make_insight_service, make_control_service}) {
         services_.push_back(make(core));
     }
 }

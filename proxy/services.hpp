@@ -14,5 +14,6 @@ std::unique_ptr<ProxyService> make_pmix_service(ProxyCore& core);
 std::unique_ptr<ProxyService> make_wait_service(ProxyCore& core);
 std::unique_ptr<ProxyService> make_insight_service(ProxyCore& core);
 std::unique_ptr<ProxyService> make_control_service(ProxyCore& core);
+std::unique_ptr<ProxyService> make_torch_service(ProxyCore& core);
 
 }  // namespace iolaus

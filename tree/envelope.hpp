@@ -23,7 +23,8 @@ enum class Topic : std::uint8_t {
     insight,
     hang,
     control,
-    pool
+    pool,
+    torch,
 };
 
 constexpr HostId root_host = 0;

@@ -85,7 +85,8 @@ struct RankEnded {
     std::uint32_t mpi_programs = 0;  ///< how many it began
     std::uint32_t ended_here = 0;  ///< how many of the job's ranks on its host have ended, itself included
     std::string cause;
-    IOLAUS_FIELDS(rank, how, value, mpi_programs, ended_here, cause)
+    std::string last_lines;  ///< of its stderr
+    IOLAUS_FIELDS(rank, how, value, mpi_programs, ended_here, cause, last_lines)
 };
 
 /// Ranks of this host are in their Nth MPI program; 0: none is in any.

@@ -17,7 +17,7 @@ struct StdioConfig {
     bool streams_are_one = false;  ///< as after 2>&1
     std::uint16_t rows = 0;
     std::uint16_t columns = 0;
-    std::string interactive_modes;  ///< the terminal's, where the only rank takes it over
+    std::string interactive_modes;  ///< the terminal's, where one rank takes it over
     SignalSet ignored_signals = 0;
     std::uint32_t umask = 0;
     std::chrono::microseconds launched{};  ///< since the epoch

@@ -70,6 +70,7 @@ struct TreeSettings {
 struct JobSettings {
     OutputSettings output;
     RangeSet stdin_ranks = {0};  ///< it may reach past the last rank
+    bool stdin_rank_is_chosen = false;  ///< by --stdin, which on a terminal makes that rank interactive
     StdinRoute stdin_route = StdinRoute::none;
     std::optional<std::chrono::microseconds> kill_after;
     std::optional<std::chrono::microseconds> hang_timeout;
@@ -79,6 +80,8 @@ struct JobSettings {
     bool survivors_decide = false;  ///< --with-ft: a rank's death does not give the status if others outlive it
     bool kill_on_bad_exit = false;
     bool silent_abort = false;
+    std::optional<std::uint32_t> restarts;
+    bool torch = false;
     bool pmi_port = false;
     std::string memory_alloc_kinds;
     bool count_pmi_calls = false;  ///< -profile
@@ -87,7 +90,7 @@ struct JobSettings {
 
     IOLAUS_FIELDS(output, stdin_ranks, stdin_route, kill_after, hang_timeout, wait, nice, auto_cleanup,
                   survivors_decide, kill_on_bad_exit, silent_abort, pmi_port, memory_alloc_kinds,
-                  count_pmi_calls, is_plain_command)
+                  count_pmi_calls, is_plain_command, stdin_rank_is_chosen, restarts, torch)
 };
 
 /// A command line sets both.

@@ -148,6 +148,17 @@ RankLayout HostDirectory::occupy(const std::vector<SlotRun>& cycle, std::uint32_
     return layout;
 }
 
+std::vector<SlotRun> HostDirectory::order_of(const RankLayout& layout) const {
+    std::vector<SlotRun> order;
+    for (std::uint32_t left = layout.size(); left > 0;) {
+        for (const RankLayout::Block& block : layout.cycle()) {
+            for (HostId host = block.first_host; host < block.first_host + block.hosts && left > 0; ++host)
+                left -= order.emplace_back(SlotRun{index_by_id_[host], std::min(left, block.each)}).count;
+        }
+    }
+    return order;
+}
+
 void HostDirectory::release(const RankLayout& layout) {
     for_each_host_share(layout,
                         [this](HostId host, std::uint32_t count) { loads_[index_by_id_[host]] -= count; });

@@ -28,6 +28,8 @@ public:
     RankLayout occupy(const std::vector<SlotRun>& cycle, std::uint32_t ranks);
     void release(const RankLayout& layout);
 
+    /// The host of every rank, in order.
+    std::vector<SlotRun> order_of(const RankLayout& layout) const;
     bool is_among(HostIndex index, const RangeSet& ids) const {
         return named_[index].id && ids.contains(*named_[index].id);
     }

@@ -12,6 +12,7 @@
 #include "launcher/hosts/pbs_chunks.hpp"
 #include "launcher/hosts/rank_map.hpp"
 #include "launcher/hosts/soft_count.hpp"
+#include "launcher/hosts/spares.hpp"
 #include "launcher/hosts/spawn_info.hpp"
 #include "launcher/hosts/spawn_placement.hpp"
 #include "launcher/hosts/starter_choice.hpp"
@@ -80,6 +81,7 @@ JobPlan Planner::plan_spawned_job(const SpawnRequest& request) {
     const SpawnPlacement placement(request, options_);
     JobPlan plan{
         .placement = placement.request(), .parent = request.parent, .initial_keys = request.initial_keys};
+    if (number_of(next_job_) == 0) fail("the limit of {} spawns has been reached", number_of(next_job_ - 1));
     plan.is_awaited_by_parent = comes_from_mpi_comm_spawn(request);
     const AppPlan parent = app_of(request.parent);
     // New hosts must be entered before the order takes its copy of the loads.
@@ -104,6 +106,20 @@ JobPlan Planner::plan_spawned_job(const SpawnRequest& request) {
     }
     plan.layout = directory_.occupy(order.finish(), order.size());
     complete(plan);
+    plan.settings.torch = false;
+    return plan;
+}
+
+std::optional<JobPlan> Planner::plan_restart(const JobPlan& previous, std::uint32_t attempt,
+                                             const RangeSet& left_out) {
+    const auto order = move_to_spares(directory_.order_of(previous.layout), available_.common,
+                                      [&](HostIndex host) { return directory_.is_among(host, left_out); });
+    if (!order) return std::nullopt;
+    release(previous);
+    JobPlan plan = previous;
+    plan.layout = directory_.occupy(*order, previous.size());
+    next_job_ = first_job_of(attempt);
+    identify(plan);
     return plan;
 }
 
@@ -225,10 +241,15 @@ Slots Planner::enter_spawn_hosts(const HostList& list) {
     return slots;
 }
 
-/// What every job gets, once nothing can refuse it any more.
-void Planner::complete(JobPlan& plan) {
+void Planner::identify(JobPlan& plan) {
     plan.id = next_job_++;
     plan.name = fmt::format("iolaus_{}_{}", token_, plan.id);
+    apps_of_jobs_[plan.id] = plan.apps;
+}
+
+/// What every job gets, once nothing can refuse it any more.
+void Planner::complete(JobPlan& plan) {
+    identify(plan);
     plan.settings = static_cast<const JobSettings&>(options_.settings);
     plan.inherited = environment_;
     plan.fabric_key = fabric_key_;
@@ -245,7 +266,6 @@ void Planner::complete(JobPlan& plan) {
     const auto sets_threads = [](const AppPlan& app) { return app.variables.has("OMP_NUM_THREADS"); };
     plan.placement.scheduler_set_threads =
         pbs_set_threads(environment_) && std::none_of(plan.apps.begin(), plan.apps.end(), sets_threads);
-    apps_of_jobs_[plan.id] = plan.apps;
 }
 
 bool Planner::warn_about_capital_n() {

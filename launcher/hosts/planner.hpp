@@ -20,6 +20,10 @@ public:
 
     JobPlan plan_first_job();
     JobPlan plan_spawned_job(const SpawnRequest& request);
+    /// The job of the command line again, with the ranks of `left_out` hosts on spare slots, if there are
+    /// enough.
+    std::optional<JobPlan> plan_restart(const JobPlan& previous, std::uint32_t attempt,
+                                        const RangeSet& left_out);
     /// The job is over, or never started: its slots are free again.
     void release(const JobPlan& plan);
     /// Later spawns use these hosts only if they name them, or if there is no other.
@@ -39,6 +43,7 @@ private:
     std::uint64_t idle_cpus(const RankOrder& order) const;
     AppPlan app_of(ParentRank parent) const;
     Slots enter_spawn_hosts(const HostList& list);
+    void identify(JobPlan& plan);
     void complete(JobPlan& plan);
     bool warn_about_capital_n();
     void warn_about_dialect(const JobPlan& plan);

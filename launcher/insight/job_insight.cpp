@@ -63,6 +63,9 @@ public:
             void ended() override {
                 service.hangs_.job_ended(job);
                 if (!service.core_.options().settings.sample_usage || !is_shown(job)) return;
+                // An attempt that could not reach a host is planned again under the same id.
+                if (!service.ended_plans_.empty() && service.ended_plans_.back().id == job.plan().id)
+                    service.ended_plans_.pop_back();
                 service.ended_plans_.push_back({.id = job.plan().id, .layout = job.plan().layout});
             }
             JobInsight& service;

@@ -6,6 +6,13 @@
 #include "base/text.hpp"
 
 namespace iolaus::insight {
+namespace {
+
+std::string in_later_attempt(JobId job) {
+    return attempt_of(job) == 0 ? "" : fmt::format(" (attempt {})", attempt_of(job));
+}
+
+}  // namespace
 
 void JobUsage::gather(const std::vector<const JobPlan*>& plans, std::map<HostId, HostUsage> answers) {
     struct Rows {
@@ -39,15 +46,19 @@ std::string JobUsage::name_hosts(const RangeSet& ids) const {
 std::string JobUsage::describe_size() const {
     RangeSet used;
     for (const RankUsage& rank : ranks) used.add(rank.host);
-    return counted(ranks.size(), "rank") + " on " + counted(used.size(), "host");
+    const std::size_t attempts =
+        ranks.empty() ? 1 : attempt_of(ranks.back().job) - attempt_of(ranks.front().job) + 1;
+    return counted(ranks.size(), "rank") + " on " + counted(used.size(), "host") +
+           (attempts > 1 ? " in " + counted(attempts, "attempt") : "");
 }
 
 std::string rank_label(const RankUsage& rank) {
-    return rank.job == 0 ? std::to_string(rank.rank) : fmt::format("{}.{}", rank.job, rank.rank);
+    const std::string job = number_of(rank.job) == 0 ? "" : fmt::format("{}.", number_of(rank.job));
+    return fmt::format("{}{}{}", job, rank.rank, in_later_attempt(rank.job));
 }
 
 std::string name_job_ranks(JobId job, const RangeSet& ranks) {
-    return name_ranks(ranks) + (job == 0 ? "" : fmt::format(" of spawned job {}", job));
+    return name_ranks(ranks) + of_spawned_job(job) + in_later_attempt(job);
 }
 
 std::string_view state_name(RankState state) {

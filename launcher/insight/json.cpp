@@ -35,7 +35,8 @@ Json json_calls(const std::vector<CallTime>& calls) {
 Json rank_json(const JobUsage& usage, const RankUsage& rank) {
     Json json;
     json["rank"] = rank.rank;
-    json["job"] = rank.job;
+    json["job"] = number_of(rank.job);
+    json["attempt"] = attempt_of(rank.job);
     json["host"] = usage.host_of(rank);
     json["pid"] = rank.pid != 0 ? Json(rank.pid) : Json();
     json["state"] = state_name(rank.state);
@@ -87,7 +88,8 @@ std::string report_json(const JobUsage& usage, const std::vector<Finding>& findi
     report["findings"] = Json::array();
     for (const Finding& finding : findings) {
         report["findings"].push_back({{"kind", finding.kind},
-                                      {"job", finding.job},
+                                      {"job", number_of(finding.job)},
+                                      {"attempt", attempt_of(finding.job)},
                                       {"ranks", finding.ranks.members()},
                                       {"message", finding.message}});
     }

@@ -34,7 +34,7 @@ std::string group_text(const StackGroup& group, const RankLayout& layout, const 
     for (const RankId rank : ranks.members()) their_hosts.add(layout.host_of(rank));
     // Unlike a message, this lists every rank, so that the reader can look one up.
     std::string text = (ranks.size() == 1 ? "rank " : "ranks ") + ranks.text();
-    if (stack.job != 0) text += fmt::format(" of spawned job {}", stack.job);
+    text += of_spawned_job(stack.job);
     text += " on " + name_hosts(their_hosts, hosts);
     if (!stack.program.empty()) {
         text += (stack.side_thread ? ", in another thread of " : ", in ") + printable(stack.program);

@@ -97,7 +97,7 @@ std::string list_masks(const PlacementReport& report) {
 }
 
 std::string list_bindings(const PlacementReport& report, const JobPlan& plan, const std::string& host) {
-    const std::string job = plan.parent ? fmt::format(" of spawned job {}", plan.id) : "";
+    const std::string job = of_spawned_job(plan.id);
     std::string text;
     for (const RankBinding& binding : report.bindings) {
         text += fmt::format("mpiexec: rank {}{} on {}, binding: {}{}\n", binding.rank, job, host,

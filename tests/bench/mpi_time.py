@@ -71,7 +71,7 @@ def main() -> None:
     if unknown := set(arguments.libraries) - set(MPI_LIBRARIES):
         parser.error(f"unknown library: {' '.join(sorted(unknown))}")
     if arguments.rounds < 1 or not shutil.which("lmp"):
-        parser.error("it takes at least one round, and LAMMPS: ./dev setup bench installs it")
+        parser.error("it takes at least one round, and LAMMPS: ./dev setup test installs it")
     launcher = shlex.join([str(arguments.prefix.resolve() / "bin/mpiexec"), "-bind-to", "core"])
     with tempfile.TemporaryDirectory() as name:
         directory, rounds = Path(name), arguments.rounds

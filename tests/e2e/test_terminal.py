@@ -129,3 +129,22 @@ def test_gdb_can_interrupt_its_program(shell):
     shell.expect("Program received signal SIGINT")
     shell.type("print 6 * 7\r")
     shell.expect("$1 = 42")
+
+
+@everywhere
+def test_the_rank_that_stdin_names_gets_the_keys_and_ctrl_c(shell, mpiexec):
+    need_program("gdb")
+    other = "sh -c 'echo other; until [ -e go ]; do sleep .02; done; echo survived'"
+    debugged = "gdb -q -nx -iex 'set confirm off' -iex 'set debuginfod enabled off' --args $EMIT mute 99"
+    shell.type(f"{mpiexec} --stdin 1 -n 1 {other} : -n 1 {debugged}\n")
+    shell.expect("(gdb) ")
+    shell.await_raw()
+    shell.type("run\r")
+    await_processes("emit", 1)
+    shell.type("\x03")
+    shell.expect("SIGINT")
+    shell.type("shell touch go\r")
+    shell.expect("survived\r\n")
+    shell.type("quit\r")
+    shell.expect(PROMPT)
+    assert shell.status() == 0

@@ -16,6 +16,7 @@
 #include "tree/placement_messages.hpp"
 #include "tree/pmi_messages.hpp"
 #include "tree/pmix_messages.hpp"
+#include "tree/torch_messages.hpp"
 #include "tree/tree_messages.hpp"
 #include "tree/wait_messages.hpp"
 
@@ -95,6 +96,7 @@ void receive_on_topic(Topic topic, std::string_view body) {
     case Topic::pmi: return receive<PmiMessage>(body);
     case Topic::names: return receive<NameMessage>(body);
     case Topic::pmix: return receive<PmixMessage>(body);
+    case Topic::torch: return receive<TorchMessage>(body);
     case Topic::wait: return receive<WaitMessage>(body);
     case Topic::insight: return receive<InsightMessage>(body);
     case Topic::control: return receive<control::Message>(body);

@@ -8,6 +8,7 @@ namespace {
 void set_stdin_ranks(OptionsBuilder& builder, const Value& value) {
     builder.settings.stdin_ranks = value.text == "all" ? RangeSet::counting(0, most_ranks)
                                                        : RangeSet::parse(value.text).value_or(RangeSet());
+    builder.settings.stdin_rank_is_chosen = builder.settings.stdin_ranks.size() == 1;
 }
 
 void set_singleton(OptionsBuilder& builder, const Value& value) {
@@ -84,6 +85,16 @@ constexpr Option supervision_rows[] = {
      "End the job at any non-zero exit",
      [](OptionsBuilder& b, const Value& v) { b.kill_on_bad_exit = v.on; },
      {.variables = "IOLAUS_KILL_ON_BAD_EXIT", .decides = decides::bad_exit}},
+    {"--restarts",
+     takes::integer(0, most_attempts - 1),
+     "Start a failed job again, up to N times",
+     [](OptionsBuilder& b, const Value& v) { b.settings.restarts = v.count(); },
+     {.variables = "IOLAUS_RESTARTS"}},
+    {"--torch",
+     takes::nothing,
+     "Set the variables of torchrun",
+     [](OptionsBuilder& b, const Value& v) { b.settings.torch = v.on; },
+     {.variables = "IOLAUS_TORCH"}},
     {"-disable-auto-cleanup -dac",
      takes::nothing,
      "Let the other ranks go on when one crashes",
