@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "tree/envelope.hpp"
+#include "tree/hang_messages.hpp"
+#include "tree/timeline.hpp"
 
 namespace iolaus {
 
@@ -135,7 +136,38 @@ struct HostStacks {
     IOLAUS_FIELDS(request, groups)
 };
 
-using InsightMessage = std::variant<AskUsage, HostUsage, AskStacks, HostStacks>;
+/// Sent to a job just before its Start, if it has an option that needs this.
+struct StartWatching {
+    bool crashes = false;  ///< --stacks
+    bool timeline = false;  ///< --report-html
+    IOLAUS_FIELDS(crashes, timeline)
+};
+
+/// Sent to a job, unasked.
+struct CrashStacks {
+    StackGroups groups;
+    IOLAUS_FIELDS(groups)
+};
+
+/// Each host watches its ranks for a time between these bounds, for `iolaus why`.
+struct AskProfile {
+    std::uint32_t request = 0;
+    IOLAUS_FIELDS(request)
+};
+constexpr std::chrono::seconds shortest_profile(3);
+constexpr std::chrono::seconds longest_profile(6);
+
+struct HostProfile {
+    std::uint32_t request = 0;
+    HostUsage usage;  ///< for the time of the watch alone
+    std::uint64_t samples = 0;  ///< of each rank's stack
+    HostProgress progress = HostProgress::active;
+    std::vector<RankPosition> positions;  ///< none if it is active
+    IOLAUS_FIELDS(request, usage, samples, progress, positions)
+};
+
+using InsightMessage = std::variant<AskUsage, HostUsage, AskStacks, HostStacks, StartWatching, CrashStacks,
+                                    AskProfile, HostProfile, HostTimeline>;
 template <>
 inline constexpr std::optional<Topic> topic_of<InsightMessage> = Topic::insight;
 

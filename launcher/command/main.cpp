@@ -14,6 +14,7 @@
 #include "launcher/command/top.hpp"
 #include "launcher/command/views.hpp"
 #include "launcher/insight/json.hpp"
+#include "launcher/insight/why.hpp"
 #include "launcher/pool/pool_command.hpp"
 
 namespace iolaus::insight {
@@ -110,6 +111,9 @@ int run_command(int argc, char** argv) {
 
     CLI::App* stacks = app.add_subcommand("stacks", "Print each distinct stack once; the job goes on");
 
+    CLI::App* why = app.add_subcommand("why", "Watch a job for a few seconds, and say why it is slow or stuck");
+    why->add_flag("--json", as_json, "Print JSON");
+
     std::string mode;
     CLI::App* wait = app.add_subcommand("wait", "Change how ranks wait, if started with --wait=yield or sleep");
     wait->add_option("MODE", mode, "The new mode")
@@ -128,7 +132,8 @@ int run_command(int argc, char** argv) {
     } catch (const CLI::ParseError& error) {
         fail("{}; see iolaus --help", error.what());
     }
-    if (app.get_subcommands().empty()) fail("name a command: ps, top, stacks, wait or pool; see iolaus --help");
+    if (app.get_subcommands().empty())
+        fail("name a command: ps, top, stacks, why, wait or pool; see iolaus --help");
     if (!(interval >= 0.1 && interval <= 86400)) fail("--interval must be from 0.1 to 86400 seconds");
     if (top_settings.count == 0U) fail("--count must be at least 1");
     top_settings.interval = std::chrono::duration_cast<Duration>(std::chrono::duration<double>(interval));
@@ -138,6 +143,7 @@ int run_command(int argc, char** argv) {
     const JobChoice choice = job_options.go_to_job({{argv + 1, argv + argc}, is_full_screen});
     if (*ps) return list_jobs(choice, as_json);
     if (*stacks) return print_answer(choice, "stacks", stacks_timeout);
+    if (*why) return print_answer(choice, as_json ? "why json" : "why", profile_timeout + stacks_timeout);
     if (*wait) return print_answer(choice, "wait " + mode, wait_mode_timeout);
     return run_top(find_one_job(choice), top_settings);
 }

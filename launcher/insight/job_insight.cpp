@@ -5,13 +5,15 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "launcher/insight/allocation_timer.hpp"
 #include "launcher/insight/control_server.hpp"
+#include "launcher/insight/crash_printer.hpp"
 #include "launcher/insight/hang_monitor.hpp"
 #include "launcher/insight/json.hpp"
 #include "launcher/insight/pending_queries.hpp"
-#include "launcher/insight/report.hpp"
-#include "launcher/insight/report_file.hpp"
+#include "launcher/insight/report_writer.hpp"
 #include "launcher/insight/stacks_text.hpp"
+#include "launcher/insight/why.hpp"
 #include "launcher/job.hpp"
 #include "launcher/services.hpp"
 #include "launcher/wait/wait_mode.hpp"
@@ -44,11 +46,13 @@ class JobInsight final : public LauncherService {
 public:
     explicit JobInsight(LauncherCore& core)
         : core_(core),
+          report_(core),
           queries_(core.loop()),
           hangs_(core, command_of(core.options()),
                  [this](const auto& deliver) { gather_stacks(timeout_at_time_limit, deliver); }),
           control_(core, [this](std::string_view request, const auto& respond) { serve(request, respond); }) {
-        if (!core.options().report_json.empty()) json_file_.emplace(core.options().report_json);
+        if (core.options().stacks)
+            allocation_timer_.emplace(core, [this](std::chrono::seconds left) { allocation_is_ending(left); });
     }
 
     std::unique_ptr<JobPart> attach(Job& job) override {
@@ -56,6 +60,9 @@ public:
             Part(JobInsight& its_service, Job& its_job) : service(its_service), job(its_job) {}
             void review() override {
                 service.control_.extend_to_new_hosts();
+                const Options& options = service.core_.options();
+                const StartWatching wanted{.crashes = options.stacks, .timeline = !options.report_html.empty()};
+                if (wanted.crashes || wanted.timeline) job.send(InsightMessage(wanted));
                 if (service.changed_wait_mode_)
                     job.send(WaitMessage(SetWaitMode{.mode = *service.changed_wait_mode_}));
             }
@@ -72,6 +79,7 @@ public:
             Job& job;
         };
         hangs_.add_job(job);
+        if (core_.options().stacks) job.attach(std::make_unique<CrashPrinter>(core_, job.plan()));
         return std::make_unique<Part>(*this, job);
     }
 
@@ -90,15 +98,12 @@ public:
 
     void conclude(int status) override {
         const Options& options = core_.options();
-        if (options.dry_run || (!options.report && options.report_json.empty())) return;
+        if (options.dry_run || !options.settings.sample_usage) return;
         std::vector<const JobPlan*> plans;
         for (const JobPlan& plan : ended_plans_) plans.push_back(&plan);
         std::sort(plans.begin(), plans.end(),
                   [](const JobPlan* one, const JobPlan* other) { return one->id < other->id; });
-        const JobUsage usage = usage_from(plans, std::move(final_usage_));
-        const std::vector<Finding> findings = find_problems(usage);
-        if (options.report) core_.write_stderr(report_text(usage, findings, status, bars_for(STDERR_FILENO)));
-        if (json_file_) json_file_->write(report_json(usage, findings, status));
+        report_.write(usage_from(plans, std::move(final_usage_)), status);
     }
 
     void receive(const Envelope& envelope) override {
@@ -111,6 +116,9 @@ public:
             auto message = envelope.open<InsightMessage>();
             if (auto* usage = std::get_if<HostUsage>(&message)) take_usage(envelope.from, *usage);
             if (const auto* stacks = std::get_if<HostStacks>(&message)) take_stacks(envelope.from, *stacks);
+            if (auto* profile = std::get_if<HostProfile>(&message)) take_profile(envelope.from, *profile);
+            if (auto* timeline = std::get_if<HostTimeline>(&message))
+                report_.timeline().add(std::move(*timeline), age());
         }
     }
 
@@ -122,6 +130,7 @@ private:
         if (queries_.size() >= most_queries) fail("it has too many questions to answer; try again");
         if (request == "usage") return gather_usage(respond);
         if (request == "stacks") return gather_stacks(stacks_timeout, respond);
+        if (request == "why" || request == "why json") return gather_profiles(request != "why", respond);
         if (request.starts_with(wait))
             return set_wait_mode(wait_mode_named(request.substr(wait.size())), respond);
         fail("it does not understand the request");
@@ -167,10 +176,12 @@ private:
                 .has_output_directory = !options.settings.output.directory.empty()};
     }
 
+    double age() const { return std::chrono::duration<double>(Clock::now() - began_).count(); }
+
     JobUsage usage_from(const std::vector<const JobPlan*>& plans, std::map<HostId, HostUsage> answers) const {
         JobUsage usage{.pid = getpid(),
                        .command = command_of(core_.options()),
-                       .wall = std::chrono::duration<double>(Clock::now() - began_).count(),
+                       .wall = age(),
                        .launcher = OwnUsage::of_this_process(),
                        .options = options_in_use(),
                        .hangs = hangs_.explanations()};
@@ -190,6 +201,33 @@ private:
         queries_.answered(stacks.request, host, [&](Answers& answers) {
             for (const auto& [stack, ranks] : stacks.groups) answers.stacks[stack].add(ranks);
         });
+    }
+
+    void allocation_is_ending(std::chrono::seconds left) {
+        gather_stacks(stacks_timeout, [this, left](const std::string& text) {
+            if (text.empty()) return;
+            core_.write_stderr(
+                fmt::format("mpiexec: stacks {} s before the allocation ends:\n{}", left.count(), text));
+        });
+    }
+
+    void gather_profiles(bool as_json, const Respond& respond) {
+        const auto done = [this, as_json, respond](Answers& answers) {
+            JobUsage usage = usage_from(running_plans(), take_profiled_usage(answers.profiles));
+            if (usage.ranks.empty()) return respond(Refusal{"its ranks ended while they were watched"});
+            const std::vector<Finding> findings = diagnose_watch(usage, answers.profiles, core_.hosts());
+            if (as_json) return respond(why_json(usage, findings));
+            const std::string text = why_text(usage, findings);
+            if (usage.hangs.empty()) return respond(text);
+            gather_stacks(stacks_timeout,
+                          [text, respond](const std::string& stacks) { respond(text + "\n" + stacks); });
+        };
+        ask_hosts(InsightMessage(AskProfile{queries_.open(core_.live_hosts(), profile_timeout, done)}));
+    }
+
+    void take_profile(HostId host, HostProfile& profile) {
+        queries_.answered(profile.request, host,
+                          [&](Answers& answers) { answers.profiles[host] = std::move(profile); });
     }
 
     void set_wait_mode(WaitMode mode, const Respond& respond) {
@@ -212,7 +250,8 @@ private:
     std::vector<JobPlan> ended_plans_;  ///< only for a report, and only what it needs of them
     std::map<HostId, HostUsage> final_usage_;
     std::optional<WaitMode> changed_wait_mode_;
-    std::optional<ReportFile> json_file_;
+    std::optional<AllocationTimer> allocation_timer_;
+    ReportWriter report_;
     PendingQueries queries_;
     HangMonitor hangs_;
     ControlServer control_;

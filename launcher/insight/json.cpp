@@ -78,13 +78,10 @@ std::string with_ranks(const Json& object, const JobUsage& usage) {
     return text + "]}";
 }
 
-}  // namespace
-
-std::string report_json(const JobUsage& usage, const std::vector<Finding>& findings, int status) {
-    Json report = {{"schema", json_schema},
-                   {"status", status},
-                   {"command", usage.command},
-                   {"wall_seconds", json_seconds(usage.wall)}};
+/// Adds the findings and all figures to `report`.
+std::string with_figures(Json report, const JobUsage& usage, const std::vector<Finding>& findings) {
+    report["command"] = usage.command;
+    report["wall_seconds"] = json_seconds(usage.wall);
     report["findings"] = Json::array();
     for (const Finding& finding : findings) {
         report["findings"].push_back({{"kind", finding.kind},
@@ -98,6 +95,22 @@ std::string report_json(const JobUsage& usage, const std::vector<Finding>& findi
     for (const auto& [id, host] : usage.hosts)
         report["proxies"].push_back(own_json(usage.host_names.at(id), host.proxy));
     return with_ranks(report, usage) + "\n";
+}
+
+}  // namespace
+
+std::string report_json(const JobUsage& usage, const std::vector<Finding>& findings, int status,
+                        const JobOrigin& origin) {
+    return with_figures({{"schema", json_schema},
+                         {"status", status},
+                         {"user", origin.user},
+                         {"batch_job_id", origin.batch_job.empty() ? Json() : Json(origin.batch_job)},
+                         {"start_time", origin.start_time}},
+                        usage, findings);
+}
+
+std::string why_json(const JobUsage& usage, const std::vector<Finding>& findings) {
+    return with_figures({{"schema", json_schema}, {"pid", usage.pid}}, usage, findings);
 }
 
 std::string running_jobs_json(const std::vector<JobUsage>& jobs) {

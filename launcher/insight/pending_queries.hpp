@@ -10,6 +10,7 @@ struct Answers {
     RangeSet awaited;  ///< the live hosts that have not answered
     std::map<HostId, HostUsage> usage;
     StackGroups stacks;
+    std::map<HostId, HostProfile> profiles;
 };
 
 class PendingQueries {

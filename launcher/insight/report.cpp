@@ -180,20 +180,24 @@ std::string describe_silent_hosts(const JobUsage& usage) {
 
 }  // namespace
 
-std::string report_text(const JobUsage& usage, const std::vector<Finding>& findings, int status, Bars bars) {
-    std::string text = fmt::format("mpiexec: report: {}, {}, status {}\n", usage.describe_size(),
-                                   show_seconds(usage.wall), status);
-    if (usage.ranks.size() > most_ranks_listed) {
-        text += spread_and_outliers(usage, bars);
-    } else {
-        RankList all;
-        for (const RankUsage& rank : usage.ranks) all.push_back(&rank);
-        text += rank_table(usage, all, bars);
-    }
-    text += describe_silent_hosts(usage) + describe_mpi_time(usage) + describe_own_usage(usage);
-    text += findings.empty() ? "No findings.\n" : "Findings:\n";
+std::string figures_text(const JobUsage& usage, Bars bars) {
+    RankList all;
+    for (const RankUsage& rank : usage.ranks) all.push_back(&rank);
+    const std::string table =
+        all.size() > most_ranks_listed ? spread_and_outliers(usage, bars) : rank_table(usage, all, bars);
+    return table + describe_silent_hosts(usage) + describe_mpi_time(usage);
+}
+
+std::string findings_text(const std::vector<Finding>& findings) {
+    std::string text = findings.empty() ? "No findings.\n" : "Findings:\n";
     for (const Finding& finding : findings) text += "  " + finding.message + "\n";
     return text;
+}
+
+std::string report_text(const JobUsage& usage, const std::vector<Finding>& findings, int status, Bars bars) {
+    return fmt::format("mpiexec: report: {}, {}, status {}\n", usage.describe_size(), show_seconds(usage.wall),
+                       status) +
+           figures_text(usage, bars) + describe_own_usage(usage) + findings_text(findings);
 }
 
 }  // namespace iolaus::insight

@@ -48,11 +48,14 @@ std::string group_text(const StackGroup& group, const RankLayout& layout, const 
 
 std::string stacks_text(StackGroups groups, const std::vector<const JobPlan*>& plans,
                         const std::vector<Host>& hosts) {
+    for (const JobPlan* plan : plans) add_silent_ranks(groups, *plan);
+    return known_stacks_text(groups, plans, hosts);
+}
+
+std::string known_stacks_text(const StackGroups& groups, const std::vector<const JobPlan*>& plans,
+                              const std::vector<Host>& hosts) {
     std::map<JobId, const RankLayout*> layouts;
-    for (const JobPlan* plan : plans) {
-        add_silent_ranks(groups, *plan);
-        layouts[plan->id] = &plan->layout;
-    }
+    for (const JobPlan* plan : plans) layouts[plan->id] = &plan->layout;
     std::vector<const StackGroup*> order;
     for (const StackGroup& group : groups) {
         if (layouts.contains(group.first.job) && !group.second.empty()) order.push_back(&group);

@@ -10,5 +10,8 @@ namespace iolaus::insight {
 /// and stacks of other jobs are not.
 std::string stacks_text(StackGroups groups, const std::vector<const JobPlan*>& plans,
                         const std::vector<Host>& hosts);
+/// The same, for only the ranks that have a stack.
+std::string known_stacks_text(const StackGroups& groups, const std::vector<const JobPlan*>& plans,
+                              const std::vector<Host>& hosts);
 
 }  // namespace iolaus::insight

@@ -151,7 +151,8 @@ Options finish(OptionsBuilder builder) {
                            builder.agent_arguments.end());
     builder.settings.kill_on_bad_exit =
         builder.kill_on_bad_exit.value_or(builder.dialect->kill_on_bad_exit && builder.settings.auto_cleanup);
-    builder.settings.sample_usage = builder.report || !builder.report_json.empty();
+    builder.settings.sample_usage =
+        builder.report || !builder.report_json.empty() || !builder.report_html.empty();
     builder.placement.show_map = builder.placement.show_map || builder.dry_run;
     finish_blocks(builder);
     return static_cast<Options&&>(builder);

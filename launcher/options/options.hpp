@@ -55,6 +55,7 @@ struct Options {
     bool dry_run = false;
     bool report = false;
     std::string report_json;
+    std::string report_html;
     bool stacks = false;
     bool print_exit_codes = false;
     bool print_rank_map = false;

@@ -83,4 +83,19 @@ std::vector<std::string> describe_frames(const std::vector<Frame>& innermost_fir
     return lines;
 }
 
+std::vector<std::string> describe_crashed_frames(const std::vector<Frame>& innermost_first) {
+    std::vector<std::string> lines;
+    for (auto frame = innermost_first.begin(); frame != innermost_first.end();) {
+        const std::string line = describe_caller(*frame);
+        // Endless recursion is a common cause, and would fill a screen.
+        const auto next = std::find_if(frame, innermost_first.end(),
+                                       [&](const Frame& other) { return describe_caller(other) != line; });
+        if (!is_wait_library(*frame))
+            lines.push_back(next - frame == 1 ? line : fmt::format("{}, {} times", line, next - frame));
+        if (is_main(*frame)) break;
+        frame = next;
+    }
+    return lines;
+}
+
 }  // namespace iolaus::insight

@@ -25,5 +25,7 @@ bool is_mpi_call(const Frame& frame);
 /// One line for each frame, from the outermost MPI call, or else the innermost frame, out to main().
 /// What differs between ranks that are busy at the same thing is left out.
 std::vector<std::string> describe_frames(const std::vector<Frame>& innermost_first);
+/// The same for a crash, where every frame counts, and so does the line of the innermost one.
+std::vector<std::string> describe_crashed_frames(const std::vector<Frame>& innermost_first);
 
 }  // namespace iolaus::insight

@@ -6,7 +6,6 @@
 #include <utility>
 
 namespace iolaus::insight {
-namespace {
 
 Position position_in(preload::CallGroup group) {
     switch (group) {
@@ -20,6 +19,8 @@ Position position_in(preload::CallGroup group) {
     }
     return Position::in_other_call;
 }
+
+namespace {
 
 /// A rank in a container may have a PID namespace of its own, and then its slots hold the ids from in there.
 void translate_thread_ids(ActivityReading& reading) {

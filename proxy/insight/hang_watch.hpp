@@ -8,6 +8,8 @@
 
 namespace iolaus::insight {
 
+Position position_in(preload::CallGroup group);
+
 class HangWatch {
 public:
     struct Callbacks {

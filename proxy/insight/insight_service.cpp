@@ -4,8 +4,11 @@
 #include "base/worker.hpp"
 #include "proxy/host_job.hpp"
 #include "proxy/insight/cgroup_events.hpp"
+#include "proxy/insight/crash_watch.hpp"
+#include "proxy/insight/host_profiler.hpp"
 #include "proxy/insight/job_mpi_watch.hpp"
-#include "proxy/insight/stack_snapshot.hpp"
+#include "proxy/insight/stack_requests.hpp"
+#include "proxy/insight/timeline_recorder.hpp"
 #include "proxy/insight/usage_sampler.hpp"
 #include "proxy/services.hpp"
 
@@ -37,7 +40,8 @@ public:
         if (envelope.topic != Topic::insight) return;
         const auto message = envelope.open<InsightMessage>();
         if (const auto* ask = std::get_if<AskUsage>(&message)) send_usage(ask->request, all_jobs());
-        if (const auto* ask = std::get_if<AskStacks>(&message)) gather_stacks(ask->request);
+        if (const auto* ask = std::get_if<AskStacks>(&message)) stack_requests_.ask(ask->request);
+        if (const auto* ask = std::get_if<AskProfile>(&message)) profiler().ask(ask->request);
     }
 
 private:
@@ -48,7 +52,10 @@ private:
 
         JobMpiWatch& mpi() { return mpi_; }
 
-        void setup_rank(LocalRank& /*rank*/, RankLaunch& /*launch*/) override { service_.start_counting(); }
+        void setup_rank(LocalRank& /*rank*/, RankLaunch& launch) override {
+            service_.start_counting();
+            if (crashes_) crashes_->setup_rank(launch);
+        }
         void started() override {
             if (service_.core_.settings().sample_usage) service_.sampler().sample_continually();
             mpi_.start([this]() -> UsageSampler& { return service_.sampler(); });
@@ -56,20 +63,38 @@ private:
         void initialised(LocalRank& /*rank*/) override { mpi_.sample_quickly(); }
         void exited(LocalRank& rank) override {
             mpi_.exited(rank);
+            if (crashes_) crashes_->exited(rank);
             if (service_.memory_kills_ && service_.memory_kills_->claim(rank.exit->wait_status))
                 rank.cause_of_death = killed_for_memory;
         }
         void reaped() override { mpi_.reaped(); }
-        void receive(const Envelope& envelope) override { mpi_.receive(envelope); }
+        void receive(const Envelope& envelope) override {
+            mpi_.receive(envelope);
+            if (envelope.topic != Topic::insight) return;
+            const auto message = envelope.open<InsightMessage>();
+            if (const auto* wanted = std::get_if<StartWatching>(&message)) start_watching(*wanted);
+        }
         void ended() override {
+            if (timeline_) service_.core_.send(the_launcher, InsightMessage(timeline_->finish()));
             if (service_.core_.settings().sample_usage) service_.send_usage(final_usage, {&job_});
             if (service_.sampler_) service_.sampler_->forget(job_);
         }
 
     private:
+        void start_watching(const StartWatching& wanted) {
+            if (wanted.crashes) crashes_.emplace(service_.core_, job_, service_.tracer_);
+            if (!wanted.timeline) return;
+            timeline_.emplace(service_.core_.loop(), job_, [this] {
+                service_.sampler().sample_all();
+                return service_.ranks_usage(job_);
+            });
+        }
+
         InsightService& service_;
         HostJob& job_;
         JobMpiWatch mpi_;
+        std::optional<CrashWatch> crashes_;
+        std::optional<TimelineRecorder> timeline_;
     };
 
     void start_counting() {
@@ -85,17 +110,33 @@ private:
         return jobs;
     }
 
-    void send_usage(std::uint32_t request, const std::vector<const HostJob*>& jobs) {
+    HostProfiler& profiler() {
+        if (profiler_) return *profiler_;
+        const auto send = [this](const HostProfile& profile) {
+            core_.send(the_launcher, InsightMessage(profile));
+        };
+        return profiler_.emplace(
+            core_.loop(), tracer_,
+            HostProfiler::Callbacks{.measure = [this] { return measure(all_jobs()); }, .send = send});
+    }
+
+    /// As of the last sample.
+    std::vector<RankUsage> ranks_usage(const HostJob& job) {
+        std::vector<RankUsage> ranks;
+        for (const LocalRank& rank : job.ranks) {
+            ranks.push_back(sampler().usage_of(rank));
+            job.part<Part>()->mpi().fill(rank, ranks.back());
+            ranks.back().out_of_memory = rank.cause_of_death == killed_for_memory;
+        }
+        return ranks;
+    }
+
+    HostUsage measure(const std::vector<const HostJob*>& jobs) {
         sampler().sample_all();
-        HostUsage usage{.request = request, .cpus = affinity_of(0)};
+        HostUsage usage{.cpus = affinity_of(0)};
         for (const HostJob* job : jobs) {
-            JobMpiWatch& mpi = job->part<Part>()->mpi();
-            mpi.sample_quickly();
-            for (const LocalRank& rank : job->ranks) {
-                usage.ranks.push_back(sampler().usage_of(rank));
-                mpi.fill(rank, usage.ranks.back());
-                usage.ranks.back().out_of_memory = rank.cause_of_death == killed_for_memory;
-            }
+            job->part<Part>()->mpi().sample_quickly();
+            for (RankUsage& rank : ranks_usage(*job)) usage.ranks.push_back(std::move(rank));
         }
         if (throttle_) usage.throttling = throttle_->so_far();
         if (memory_kills_) {
@@ -103,50 +144,23 @@ private:
             usage.other_memory_kills = memory_kills_->unclaimed();
         }
         usage.proxy = OwnUsage::of_this_process();
+        return usage;
+    }
+
+    void send_usage(std::uint32_t request, const std::vector<const HostJob*>& jobs) {
+        HostUsage usage = measure(jobs);
+        usage.request = request;
         core_.send(the_launcher, InsightMessage(std::move(usage)));
-    }
-
-    /// Requests that arrive during a snapshot share it.
-    void gather_stacks(std::uint32_t request) {
-        constexpr std::size_t most_waiting = 64;  // mpiexec gives up on the others by itself
-        if (stack_requests_.size() < most_waiting) stack_requests_.push_back(request);
-        if (stack_requests_.size() > 1) return;
-        const auto groups = std::make_shared<StackGroups>();
-        std::vector<TracedRank> running;
-        for (const auto& [id, job] : core_.jobs()) {
-            for (const LocalRank& rank : job->ranks) {
-                if (rank.running()) {
-                    running.push_back({.job = id, .rank = rank.id, .pid = rank.pid});
-                } else {
-                    const std::string fate =
-                        rank.exit ? describe_wait_status(rank.exit->wait_status) : "has not started";
-                    (*groups)[{.job = id, .frames = {"(" + fate + ")"}}].add(rank.id);
-                }
-            }
-        }
-        if (running.empty()) return send_stacks(*groups);
-        try {
-            tracer_.run([groups, running] { groups->merge(snapshot_stacks(running)); },
-                        [this, groups] { send_stacks(*groups); });
-        } catch (const Error& error) {  // no thread to be had, which must not end the job
-            add_failure(*groups, running, error.what());
-            send_stacks(*groups);
-        }
-    }
-
-    void send_stacks(const StackGroups& groups) {
-        for (const std::uint32_t request : std::exchange(stack_requests_, {})) {
-            core_.send(the_launcher, InsightMessage(HostStacks{.request = request, .groups = groups}));
-        }
     }
 
     ProxyCore& core_;
     std::optional<MemoryKills> memory_kills_;
     std::optional<CpuThrottle> throttle_;
     std::optional<UsageSampler> sampler_;
-    std::vector<std::uint32_t> stack_requests_;
     Timer awaiting_start_;
     Worker tracer_;
+    StackRequests stack_requests_{core_, tracer_};
+    std::optional<HostProfiler> profiler_;
 };
 
 }  // namespace

@@ -1,13 +1,11 @@
 #include "proxy/insight/stack_snapshot.hpp"
 
 #include <algorithm>
-#include <array>
 #include <future>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/text.hpp"
-#include "proxy/insight/proc_files.hpp"
+#include "base/signals.hpp"
+#include "proxy/insight/crash_frames.hpp"
 #include "proxy/insight/py_spy.hpp"
 #include "proxy/insight/stopped_threads.hpp"
 #include "proxy/insight/unwinder.hpp"
@@ -23,43 +21,13 @@ struct TracedProcess {
     std::vector<Backtrace> backtraces;
     std::string obstacle;  ///< why its first thread has none
     PythonStacks python;
+    int crash_signal = 0;
 };
 
-std::string program_of(const ProcessReading& process) {
-    const std::string path = read_program_path(process.pid);
-    return path.empty() ? process.name : path;
-}
-
-bool has_mpi_library(const ProcessReading& process) {
-    const std::string maps = read_file(fmt::format("/proc/{}/maps", process.pid), 64 << 20).value_or("");
-    const auto lines = split(maps, '\n');
-    return std::any_of(lines.begin(), lines.end(),
-                       [](std::string_view line) { return is_mpi_library(file_name_of(line)); });
-}
-
-bool is_waiting_wrapper(const ProcessReading& process, const std::vector<ProcessReading>& family) {
-    constexpr std::array wrappers = {"sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "time", "timeout"};
-    const auto is_child = [&](const ProcessReading& other) { return other.parent == process.pid; };
-    return std::count(wrappers.begin(), wrappers.end(), file_name_of(program_of(process))) > 0 &&
-           std::any_of(family.begin(), family.end(), is_child);
-}
-
-/// A rank's MPI processes; failing that, all but the shells that only wait for another.
-std::vector<ProcessReading> processes_worth_showing(pid_t rank) {
-    constexpr std::size_t most = 16;
-    std::vector<ProcessReading> family = read_family(rank);
-    std::erase_if(family, [](const ProcessReading& process) {
-        return process.rss == 0 && process.threads[0].state == 'Z';
-    });
-    std::vector<ProcessReading> chosen;
-    if (family.size() > 1)
-        std::copy_if(family.begin(), family.end(), std::back_inserter(chosen), has_mpi_library);
-    if (chosen.empty()) {
-        std::copy_if(family.begin(), family.end(), std::back_inserter(chosen),
-                     [&](const ProcessReading& process) { return !is_waiting_wrapper(process, family); });
-    }
-    if (chosen.size() > most) chosen.resize(most);
-    return chosen;
+TracedProcess to_trace(const TracedRank& owner, const ProcessReading& process) {
+    TracedProcess traced{.owner = owner, .pid = process.pid, .program = program_of(process)};
+    for (const ThreadReading& thread : process.threads) traced.threads.push_back(thread.id);
+    return traced;
 }
 
 std::vector<TracedProcess> choose_processes(const std::vector<TracedRank>& ranks) {
@@ -67,18 +35,15 @@ std::vector<TracedProcess> choose_processes(const std::vector<TracedRank>& ranks
     for (const TracedRank& rank : ranks) {
         const std::vector<ProcessReading> chosen = processes_worth_showing(rank.pid);
         if (chosen.empty()) processes.push_back({.owner = rank, .obstacle = "is not to be found in /proc"});
-        for (const ProcessReading& process : chosen) {
-            processes.push_back({.owner = rank, .pid = process.pid, .program = program_of(process)});
-            for (const ThreadReading& thread : process.threads) processes.back().threads.push_back(thread.id);
-        }
+        for (const ProcessReading& process : chosen) processes.push_back(to_trace(rank, process));
     }
     return processes;
 }
 
 bool runs_python(const TracedProcess& process) {
     const auto has_interpreter = [](const Backtrace& backtrace) {
-        return std::any_of(backtrace.begin(), backtrace.end(), [](const CodeAddress& code) {
-            return is_python_interpreter(file_name_of(code.path));
+        return std::any_of(backtrace.begin(), backtrace.end(), [](const UnwoundFrame& frame) {
+            return is_python_interpreter(file_name_of(frame.code.path));
         });
     };
     return std::any_of(process.backtraces.begin(), process.backtraces.end(), has_interpreter);
@@ -113,48 +78,80 @@ void stop_and_unwind(std::vector<TracedProcess>& processes, Unwinder& unwinder) 
     add_python_stacks(processes);
 }
 
-void add_stacks(StackGroups& groups, const TracedProcess& process, Unwinder& unwinder) {
-    const auto add = [&](bool side_thread, std::vector<std::string> frames, const std::string& advice) {
-        if (frames.empty()) frames = {"(cannot be unwound)"};
-        const Stack stack{.job = process.owner.job,
-                          .side_thread = side_thread,
-                          .program = std::string(file_name_of(process.program)),
-                          .frames = std::move(frames),
-                          .advice = advice};
-        groups[stack].add(process.owner.rank);
-    };
-    if (!process.obstacle.empty()) add(false, {"(" + process.obstacle + ")"}, "");
-    for (std::size_t index = 0; index < process.backtraces.size(); ++index) {
-        const pid_t thread = process.threads[index];
-        bool is_users = thread == process.pid;  // the idle threads that libraries keep are of no interest
-        std::vector<Frame> frames;
-        for (const CodeAddress& address : process.backtraces[index]) {
-            frames.push_back(unwinder.name(address));
-            is_users |= address.path == process.program || has_mpi_name(frames.back());
-        }
-        const std::string advice = is_in_python_code(frames) ? process.python.advice : "";
-        if (const auto python = process.python.threads.find(thread); python != process.python.threads.end()) {
-            frames = with_python_frames(frames, python->second);
-            is_users = true;
-        }
-        if (is_users) add(thread != process.pid, describe_frames(frames), advice);
+/// Turns the backtrace of the process's thread at `index` into a stack. Returns nothing for a thread that is of
+/// no interest, such as the idle ones that libraries keep.
+std::optional<Stack> describe_thread(const TracedProcess& process, std::size_t index, Unwinder& unwinder) {
+    const pid_t thread = process.threads[index];
+    const Backtrace& backtrace = process.backtraces[index];
+    if (process.crash_signal != 0 && !is_in_crash_handler(backtrace)) return std::nullopt;
+    std::vector<Frame> frames = unwinder.name(backtrace);
+    if (process.crash_signal != 0) frames = frames_at_fault(backtrace, frames);
+
+    Stack stack{.side_thread = thread != process.pid,
+                .advice = is_in_python_code(frames) ? process.python.advice : ""};
+    const auto python = process.python.threads.find(thread);
+    const bool runs_python_code = python != process.python.threads.end();
+    if (runs_python_code) frames = with_python_frames(frames, python->second);
+
+    const auto is_in_program = [&](const UnwoundFrame& frame) { return frame.code.path == process.program; };
+    if (process.crash_signal != 0) {
+        stack.frames = describe_crashed_frames(frames);
+    } else if (!stack.side_thread || runs_python_code ||
+               std::any_of(frames.begin(), frames.end(), has_mpi_name) ||
+               std::any_of(backtrace.begin(), backtrace.end(), is_in_program)) {
+        stack.frames = describe_frames(frames);
+    } else {
+        return std::nullopt;
     }
+    return stack;
+}
+
+void add_stacks(StackGroups& groups, const TracedProcess& process, Unwinder& unwinder) {
+    std::vector<Stack> stacks;
+    for (std::size_t index = 0; index < process.backtraces.size(); ++index) {
+        if (auto stack = describe_thread(process, index, unwinder)) stacks.push_back(std::move(*stack));
+    }
+    if (!process.obstacle.empty()) stacks.push_back({.frames = {"(" + process.obstacle + ")"}});
+    if (stacks.empty()) stacks.emplace_back();
+    for (Stack& stack : stacks) {
+        stack.job = process.owner.job;
+        stack.program = file_name_of(process.program);
+        if (stack.frames.empty()) stack.frames = {"(cannot be unwound)"};
+        if (process.crash_signal != 0)
+            stack.frames.insert(stack.frames.begin(),
+                                fmt::format("(crashed with {})", signal_name(process.crash_signal)));
+        groups[stack].add(process.owner.rank);
+    }
+}
+
+StackGroups snapshot_processes(std::vector<TracedProcess> processes) {
+    StackGroups groups;
+    try {
+        Unwinder unwinder;
+        // StoppedThreads needs a thread that ends afterwards.
+        std::async(std::launch::async, [&] { stop_and_unwind(processes, unwinder); }).get();
+        for (const TracedProcess& process : processes) add_stacks(groups, process, unwinder);
+    } catch (const std::exception& error) {
+        for (const TracedProcess& process : processes) add_failure(groups, {process.owner}, error.what());
+    }
+    return groups;
 }
 
 }  // namespace
 
 StackGroups snapshot_stacks(const std::vector<TracedRank>& ranks) {
-    StackGroups groups;
-    try {
-        Unwinder unwinder;
-        std::vector<TracedProcess> processes = choose_processes(ranks);
-        // On a thread that then ends, as StoppedThreads asks.
-        std::async(std::launch::async, [&] { stop_and_unwind(processes, unwinder); }).get();
-        for (const TracedProcess& process : processes) add_stacks(groups, process, unwinder);
-    } catch (const std::exception& error) {
-        add_failure(groups, ranks, error.what());
+    return snapshot_processes(choose_processes(ranks));
+}
+
+StackGroups snapshot_crashes(const std::vector<CrashedProcess>& crashes) {
+    std::vector<TracedProcess> processes;
+    for (const CrashedProcess& crash : crashes) {
+        const std::optional<ProcessReading> process = read_process(crash.pid);
+        if (!process) continue;
+        processes.push_back(to_trace(crash.owner, *process));
+        processes.back().crash_signal = crash.signal;
     }
-    return groups;
+    return snapshot_processes(std::move(processes));
 }
 
 void add_failure(StackGroups& groups, const std::vector<TracedRank>& ranks, std::string_view reason) {

@@ -4,7 +4,6 @@
 
 #include <sys/types.h>
 
-#include <deque>
 #include <map>
 #include <memory>
 
@@ -20,18 +19,34 @@ struct CodeAddress {
     std::string path;
     std::uint64_t offset = 0;
 };
-using Backtrace = std::vector<CodeAddress>;
+
+struct UnwoundFrame {
+    CodeAddress code;
+    std::uint64_t address = 0;  ///< where the frame goes on executing, in its own process
+    /// True of the innermost frame, the return from a signal handler, and the frame that the signal
+    /// interrupted.
+    bool is_activation = false;
+    // These are 0 before elfutils 0.188.
+    std::uint64_t stack_pointer = 0;
+    std::uint64_t saved_registers = 0;  ///< a hash of those that a call preserves
+};
+using Backtrace = std::vector<UnwoundFrame>;  ///< innermost first
 
 class Unwinder {
 public:
+    enum class Use {
+        snapshot,
+        sampling,  ///< keeps what it has read of each process for the next time, and looks up no source lines
+    };
+
     /// Throws Error where libdw is not installed.
-    Unwinder();
+    explicit Unwinder(Use use = Use::snapshot);
 
     /// A backtrace for each of the threads, which the calling thread must hold stopped.
     /// Throws Error where the process cannot be read.
     std::vector<Backtrace> unwind(pid_t process, const std::vector<pid_t>& threads);
-    /// The slow part, for when the threads run again. Each address is looked up once.
-    const Frame& name(const CodeAddress& address);
+    /// This is the slow part, so let the threads go first. Each address is looked up once.
+    std::vector<Frame> name(const Backtrace& backtrace);
 
 private:
     /// A file as the first process that used it had it mapped.
@@ -42,9 +57,12 @@ private:
         std::map<std::uint64_t, Frame> frames;
     };
 
+    std::shared_ptr<Dwfl> open_session(pid_t process);
+    const Frame& name(const CodeAddress& address);
     CodeAddress locate(const std::shared_ptr<Dwfl>& session, std::uint64_t address);
 
-    std::deque<pid_t> pids_;  ///< libdw points at them
+    Use use_;
+    std::map<pid_t, std::shared_ptr<Dwfl>> sessions_;  ///< libdw points at the keys; null unless sampling
     std::map<std::string, Module> modules_;
 };
 

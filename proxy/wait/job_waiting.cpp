@@ -1,8 +1,7 @@
 #include "proxy/wait/job_waiting.hpp"
 
-#include <unistd.h>
-
 #include "base/log.hpp"
+#include "proxy/wait/preloading.hpp"
 #include "proxy/wait/yield_settings.hpp"
 #include "tree/wait_messages.hpp"
 
@@ -17,17 +16,6 @@ preload::Mode mode_in_shm(WaitMode mode, bool oversubscribed) {
     case WaitMode::spin: break;
     }
     return preload::Mode::spin;
-}
-
-std::string preloadable_library(ScratchFolder& scratch) {
-    std::string library = installed_private_file(preload::library_name);
-    if (access(library.c_str(), R_OK) != 0) fail_errno("cannot read {}", library);
-    if (fits_in_preload(library)) return library;
-    std::string link = fmt::format("{}/{}", scratch.path(), preload::library_name);
-    if (!fits_in_preload(link)) fail("LD_PRELOAD cannot name {}; install at a plainer path", library);
-    if (symlink(library.c_str(), link.c_str()) != 0 && errno != EEXIST)
-        fail_errno("cannot make a link to {}", library);
-    return link;
 }
 
 }  // namespace
@@ -53,7 +41,7 @@ void JobWaiting::setup_rank(LocalRank& rank, RankLaunch& launch) {
 /// If the library cannot be set up, the job runs anyway, and the error is reported for ranks that use MPI.
 void JobWaiting::open_shm() {
     try {
-        library_ = preloadable_library(core_.scratch());
+        library_ = preloadable_library(preload::library_name, core_.scratch());
         shm_.emplace(fmt::format("{}/wait.{}", core_.scratch().path(), job_.plan.id), job_.ranks.size());
         shm_->shm().oversubscribed = job_.oversubscribed;
         publish_mode();
