@@ -72,6 +72,10 @@ std::optional<std::string> ControlRequest::text() {
     return reply<std::string>();
 }
 
+std::optional<pool::PoolStatus> ControlRequest::pool_status() {
+    return reply<pool::PoolStatus>();
+}
+
 std::optional<JobUsage> ControlRequest::usage() {
     return reply<JobUsage>();
 }

@@ -16,6 +16,7 @@ public:
     // These return nothing if the job has ended, and throw Error if it refuses or does not answer.
     std::optional<std::string> text();
     std::optional<JobUsage> usage();
+    std::optional<pool::PoolStatus> pool_status();
 
 private:
     template <typename Expected>

@@ -26,25 +26,29 @@ void complain(std::string_view text) {
 
 /// A job that does not answer is named, and hides none of the others.
 int list_jobs(const JobChoice& choice, bool as_json) {
-    std::vector<std::pair<uid_t, ControlRequest>> requests;
+    std::vector<std::pair<control::Address, ControlRequest>> requests;
     for (const control::Address& job : find_jobs(choice))
-        requests.emplace_back(job.user, ControlRequest(job, "usage", usage_timeout));
+        requests.emplace_back(job, ControlRequest(job, "usage", usage_timeout));
     int status = 0;
     std::vector<JobUsage> jobs;
+    std::vector<pool::PoolStatus> pools;
     std::vector<std::string> views;
-    for (auto& [owner, request] : requests) {
+    for (auto& [address, request] : requests) {
         try {
-            std::optional<JobUsage> usage = request.usage();
-            if (usage && as_json)
-                jobs.push_back(std::move(*usage));
-            else if (usage)
-                views.push_back(ps_view(*usage, owner));
+            if (address.launch.is_pool()) {
+                if (auto pool = request.pool_status())
+                    views.push_back(pool_view(pools.emplace_back(std::move(*pool))));
+            } else if (auto usage = request.usage()) {
+                as_json ? jobs.push_back(std::move(*usage)) : views.push_back(ps_view(*usage, address.user));
+            }
         } catch (const std::exception& error) {
             complain(error.what());
             status = exit_status::refused;
         }
     }
-    print(as_json ? running_jobs_json(jobs) : join(views, "\n"));
+    std::string text = as_json ? running_jobs_json(jobs) : join(views, "\n");
+    if (as_json && !pools.empty()) text.insert(text.rfind('}'), ",\n\"pools\":" + pools_json(pools));
+    print(text);
     return status;
 }
 
@@ -73,8 +77,10 @@ struct JobOptions {
     }
 
     /// Returns only if the job is to be found on this host. Otherwise the command runs on the job's host.
-    JobChoice go_to_job(const RemoteCommand& command) const {
-        JobChoice choice{.pid = pid, .batch_job = control::short_batch_job_id(batch_job.value_or(""))};
+    JobChoice go_to_job(const RemoteCommand& command, bool includes_pools) const {
+        JobChoice choice{.pid = pid,
+                         .batch_job = control::short_batch_job_id(batch_job.value_or("")),
+                         .includes_pools = includes_pools};
         if (batch_job && (choice.batch_job.empty() || batch_job->starts_with('-')))
             fail("--batch-job needs the id that the scheduler gave the job, not '{}'", *batch_job);
         if (is_remote_end) return choice;
@@ -140,7 +146,8 @@ int run_command(int argc, char** argv) {
 
     const bool is_full_screen =
         *top && !top_settings.count && isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0;
-    const JobChoice choice = job_options.go_to_job({{argv + 1, argv + argc}, is_full_screen});
+    const JobChoice choice =
+        job_options.go_to_job({{argv + 1, argv + argc}, is_full_screen}, /*includes_pools=*/*ps || *top);
     if (*ps) return list_jobs(choice, as_json);
     if (*stacks) return print_answer(choice, "stacks", stacks_timeout);
     if (*why) return print_answer(choice, as_json ? "why json" : "why", profile_timeout + stacks_timeout);
@@ -156,6 +163,7 @@ int main(int argc, char** argv) {
         return iolaus::insight::run_command(argc, argv);
     } catch (const std::exception& error) {
         iolaus::insight::complain(error.what());
-        return iolaus::exit_status::refused;
+        const auto* ours = dynamic_cast<const iolaus::Error*>(&error);
+        return ours != nullptr ? ours->status() : iolaus::exit_status::refused;
     }
 }

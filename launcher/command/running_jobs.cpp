@@ -68,7 +68,9 @@ bool is_trusted(const ucred& peer, const Address& address) {
 }
 
 std::vector<Address> match_jobs(const JobChoice& choice) {
-    const std::vector<JobSocket> sockets = find_genuine_sockets();
+    std::vector<JobSocket> sockets = find_genuine_sockets();
+    if (!choice.pid && !choice.includes_pools)
+        std::erase_if(sockets, [](const JobSocket& socket) { return socket.address.launch.is_pool(); });
     if (!choice.pid && choice.batch_job.empty()) {
         if (const JobSocket* enclosing = find_enclosing_job(sockets)) return {enclosing->address};
     }
@@ -104,6 +106,8 @@ Address find_one_job(const JobChoice& choice) {
     }
     const auto is_foreign = [](const Address& job) { return job.user != geteuid(); };
     if (!std::all_of(jobs.begin(), jobs.end(), is_foreign)) std::erase_if(jobs, is_foreign);
+    const auto is_job = [](const Address& job) { return !job.launch.is_pool(); };
+    if (!std::all_of(jobs.begin(), jobs.end(), is_job)) std::erase_if(jobs, is_job);
     if (jobs.size() == 1) return jobs.front();
     std::vector<std::string> pids;
     pids.reserve(jobs.size());

@@ -9,13 +9,14 @@ namespace iolaus::insight {
 struct JobChoice {
     std::optional<int> pid;
     std::string batch_job;
+    bool includes_pools = false;  ///< A pool that is named by its pid always counts.
 };
 
 /// One socket for each chosen job, in the order of their pids.
 std::vector<control::Address> match_jobs(const JobChoice& choice);
 /// As match_jobs(), but throws Error if the user named a job that does not exist.
 std::vector<control::Address> find_jobs(const JobChoice& choice);
-/// Throws Error unless there is exactly one. Root's own job is preferred to other users'.
+/// Throws Error unless there is exactly one. Root's own job is preferred to other users', and a pool to jobs.
 control::Address find_one_job(const JobChoice& choice);
 
 /// Whether the process at the other end may speak for a socket of that name.

@@ -81,27 +81,37 @@ public:
     }
 
 private:
+    /// Returns false if the job has ended.
+    bool take_reading() {
+        ControlRequest request(job_, "usage", usage_timeout);
+        if (job_.launch.is_pool()) return (pool_ = request.pool_status()).has_value();
+        auto usage = request.usage();
+        if (usage) before_ = std::exchange(now_, std::move(*usage));
+        return usage.has_value();
+    }
+
+    std::string view() const { return pool_ ? pool_view(*pool_) : top_view(now_, before_, order_, bars_); }
+
     void refresh() {
-        auto usage = ControlRequest(job_, "usage", usage_timeout).usage();
-        has_ended_ = !usage;
+        has_ended_ = !take_reading();
         if (has_ended_) return loop_.stop();
-        before_ = std::exchange(now_, std::move(*usage));
         refresh_.start(settings_.interval);
         if (screen_) return draw();
-        if (before_.pid == 0) return;  // a view that stays should show rates, and they need two readings
-        print((printed_ > 0 ? "\n" : "") + top_view(now_, before_, order_, bars_));
+        // A view that stays should show rates, and they need two readings.
+        if (!pool_ && before_.pid == 0) return;
+        print((printed_ > 0 ? "\n" : "") + view());
         if (++printed_ >= settings_.count.value_or(1)) loop_.stop();
     }
 
     void draw() {
-        if (!screen_ || now_.pid == 0) return;
-        const std::string view = top_view(now_, before_, order_, bars_);
-        const auto lines = split(view, '\n');
-        const std::size_t ranks = now_.ranks.size();
+        if (!screen_ || (!pool_ && now_.pid == 0)) return;
+        const std::string whole = view();
+        const auto lines = split(whole, '\n');
+        const std::size_t rows = pool_ ? pool_->jobs.size() : now_.ranks.size();
         const WindowSize size = FullScreen::size();
         page_ = std::max<std::size_t>(size.rows, top_heading_lines + 2) - top_heading_lines - 1;
-        first_ = std::min(first_, ranks - std::min(ranks, page_));
-        const std::size_t end = std::min(ranks, first_ + page_);
+        first_ = std::min(first_, rows - std::min(rows, page_));
+        const std::size_t end = std::min(rows, first_ + page_);
 
         const auto line = [&](std::string_view style, std::string_view text) {
             return fmt::format("{}{}{}{}", erase_line, style, first_characters(text, size.columns), plain);
@@ -110,10 +120,10 @@ private:
         for (std::size_t row = 0; row < top_heading_lines; ++row) frame += line(bold, lines[row]) + "\n";
         for (std::size_t row = first_; row < end; ++row)
             frame += line(plain, lines[top_heading_lines + row]) + "\n";
-        constexpr std::string_view keys =
-            "q quit   sort: r rank, c CPU, w wait, m memory   scroll: j k space b";
+        const char* sort_keys = pool_ ? "" : "sort: r rank, c CPU, w wait, m memory   ";
         frame += erase_below;
-        print(frame + line(faint, fmt::format("{}-{} of {}   {}", first_ + 1, end, ranks, keys)));
+        print(frame + line(faint, fmt::format("{}-{} of {}   q quit   {}scroll: j k space b",
+                                              std::min(first_ + 1, end), end, rows, sort_keys)));
     }
 
     void read_keys() {
@@ -166,6 +176,7 @@ private:
     Bars bars_ = bars_for(STDOUT_FILENO);
     JobUsage now_;
     JobUsage before_;
+    std::optional<pool::PoolStatus> pool_;
     TopOrder order_ = TopOrder::rank;
     std::size_t first_ = 0;  ///< the row at the top of the screen
     std::size_t page_ = 1;

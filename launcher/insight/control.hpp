@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "launcher/insight/job_usage.hpp"
+#include "launcher/pool/pool_status.hpp"
 
 namespace iolaus::insight {
 
@@ -15,7 +16,7 @@ struct Refusal {
 };
 
 /// The text is for the command's stdout.
-using ControlReply = std::variant<Refusal, std::string, JobUsage>;
+using ControlReply = std::variant<Refusal, std::string, JobUsage, pool::PoolStatus>;
 
 // How long mpiexec waits for its hosts before it replies with what it has.
 constexpr std::chrono::seconds usage_timeout(3);

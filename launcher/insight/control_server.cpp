@@ -5,9 +5,10 @@
 
 namespace iolaus::insight {
 
-ControlServer::ControlServer(LauncherCore& core, OnRequest on_request)
+ControlServer::ControlServer(LauncherCore& core, OnRequest on_request, control::LaunchId launch)
     : core_(core),
       on_request_(std::move(on_request)),
+      launch_(std::move(launch)),
       server_(core.loop(), control::Address::for_launcher(launch_),
               [this](ClientId client, const std::string& line) {
                   serve(line, [this, client](const ControlReply& reply) {

@@ -14,7 +14,8 @@ public:
     /// Gets the line after the version. Throwing Error sends a Refusal.
     using OnRequest = std::function<void(std::string_view request, const Respond&)>;
 
-    ControlServer(LauncherCore& core, OnRequest on_request);
+    ControlServer(LauncherCore& core, OnRequest on_request,
+                  control::LaunchId launch = control::LaunchId::of_this_process());
 
     /// Has the proxies that joined since the last call open their control sockets.
     void extend_to_new_hosts();
@@ -26,7 +27,7 @@ private:
 
     LauncherCore& core_;
     OnRequest on_request_;
-    control::LaunchId launch_ = control::LaunchId::of_this_process();
+    control::LaunchId launch_;
     control::Server server_;
     RangeSet listening_hosts_ = {root_host};
 };

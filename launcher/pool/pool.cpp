@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "launcher/pool/lease_client.hpp"
 #include "launcher/pool/search_path.hpp"
+#include "launcher/pool/status_service.hpp"
 #include "launcher/stdio_config.hpp"
 #include "tree/pool/socket.hpp"
 
@@ -11,7 +12,7 @@ namespace iolaus::pool {
 
 class Pool::Service final : public LauncherService {
 public:
-    Service(Pool& pool, std::string title) : pool_(pool), title_(std::move(title)) {}
+    explicit Service(Pool& pool) : pool_(pool) {}
 
     void receive(const Envelope& envelope) override {
         if (envelope.topic != Topic::pool) return;
@@ -23,7 +24,6 @@ public:
 
 private:
     Pool& pool_;
-    std::string title_;
 };
 
 Pool::Pool(Options options, Environment environment, SignalSet ignored_signals, std::string title,
@@ -42,7 +42,8 @@ Pool::Pool(Options options, Environment environment, SignalSet ignored_signals, 
       slow_start_(loop_, [this] { name_slow_hosts(); }),
       restart_(loop_, [this] { manager_.restart_cut_off_hosts(); }) {
     manager_.printer().program = "iolaus";
-    manager_.add_service(std::make_unique<Service>(*this, std::move(title)));
+    manager_.add_service(std::make_unique<StatusService>(manager_, leases_, std::move(title)));
+    manager_.add_service(std::make_unique<Service>(*this));
     if (hosts_.settings.starter.pool) manager_.add_service(watch_lease(manager_));
     manager_.set_up(hosts_.settings, inspect_stdio(hosts_.plan, ignored_signals), hosts_.hosts.front());
     if (options_.settings.verbose)

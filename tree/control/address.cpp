@@ -54,6 +54,12 @@ LaunchId LaunchId::of_this_process() {
     return launch;
 }
 
+LaunchId LaunchId::of_this_pool() {
+    LaunchId launch = of_this_process();
+    launch.token.insert(0, "pool");
+    return launch;
+}
+
 std::string short_batch_job_id(std::string_view id) {
     constexpr std::size_t longest = 32;
     return std::string(id.substr(0, std::min(longest, id.find_first_not_of("0123456789[]_+-"))));

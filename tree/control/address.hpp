@@ -22,6 +22,8 @@ struct LaunchId {
     std::string batch_job;  ///< Slurm's or PBS's id, if there is one
 
     static LaunchId of_this_process();
+    static LaunchId of_this_pool();
+    bool is_pool() const { return token.starts_with("pool"); }
     IOLAUS_FIELDS(pid, token, batch_job)
 };
 
