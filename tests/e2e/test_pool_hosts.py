@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from cluster_support import FUNCTIONS, on_nodes, text_of
+from test_schedulers import in_pbs_job
 
 # Each of COUNT ranks waits for all the others, so they must run at the same time.
 TOGETHER = "touch up.$(hostname).$$; until [ $(ls up.* | wc -l) -ge $1 ]; do sleep .02; done; hostname\n"
@@ -29,12 +30,21 @@ def test_a_slurm_allocation_is_shared_through_one_step():
     assert Counter(result.out.split()) == {"node1": 2, "node2": 2, "0": 4}, result
 
 
-def test_a_pbs_node_file_means_the_whole_pool():
+def test_scancel_reaches_each_rank_once():
+    write("saver", "trap 'trap - TERM; sleep 1.5; echo saved; exit' TERM; touch up$$; $EMIT mute 99 & wait")
+    write("job", "trap : TERM; mpiexec -n 3 bash saver & mpiexec -n 1 bash saver & until wait; do :; done")
+    script = """id=$(sbatch --parsable -N2 -n4 -o out --wrap 'exec $IOLAUS pool bash job'); await_count emit 4
+        scancel $id; await '[ -z "$(squeue -h)" ]'; await_nothing_left"""
+    result = on_nodes(2, script, "--slurm --cpus 2")
+    assert text_of("out").count("saved") == 4, (result, text_of("out"))
+
+
+def test_under_pbs_the_node_file_means_the_whole_pool():
+    """PBS is a stand-in for its TM library, as in test_schedulers.py."""
     write("together", TOGETHER)
     write("job", "for i in 1 2; do mpiexec -f $PBS_NODEFILE -n 1 sh together 2 & done; wait")
-    Path("nodes").write_text("node1\nnode2\n")
-    result = on_nodes(2, "PBS_JOBID=1.head PBS_NODEFILE=$PWD/nodes $IOLAUS pool -launcher ssh bash job")
-    assert result.sorted_lines() == ["node1", "node2"], result
+    result = in_pbs_job(1, "head node1", "$IOLAUS pool bash job")
+    assert (result.sorted_lines(), result.err) == (["head", "node1"], ""), result
 
 
 def test_a_lost_host_costs_only_its_jobs():
