@@ -16,6 +16,7 @@
 #include "launcher/insight/json.hpp"
 #include "launcher/insight/why.hpp"
 #include "launcher/pool/pool_command.hpp"
+#include "launcher/tasks/tasks_command.hpp"
 
 namespace iolaus::insight {
 namespace {
@@ -92,8 +93,10 @@ struct JobOptions {
 };
 
 int run_command(int argc, char** argv) {
-    // Its options are mpiexec's, which CLI11 cannot read.
+    // Their options are mpiexec's, which CLI11 cannot read.
     if (argc > 1 && argv[1] == std::string_view("pool")) return pool::run_pool_command({argv + 2, argv + argc});
+    if (argc > 1 && argv[1] == std::string_view("tasks"))
+        return tasks::run_tasks_command({argv + 2, argv + argc});
 
     CLI::App app("Looks into your running jobs, from any of their hosts or from a login host.", "iolaus");
     app.set_version_flag("-V,--version", "iolaus " IOLAUS_VERSION);
@@ -129,6 +132,7 @@ int run_command(int argc, char** argv) {
     JobOptions job_options;
     for (CLI::App* command : app.get_subcommands(nullptr)) job_options.add_to(*command);
     app.add_subcommand("pool", "Run a command whose mpiexec calls each wait for slots of their own");
+    app.add_subcommand("tasks", "Run each line of a file on a slot, with a log to resume from");
 
     try {
         app.parse(argc, argv);
@@ -139,7 +143,7 @@ int run_command(int argc, char** argv) {
         fail("{}; see iolaus --help", error.what());
     }
     if (app.get_subcommands().empty())
-        fail("name a command: ps, top, stacks, why, wait or pool; see iolaus --help");
+        fail("name a command: ps, top, stacks, why, wait, pool or tasks; see iolaus --help");
     if (!(interval >= 0.1 && interval <= 86400)) fail("--interval must be from 0.1 to 86400 seconds");
     if (top_settings.count == 0U) fail("--count must be at least 1");
     top_settings.interval = std::chrono::duration_cast<Duration>(std::chrono::duration<double>(interval));

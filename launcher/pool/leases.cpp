@@ -8,15 +8,25 @@ namespace iolaus::pool {
 
 LeaseId Leases::request(LeaseRequest request) {
     const LeaseId id = scheduler_.submit(std::move(request.demand), request.parent, request.host);
-    if (id != 0) entries_[id] = {std::move(request), Clock::now()};
+    if (id != 0) {
+        const Entry& entry = entries_[id] = {std::move(request), Clock::now()};
+        tell_parent(entry.request.parent, id);
+    }
     schedule_.start();
     return id;
 }
 
 void Leases::release(LeaseId id) {
-    entries_.erase(id);
+    const auto entry = entries_.extract(id);
     scheduler_.release(id);
+    if (entry) tell_parent(entry.mapped().request.parent, id);
     schedule_.start();
+}
+
+void Leases::tell_parent(LeaseId parent, LeaseId child) {
+    const auto found = entries_.find(parent);
+    if (found != entries_.end() && found->second.request.on_child_change)
+        found->second.request.on_child_change(parent, child);
 }
 
 RangeSet Leases::cpus_of(const Share& share) const {
@@ -63,6 +73,7 @@ void Leases::answer(LeaseId id) {
     const auto found = entries_.find(id);
     if (found == entries_.end() || !found->second.request.on_answer) return;
     found->second.since = Clock::now();
+    tell_parent(found->second.request.parent, id);
     // The callback may release the lease.
     const std::vector<Share> shares = scheduler_.leases().at(id).shares;
     std::exchange(found->second.request.on_answer, nullptr)(id, shares);

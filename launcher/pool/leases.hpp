@@ -17,6 +17,8 @@ struct LeaseRequest {
     /// It is called once, from the loop. There are no shares if the pool has lost hosts that the job needs;
     /// the lease must be released all the same.
     std::function<void(LeaseId, const std::vector<Share>&)> on_answer;
+    /// If it is set, it is told when a job that this one has called asks for slots, gets them, and frees them.
+    std::function<void(LeaseId, LeaseId child)> on_child_change;
 };
 
 class Leases {
@@ -60,6 +62,7 @@ private:
 
     void schedule();
     void answer(LeaseId id);
+    void tell_parent(LeaseId parent, LeaseId child);
     SlotCount slot_seconds(Clock::time_point now) const;
 
     SlotScheduler scheduler_;

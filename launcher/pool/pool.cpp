@@ -27,7 +27,7 @@ private:
 };
 
 Pool::Pool(Options options, Environment environment, SignalSet ignored_signals, std::string title,
-           PoolOwner& owner)
+           PoolOwner& owner, bool groups_output)
     : environment_(std::move(environment)),
       options_(with_pool_slots(std::move(options), environment_, title)),
       hosts_(find_pool_hosts(options_, environment_)),
@@ -45,7 +45,9 @@ Pool::Pool(Options options, Environment environment, SignalSet ignored_signals, 
     manager_.add_service(std::make_unique<StatusService>(manager_, leases_, std::move(title)));
     manager_.add_service(std::make_unique<Service>(*this));
     if (hosts_.settings.starter.pool) manager_.add_service(watch_lease(manager_));
-    manager_.set_up(hosts_.settings, inspect_stdio(hosts_.plan, ignored_signals), hosts_.hosts.front());
+    StdioConfig stdio_config = inspect_stdio(hosts_.plan, ignored_signals);
+    stdio_config.groups_output = groups_output;
+    manager_.set_up(hosts_.settings, stdio_config, hosts_.hosts.front());
     if (options_.settings.verbose)
         start_tracing("iolaus", [this](std::string_view line) { manager_.write_stderr(std::string(line)); });
     for (const std::string& warning : options_.warnings) manager_.say("warning: " + warning);

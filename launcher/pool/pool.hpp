@@ -31,9 +31,10 @@ protected:
 class Pool final : private TreeOwner {
 public:
     /// `options` come from parse_host_options(). This reads files, and inside another pool it waits for slots,
-    /// so watch for signals only afterwards. `title` is what `iolaus ps` shows. Throws Error.
+    /// so watch for signals only afterwards. `title` is what `iolaus ps` shows. With `groups_output`, the
+    /// output of each of the owner's jobs is printed in one piece. Throws Error.
     Pool(Options options, Environment environment, SignalSet ignored_signals, std::string title,
-         PoolOwner& owner);
+         PoolOwner& owner, bool groups_output = false);
     ~Pool();
 
     /// Runs the loop until the owner stops it. An exception in a callback fails the pool, which then ends in
@@ -48,6 +49,8 @@ public:
     Leases& leases() { return leases_; }
     /// A plan with the pool's directory and environment, for the owner to give an id, name, apps and layout.
     const JobPlan& plan_template() const { return hosts_.plan; }
+
+    StarterKind starter() const { return hosts_.settings.starter.kind; }
 
     /// With these, `mpiexec` is ours and runs in the pool. While it does, the `holder` of the slot that called
     /// it gives that slot up.

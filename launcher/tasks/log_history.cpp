@@ -48,6 +48,7 @@ LogHistory read_history(BlockSource log, const std::string& path) {
 
 LineSet find_finished_lines(TaskFile& file, std::deque<Success> successes) {
     LineSet finished;
+    if (successes.empty()) return finished;
     std::sort(successes.begin(), successes.end(), by_command_and_line);
     while (const auto task = file.next()) {
         const Success wanted = success_of(*task);

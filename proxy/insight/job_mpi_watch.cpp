@@ -6,7 +6,8 @@ namespace iolaus::insight {
 
 MpiSampler* JobMpiWatch::sampler() {
     if (sampler_) return &*sampler_;
-    preload::WaitShm* shm = job_.part<JobWaiting>()->shm();
+    auto* waiting = job_.part<JobWaiting>();  // A plain command has none.
+    preload::WaitShm* shm = waiting != nullptr ? waiting->shm() : nullptr;
     if (shm == nullptr) return nullptr;
     Duration longest_pause = std::chrono::milliseconds(100);
     if (const auto timeout = job_.plan.settings.hang_timeout) {
@@ -48,7 +49,8 @@ void JobMpiWatch::receive(const Envelope& envelope) {
 
 void JobMpiWatch::fill(const LocalRank& rank, RankUsage& usage) {
     if (sampler() != nullptr && rank.pid != 0) sampler_->fill(rank.local_index, rank.started_at, usage);
-    if (!usage.mpi) usage.mpi_detail.why_unknown = job_.part<JobWaiting>()->why_missed(rank);
+    auto* waiting = job_.part<JobWaiting>();
+    if (!usage.mpi && waiting != nullptr) usage.mpi_detail.why_unknown = waiting->why_missed(rank);
 }
 
 std::vector<ActivityReading> JobMpiWatch::read_ranks(UsageSampler& usage_sampler) {
