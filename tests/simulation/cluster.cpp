@@ -1,142 +1,100 @@
 #include "tests/simulation/cluster.hpp"
 
-#include "tests/simulation/virtual_launcher.hpp"
-#include "tests/simulation/virtual_proxy.hpp"
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "tests/simulation/programs/programs.hpp"
 
 namespace iolaus::simulation {
 namespace {
 
-/// Heartbeats keep the clock of a hung job going.
+/// Heartbeats would keep the clock of a hung job going for ever.
 constexpr Duration end_of_time = 1h;
+constexpr std::uint32_t hosts_in_node_file = 10'001;
+
+std::string make_node_file() {
+    std::string text;
+    for (std::uint32_t index = 0; index < hosts_in_node_file; ++index) text += Node::name_of(index) + '\n';
+    return text;
+}
 
 }  // namespace
 
-std::string make_line(const Program& program, RankId rank, std::uint32_t number) {
-    std::string line = wire::encode(std::pair(rank, number));
-    line.resize(program.line_bytes, '\n');
-    return line;
+Cluster::Cluster(const Costs& costs, unsigned cores, bool one_machine) : kernel_(costs, cores, one_machine) {
+    install_iolaus(kernel_);
+    install_remote_starters(kernel_);
 }
 
-void Reader::write(std::string_view /*file*/, std::string_view bytes) {
-    if (failure_) {
-        if (on_failure) std::exchange(on_failure, nullptr)(*failure_);
-        return;
-    }
-    const Charging nobody(nullptr);
-    lines_by_rank_.resize(result_.ranks);
-    std::string_view start = bytes;
-    const auto rank = static_cast<RankId>(wire::take_varint(start));
-    if (bytes == make_line(program_, rank, lines_by_rank_.at(rank)++)) {
-        ++result_.lines_delivered;
-    } else {
-        result_.defects.push_back(fmt::format("a line of rank {} is damaged or out of order", rank));
-    }
+RankRecords& Cluster::install(const std::string& name, const RankProgram& program) {
+    RankRecords& records = programs_[name] = {program};
+    kernel_.programs[name] = [&records](Process& process, const SpawnSpec& spec) {
+        process.become<Rank>(spec, records);
+    };
+    return records;
 }
 
-void Reader::resume() {
-    stalled_ = false;
-    offer_room();
-}
-
-Cluster::Cluster(const Scenario& to_run)
-    : scenario(to_run),
-      reader(to_run.program, result),
-      mpiexec_(machines_.emplace_back(clock_, to_run.cores)) {}
-
-Cluster::~Cluster() = default;
-
-void Cluster::run() {
-    mpiexec_.post([this] { launcher_ = std::make_unique<VirtualLauncher>(*this, mpiexec_); });
-    for (; clock_.now() < end_of_time && clock_.step(); ++result.events) {
-        if (scenario.fault && scenario.fault->after_events == result.events) strike(*scenario.fault);
-    }
-    take_stock();
-}
-
-Process& Cluster::host(HostId id) {
-    const Charging nobody(nullptr);
-    while (hosts_.size() <= id) {
-        if (!hosts_.empty() && !scenario.one_machine) machines_.emplace_back(clock_, scenario.cores);
-        hosts_.emplace_back(machines_.back());
-    }
-    return hosts_[id];
-}
-
-void Cluster::log_in(Process& parent, HostId child, const std::function<void(bool)>& done) {
-    const Costs& costs = scenario.costs;
-    parent.spend(costs.spawn);
-    clock_.at(parent.now() + costs.login_wait, [&parent, &remote = host(child), &costs, done] {
-        if (parent.cut_off || remote.cut_off) return;
-        if (remote.is_gone()) return parent.post([done] { done(false); });
-        remote.post([&parent, &remote, &costs, done] {
-            remote.spend(costs.login + costs.proxy);
-            parent.post_at(remote.now(), [done] { done(true); });
-        });
+Process& Cluster::start_mpiexec(const std::string& command_line) {
+    if (command_line.find("-launcher pbs") != std::string::npos) kernel_.text_files["/nodes"] = make_node_file();
+    const auto words = split_words(command_line);
+    return start_launcher([arguments = std::vector<std::string>(words.begin(), words.end())] {
+        return run_mpiexec(arguments);
     });
 }
 
-void Cluster::start_proxy(HostId id, VirtualLink& from_parent) {
-    Process& process = host(id);
-    auto& proxy = proxies_[id];
-    if (proxy) fail("host {} got a second proxy", id);
-    {
-        const Charging charging(&process.memory);
-        proxy = std::make_unique<VirtualProxy>(*this, process);
-    }
-    process.at_exit([this] { result.last_proxy_ended = clock_.now(); });
-    from_parent.connect(proxy->parent_link());
+Process& Cluster::start_launcher(std::function<int()> main) {
+    const Stream::Ends out = Stream::socket_pair();
+    const Stream::Ends err = Stream::socket_pair();
+    reader_process_ = &kernel_.create_process(kernel_.node(0), nullptr);
+    reader_process_->files = {out.first, err.first};
+    reader_ = &reader_process_->become<OutputReader>(programs_);
+
+    Process& launcher = kernel_.create_process(kernel_.node(0), nullptr);
+    launcher.name = "mpiexec";
+    launcher.files = {kernel_.null, out.second, err.second};
+    Environment environment{{"PATH", "/usr/bin"}};
+    if (kernel_.text_files.contains("/nodes")) environment.set("PBS_NODEFILE", "/nodes");
+    launcher.run(environment, std::move(main));
+    return launcher;
 }
 
-void Cluster::all_ranks_run() {
-    result.all_running = mpiexec_.now();
-    if (scenario.fault && !scenario.fault->after_events)
-        clock_.at(mpiexec_.now() + 1s, [this] { strike(*scenario.fault); });
+bool Cluster::step() {
+    return kernel_.clock.step(end_of_time);
 }
 
-void Cluster::strike(const Fault& fault) {
-    const Duration end = clock_.now() + fault.length;
-    switch (fault.kind) {
-    case Fault::Kind::kill_mpiexec: mpiexec_.kill(); break;
-    case Fault::Kind::kill_host: host(fault.victim).kill(); break;
-    case Fault::Kind::cut_off_host: host(fault.victim).cut_off = true; break;
-    case Fault::Kind::stop_host:
-        host(fault.victim).suspend();
-        clock_.at(end, [this, &fault] { host(fault.victim).resume(); });
-        break;
-    case Fault::Kind::lack_descriptors: host(fault.victim).lacks_descriptors = true; break;
-    case Fault::Kind::lack_processes: host(fault.victim).lacks_processes = true; break;
-    case Fault::Kind::close_sink:
-    case Fault::Kind::fill_sink: reader.break_down(fault.code); break;
-    case Fault::Kind::stall_sink:
-        reader.stall();
-        host(root_host).post_at(end, [this] { reader.resume(); });
-        break;
-    case Fault::Kind::crash_rank:
-    case Fault::Kind::abort_rank:
-    case Fault::Kind::exit_rank:
-        if (const auto proxy = proxies_.find(launcher_->host_of(fault.victim)); proxy != proxies_.end())
-            host(proxy->first).post([&fault, &ranks = proxy->second->ranks()] { ranks.suffer(fault); });
-        return;
-    }
-    result.fault_struck = clock_.now();
-}
-
-void Cluster::take_stock() {
-    result.mpiexec_memory = mpiexec_.memory.peak();
-    for (const auto& [id, proxy] : proxies_) {
-        result.proxy_memory = std::max(result.proxy_memory, host(id).memory.peak());
-        if (!host(id).is_gone()) ++result.proxies_left;
+void Cluster::run_for(Duration time) {
+    const Duration end = kernel_.after(time, [] {})->first;
+    while (kernel_.clock.step(end)) {
     }
 }
 
-Result simulate(const Scenario& scenario) {
-    Cluster cluster(scenario);
-    try {
-        cluster.run();
-    } catch (const std::exception& error) {
-        cluster.result.defects.emplace_back(error.what());
+bool Cluster::run_until(const std::function<bool()>& condition) {
+    while (!condition()) {
+        if (!step()) return false;
     }
-    return cluster.result;
+    return true;
+}
+
+void Cluster::run_to_end() {
+    while (step()) {
+    }
+}
+
+Process* Cluster::find(std::uint32_t host, std::string_view name) {
+    for (const auto& [pid, process] : kernel_.node(host).processes) {
+        if (process->name == name && process->is_alive()) return process;
+    }
+    return nullptr;
+}
+
+std::size_t Cluster::living_processes() {
+    return std::count_if(kernel_.processes().begin(), kernel_.processes().end(),
+                         [this](const Process& process) { return process.is_alive() && &process != reader_process_; });
+}
+
+std::vector<std::string> Cluster::messages() {
+    reader_process_->file(1)->read_all(stderr_text_);
+    const auto lines = split(stderr_text_, '\n');
+    return {lines.begin(), lines.end() - 1};
 }
 
 }  // namespace iolaus::simulation

@@ -1,66 +1,45 @@
-// One run: the hosts, the reader of the output, and the fault.
+// Simulated hosts with our programs installed, and the shell from which mpiexec is started.
 #pragma once
 
-#include "iofwd/outlet.hpp"
-#include "tests/simulation/virtual_link.hpp"
+#include "tests/simulation/os/kernel.hpp"
+#include "tests/simulation/scenario.hpp"
 
 namespace iolaus::simulation {
 
-class VirtualLauncher;
-class VirtualProxy;
-
-/// The line that a rank writes as its `number`th.
-std::string make_line(const Program& program, RankId rank, std::uint32_t number);
-
-/// mpiexec's stdout. It checks each line.
-class Reader final : public Outlet {
-public:
-    Reader(const Program& program, Result& result) : program_(program), result_(result) {}
-
-    bool has_room() const override { return !stalled_; }
-    void write(std::string_view file, std::string_view bytes) override;
-    void stall() { stalled_ = true; }
-    void resume();
-    /// The next write fails, and gives the job this status.
-    void break_down(int status) { failure_ = status; }
-
-    std::function<void(int status)> on_failure;
-
-private:
-    const Program& program_;
-    Result& result_;
-    std::vector<std::uint32_t> lines_by_rank_;
-    bool stalled_ = false;
-    std::optional<int> failure_;
-};
-
 class Cluster {
 public:
-    explicit Cluster(const Scenario& to_run);
-    ~Cluster();
+    explicit Cluster(const Costs& costs = {}, unsigned cores = 64, bool one_machine = false);
+    ~Cluster() { kernel_.halt(); }
 
-    void run();
+    /// Makes a program that ranks can run. Use a name for one job only.
+    RankRecords& install(const std::string& name, const RankProgram& program);
+    /// Starts mpiexec on the first host. The words of the command line are separated by spaces.
+    Process& start_mpiexec(const std::string& command_line);
+    /// The same, with another main function.
+    Process& start_launcher(std::function<int()> main);
 
-    Process& host(HostId id);
-    /// `done` runs in the parent's process, unless the login hangs.
-    void log_in(Process& parent, HostId child, const std::function<void(bool succeeded)>& done);
-    void start_proxy(HostId id, VirtualLink& from_parent);
-    void all_ranks_run();
+    /// Handles the next event. Returns false if there is none within an hour of the start.
+    bool step();
+    void run_for(Duration time);
+    /// Returns false if the condition never holds.
+    bool run_until(const std::function<bool()>& condition);
+    void run_to_end();
 
-    const Scenario& scenario;
-    Result result;
-    Reader reader;
+    /// Returns the living process of that name on the host, or null.
+    Process* find(std::uint32_t host, std::string_view name);
+    /// It leaves out the readers of mpiexec's output.
+    std::size_t living_processes();
+    /// The lines on mpiexec's stderr so far.
+    std::vector<std::string> messages();
+    Process& stdout_reader() const { return *reader_process_; }
+    OutputReader& output() const { return *reader_; }
 
 private:
-    void strike(const Fault& fault);
-    void take_stock();
-
-    VirtualClock clock_;
-    std::deque<Machine> machines_;
-    Process mpiexec_;
-    std::deque<Process> hosts_;
-    std::unique_ptr<VirtualLauncher> launcher_;
-    std::map<HostId, std::unique_ptr<VirtualProxy>> proxies_;
+    RankPrograms programs_;
+    Kernel kernel_;
+    Process* reader_process_ = nullptr;
+    OutputReader* reader_ = nullptr;
+    std::string stderr_text_;
 };
 
 }  // namespace iolaus::simulation

@@ -16,13 +16,14 @@ namespace {
 constexpr std::array fault_names = {
     "kill mpiexec",           "kill a host",          "stop a host",    "cut off a host",
     "run out of descriptors", "run out of processes", "stall the sink", "close the sink",
-    "fill the sink",          "crash a rank",         "abort a rank",   "exit from a rank"};
-static_assert(fault_names.size() == static_cast<std::size_t>(Fault::Kind::exit_rank) + 1);
+    "fill the sink",          "crash a rank",         "abort a rank",   "exit from a rank",
+    "kill a guardian", "hang a check", "hang an exec", "send mpiexec SIGTERM"};
+static_assert(fault_names.size() == static_cast<std::size_t>(Fault::Kind::terminate_mpiexec) + 1);
 
 /// The standard's distributions differ between libraries, and a seed must mean the same everywhere.
-class Dice {
+class Random {
 public:
-    explicit Dice(std::uint32_t seed) : engine_(seed) {}
+    explicit Random(std::uint32_t seed) : engine_(seed) {}
 
     std::uint32_t between(std::uint64_t low, std::uint64_t high) { return low + engine_() % (high - low + 1); }
     bool one_in(std::uint32_t chances) { return between(1, chances) == 1; }
@@ -31,46 +32,54 @@ private:
     std::mt19937_64 engine_;
 };
 
-Scenario draw_job(Dice& dice) {
-    Scenario scenario{.cores = dice.between(1, 4)};
-    scenario.options = dice.one_in(2) ? "-hosts localhost," : "-hosts ";
-    const bool has_longest_lines = dice.one_in(16);  // they exceed what credit covers, and need tickets
-    scenario.options += fmt::format("sim[1-{}]", dice.between(2, has_longest_lines ? 10 : 40));
+Scenario draw_job(Random& random) {
+    Scenario scenario{.cores = random.between(1, 4)};
+    scenario.options = random.one_in(2) ? "-hosts localhost," : "-hosts ";
+    const bool has_longest_lines = random.one_in(16);  // they exceed what credit covers, and need tokens
+    scenario.options += fmt::format("sim[1-{}]", random.between(2, has_longest_lines ? 10 : 40));
     scenario.options +=
-        fmt::format(" -ppn {}", !has_longest_lines && dice.one_in(10) ? 20 : dice.between(1, 3));
-    scenario.options += fmt::format(" --fanout {}", dice.between(2, 8));
-    scenario.program.lines = dice.between(1, 4);
-    if (dice.one_in(8)) scenario.program.line_bytes = 70'000;  // more than a frame, and enough to use up credit
+        fmt::format(" -ppn {}", !has_longest_lines && random.one_in(10) ? 20 : random.between(1, 3));
+    scenario.options += fmt::format(" --fanout {}", random.between(2, 8));
+    if (random.one_in(3)) scenario.options += random.one_in(2) ? " -launcher slurm" : " -launcher pbs";
+    scenario.program.lines = random.between(1, 4);
+    if (random.one_in(8)) scenario.program.line_bytes = 70'000;  // more than a frame, and enough to use up credit
     if (has_longest_lines) scenario.program.line_bytes = 1 << 20;
-    if (dice.one_in(4)) scenario.program.computes = 30s;  // long enough for heartbeats
-    scenario.program.ignores_sigterm = dice.one_in(4);
-    scenario.costs.latency = 1us * dice.between(10, 5000);
-    scenario.costs.login_wait = 1ms * dice.between(0, 300);
+    if (random.one_in(4)) scenario.program.computes = 30s;  // long enough for heartbeats
+    scenario.program.ignores_sigterm = random.one_in(4);
+    scenario.costs.latency = 1us * random.between(10, 5000);
+    scenario.costs.login_wait = 1ms * random.between(0, 300);
+    // These decide whether a rank acts before its proxy knows that it has started, and the like.
+    scenario.costs.spawn = 1us * random.between(1, 2000);
+    scenario.costs.rank = 1us * random.between(1, 4000);
     return scenario;
 }
 
 /// The moment is drawn among the events of a run with no fault, so short phases are hit as often as long ones.
-Fault draw_fault(Dice& dice, const Result& healthy) {
-    Fault fault{.kind = static_cast<Fault::Kind>(dice.between(0, fault_names.size() - 1)),
-                .victim = dice.between(0, healthy.ranks - 1),
-                .after_events = dice.between(0, healthy.events - 1)};
-    const std::size_t last_host = healthy.host_names.size() - 1;
+Fault draw_fault(Random& random, const Result& healthy) {
+    Fault fault{.kind = static_cast<Fault::Kind>(random.between(0, fault_names.size() - 1)),
+                .victim = random.between(0, healthy.ranks - 1),
+                .after_events = random.between(0, healthy.events - 1)};
+    const std::size_t last_host = healthy.hosts - 1;
     switch (fault.kind) {
-    case Fault::Kind::kill_mpiexec: break;
+    case Fault::Kind::kill_mpiexec:
+    case Fault::Kind::terminate_mpiexec: break;
+    case Fault::Kind::hang_check:
+    case Fault::Kind::hang_exec:
     case Fault::Kind::kill_host:
     case Fault::Kind::lack_descriptors:
-    case Fault::Kind::lack_processes: fault.victim = dice.between(0, last_host); break;
-    case Fault::Kind::cut_off_host: fault.victim = dice.between(1, last_host); break;
+    case Fault::Kind::lack_processes: fault.victim = random.between(0, last_host); break;
+    case Fault::Kind::kill_guardian:
+    case Fault::Kind::cut_off_host: fault.victim = random.between(1, last_host); break;
     case Fault::Kind::stop_host:
-        fault.victim = dice.between(0, last_host);
-        fault.length = dice.one_in(4) ? 200s : 1s * dice.between(1, 70);
+        fault.victim = random.between(0, last_host);
+        fault.length = random.one_in(4) ? 200s : 1s * random.between(1, 70);
         break;
-    case Fault::Kind::stall_sink: fault.length = 1s * dice.between(1, 200); break;
+    case Fault::Kind::stall_sink: fault.length = 1s * random.between(1, 200); break;
     case Fault::Kind::close_sink: fault.code = exit_status::of_signal(SIGPIPE); break;
     case Fault::Kind::fill_sink: fault.code = exit_status::refused; break;
-    case Fault::Kind::crash_rank: fault.code = std::array{SIGSEGV, SIGKILL, SIGTERM}[dice.between(0, 2)]; break;
-    case Fault::Kind::abort_rank: fault.code = static_cast<int>(dice.between(1, 100)); break;
-    case Fault::Kind::exit_rank: fault.code = static_cast<int>(dice.between(0, 2)); break;
+    case Fault::Kind::crash_rank: fault.code = std::array{SIGSEGV, SIGKILL, SIGTERM}[random.between(0, 2)]; break;
+    case Fault::Kind::abort_rank: fault.code = static_cast<int>(random.between(1, 100)); break;
+    case Fault::Kind::exit_rank: fault.code = static_cast<int>(random.between(0, 2)); break;
     }
     return fault;
 }
@@ -86,12 +95,12 @@ struct Tally {
 bool check_faults(std::uint32_t first_seed, std::uint32_t seeds) {
     std::array<Tally, fault_names.size()> tallies;
     for (std::uint32_t seed = first_seed; seed - first_seed < seeds; ++seed) {
-        Dice dice(seed);
-        Scenario scenario = draw_job(dice);
+        Random random(seed);
+        Scenario scenario = draw_job(random);
         const Result healthy = simulate(scenario);
         if (const std::string complaint = judge(scenario, healthy); !complaint.empty())
             fail("seed {}: {}: with no fault: {}", seed, scenario.options, complaint);
-        const Fault fault = scenario.fault.emplace(draw_fault(dice, healthy));
+        const Fault fault = scenario.fault.emplace(draw_fault(random, healthy));
         const Result result = simulate(scenario);
         const std::string complaint = judge(scenario, result);
 

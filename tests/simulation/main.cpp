@@ -12,7 +12,7 @@ constexpr const char* usage = R"(usage: simulate targets [hosts=N] [COST=NANOSEC
        simulate faults [first=SEED] [seeds=N]
        simulate predict [hosts=N] [ranks=N] [cores=N] [COST=NANOSECONDS...]
 predict prints the seconds that a job takes where all hosts share one machine; hosts=0 is the launch host alone.
-The costs are latency, login_wait, login, proxy, spawn, rank, message and byte.)";
+The costs are latency, login_wait, login, proxy, spawn, rank, message, connection and byte.)";
 
 /// The NAME=NUMBER words of the command line.
 class Settings {
@@ -43,6 +43,7 @@ public:
         read("spawn", costs.spawn);
         read("rank", costs.rank);
         read("message", costs.message);
+        read("connection", costs.connection);
         read("byte", costs.byte);
         return costs;
     }

@@ -57,7 +57,7 @@ bool check_targets(std::uint32_t hosts, const Costs& costs) {
 
     std::puts(
         fmt::format("| {} hosts, {} ranks | Simulated | At most |\n|---|--:|--:|", hosts, whole.ranks).c_str());
-    row("Connections of the root", static_cast<double>(whole.root_connections), LaunchSettings().fanout);
+    row("Connections of the root", static_cast<double>(whole.root_connections), TreeSettings().fanout);
     row("Heap of mpiexec, MiB", mebibytes(std::max(whole.mpiexec_memory, crashed.mpiexec_memory)), 256);
     row("Heap of the largest proxy, MiB", mebibytes(std::max(whole.proxy_memory, crashed.proxy_memory)), 64);
     row("Largest launch message with 1 rank a host, bytes", launch_bytes(sparse));

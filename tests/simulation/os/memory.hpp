@@ -5,7 +5,7 @@
 
 namespace iolaus::simulation {
 
-struct Balance;
+struct HeapUsage;
 
 class Account {
 public:
@@ -14,11 +14,12 @@ public:
     Account& operator=(const Account&) = delete;
     ~Account();
 
+    std::size_t held() const;
     std::size_t peak() const;
 
 private:
     friend class Charging;
-    Balance* balance_;
+    HeapUsage* usage_;
 };
 
 /// Makes an account current for a scope. Null charges nobody, for the simulation's own needs.
@@ -30,7 +31,7 @@ public:
     ~Charging();
 
 private:
-    Balance* previous_;
+    HeapUsage* previous_;
 };
 
 }  // namespace iolaus::simulation

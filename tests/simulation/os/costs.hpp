@@ -1,0 +1,27 @@
+// How long things take in the simulation.
+#pragma once
+
+#include <chrono>
+
+namespace iolaus::simulation {
+
+using namespace std::chrono_literals;
+
+/// It is finer than the product's Duration, so that a byte can have a cost.
+using Duration = std::chrono::nanoseconds;
+
+/// The product's code takes no virtual time; these stand for it. docs/simulation.md says where they come from.
+struct Costs {
+    Duration latency = 100us;
+    Duration login_wait = 300ms;  ///< from starting ssh, srun or a TM task until the proxy starts
+    // CPU time.
+    Duration login{};  ///< only where hosts share a machine; elsewhere it is part of the wait
+    Duration proxy = 3667us;  ///< to start, check a job and end
+    Duration spawn = 238us;  ///< a proxy's share of one child
+    Duration rank = 1330us;  ///< half as it starts, and half as it ends
+    Duration message = 4010ns;  ///< to receive one and act on it
+    Duration connection = 100us;  ///< to accept a TCP connection, authenticate it and close it
+    Duration byte = 1ns;  ///< to read or write one
+};
+
+}  // namespace iolaus::simulation
