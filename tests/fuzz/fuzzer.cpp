@@ -1,5 +1,7 @@
-// libFuzzer's entry points. `--target=NAME` comes first; libFuzzer ignores options with two dashes.
+// libFuzzer's entry points. `--target=NAME` comes first, and then `--seeds=DIRECTORY`, into which the
+// generated seeds are written. libFuzzer ignores options with two dashes.
 #include <cstdint>
+#include <fstream>
 
 #include "tests/fuzz/targets.hpp"
 
@@ -14,6 +16,13 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
         if (*argc > 1 && (*argv)[1] == "--target=" + name) chosen_target = target;
     }
     iolaus::fuzz::require(chosen_target != nullptr, "the first argument is --target=NAME");
+    const auto value_of = [](std::string_view option) { return std::string(option.substr(option.find('=') + 1)); };
+    if (*argc < 3 || !std::string_view((*argv)[2]).starts_with("--seeds=")) return 0;
+    int count = 0;
+    for (const std::string& seed : iolaus::fuzz::generated_seeds(value_of((*argv)[1]))) {
+        std::ofstream file(value_of((*argv)[2]) + "/generated-" + std::to_string(++count), std::ios::binary);
+        iolaus::fuzz::require(static_cast<bool>(file << seed << std::flush), "the seeds can be written");
+    }
     return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "launcher/hosts/limits.hpp"
 #include "pmi/fence.hpp"
 #include "pmi/key_store.hpp"
+#include "tests/fuzz/examples.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tree/control/messages.hpp"
 #include "tree/hang_messages.hpp"
@@ -81,28 +82,58 @@ void receive(std::string_view body) {
     use(message);
 }
 
-void receive_on_topic(Topic topic, std::string_view body) {
+/// The messages that travel one way, or both ways, on a topic.
+struct MessageSet {
+    Target receive;
+    std::vector<std::string> (*examples)();
+};
+
+template <typename Messages>
+constexpr MessageSet message_set{receive<Messages>, encoded_examples<Messages>};
+
+/// A fence's data is a list of keys with their values.
+std::vector<std::string> fence_examples() {
+    pmi::KeyStore store;
+    store.put(0, {.name = "key"}, "value");
+    return {wire::encode(Fence{.name = "barrier", .hosts = {1, 2}, .arrived = 1, .data = store.take_news()})};
+}
+
+std::vector<MessageSet> message_sets_of(Topic topic) {
     switch (topic) {
-    case Topic::link: return receive<LinkMessage>(body);
-    case Topic::tree:
-        if (!try_input(receive<TreeCommand>, body)) receive<TreeReport>(body);
-        return;
-    case Topic::job:
-        if (!try_input(receive<JobCommand>, body)) receive<JobReport>(body);
-        return;
-    case Topic::input: return receive<InputMessage>(body);
-    case Topic::fence: return receive<Fence>(body);
-    case Topic::placement: return receive<PlacementMessage>(body);
-    case Topic::pmi: return receive<PmiMessage>(body);
-    case Topic::names: return receive<NameMessage>(body);
-    case Topic::pmix: return receive<PmixMessage>(body);
-    case Topic::torch: return receive<TorchMessage>(body);
-    case Topic::wait: return receive<WaitMessage>(body);
-    case Topic::insight: return receive<InsightMessage>(body);
-    case Topic::control: return receive<control::Message>(body);
-    case Topic::hang: return receive<HangMessage>(body);
+    case Topic::link: return {message_set<LinkMessage>};
+    case Topic::tree: return {message_set<TreeCommand>, message_set<TreeReport>};
+    case Topic::job: return {message_set<JobCommand>, message_set<JobReport>};
+    case Topic::input: return {message_set<InputMessage>};
+    case Topic::fence: return {{receive<Fence>, fence_examples}};
+    case Topic::placement: return {message_set<PlacementMessage>};
+    case Topic::pmi: return {message_set<PmiMessage>};
+    case Topic::names: return {message_set<NameMessage>};
+    case Topic::pmix: return {message_set<PmixMessage>};
+    case Topic::torch: return {message_set<TorchMessage>};
+    case Topic::wait: return {message_set<WaitMessage>};
+    case Topic::insight: return {message_set<InsightMessage>};
+    case Topic::control: return {message_set<control::Message>};
+    case Topic::hang: return {message_set<HangMessage>};
     }
-    fail("there is no such topic");
+    return {};
+}
+
+void receive_on_topic(Topic topic, std::string_view body) {
+    const std::vector<MessageSet> sets = message_sets_of(topic);
+    if (sets.empty()) fail("there is no such topic");
+    if (sets.size() == 1 || !try_input(sets.front().receive, body)) sets.back().receive(body);
+}
+
+std::vector<Envelope> example_envelopes() {
+    std::vector<Envelope> envelopes;
+    for (int number = 0; number <= UINT8_MAX; ++number) {
+        const auto topic = static_cast<Topic>(number);
+        for (const MessageSet& set : message_sets_of(topic)) {
+            for (std::string& body : set.examples())
+                envelopes.push_back({.topic = topic, .to = listed_hosts, .body = std::move(body), .job = 1, .hosts = {1, 3}});
+        }
+    }
+    return envelopes;
 }
 
 using LaneMessages = std::vector<std::pair<Lane, std::string>>;
@@ -137,6 +168,23 @@ void message(std::string_view input) {
     Topic topic{};
     wire::take(input, topic);
     receive_on_topic(topic, input);
+}
+
+std::vector<std::string> generated_seeds(std::string_view target) {
+    std::vector<std::string> seeds;
+    for (const Envelope& envelope : example_envelopes()) {
+        if (target == "message") seeds.push_back(wire::encode(envelope.topic) + envelope.body);
+        if (target != "frames") continue;
+        FrameWriter writer;
+        writer.send(Lane::out, "a line\n");
+        writer.send(seeds.size() % 2 == 0 ? Lane::ordered : Lane::urgent, pack_envelope(envelope));
+        writer.take();  // The target supplies the greeting.
+        for (seeds.emplace_back(); !writer.idle();) {
+            const Frame frame = writer.take();
+            (seeds.back() += frame.header) += frame.payload;
+        }
+    }
+    return seeds;
 }
 
 }  // namespace iolaus::fuzz

@@ -10,6 +10,7 @@
 #include "pmi/request_reader.hpp"
 #include "proxy/pmix/greeting.hpp"
 #include "tests/fuzz/targets.hpp"
+#include "tree/job_messages.hpp"
 
 namespace iolaus::fuzz {
 namespace {
@@ -19,7 +20,7 @@ using testing::HasSubstr;
 
 std::vector<std::string> corpus_of(const std::string& name) {
     const std::string directory = IOLAUS_CORPUS "/" + name + "/";
-    std::vector<std::string> inputs;
+    std::vector<std::string> inputs = generated_seeds(name);
     for (const std::string& file : list_directory(directory))
         inputs.push_back(read_file(directory + file).value());
     return inputs;
@@ -31,6 +32,20 @@ TEST(Corpus, EveryTargetAcceptsSomeOfItsOwn) {
         for (const std::string& input : corpus_of(name)) accepted += try_input(target, input) ? 1 : 0;
         EXPECT_GT(accepted, 0) << name;
     }
+}
+
+TEST(Corpus, GeneratedSeedsAreAccepted) {
+    for (const auto& [name, target] : targets()) {
+        for (const std::string& seed : generated_seeds(name))
+            EXPECT_NO_THROW(target(seed)) << name << ": " << testing::PrintToString(seed);
+    }
+}
+
+TEST(Corpus, APlanWithAnEmptyBlockIsRefused) {
+    command::Prepare prepare;
+    std::get<0>(prepare.plan.layout.fields()).emplace_back();
+    prepare.plan.layout.set_size(1);
+    EXPECT_THROW(message(wire::encode(Topic::job) + wire::encode(JobCommand(prepare))), Error);
 }
 
 TEST(Corpus, NearMissesAreAcceptedOrRefused) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace iolaus::fuzz {
 
@@ -14,6 +15,8 @@ constexpr std::size_t small_read = 7;
 
 /// By the name of its directory in corpus/.
 const std::map<std::string, Target>& targets();
+/// Valid inputs in today's wire format, which add to the target's directory in corpus/.
+std::vector<std::string> generated_seeds(std::string_view target);
 /// Returns whether the input was accepted.
 bool try_input(Target target, std::string_view input);
 /// Aborts where a promise of the parser does not hold.
