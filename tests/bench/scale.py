@@ -19,7 +19,7 @@ from harness.probes import build_probe
 from harness.processes import cpu_seconds, descendants
 
 HERE = Path(__file__).resolve().parent
-PATIENCE = "120"
+TIMEOUT = "120"
 # mpiexec hears that a host has joined, has checked the job, has started it, and has begun MPI.
 REPORTS_PER_HOST = 4
 # Over 16 times the size. It leaves room for noise, and for the keys of all ranks, which every host holds.
@@ -74,7 +74,7 @@ def proxies_below(ancestor: int) -> list[Usage]:
 
 def run_job(prefix: Path, probe: Path, launcher: str, size: int) -> Run:
     hosts = ["-launcher", launcher, "-hosts", f"node[1-{size}]"] if launcher else []
-    command = [f"{prefix}/bin/mpiexec", "--oversubscribe", "--timeout", PATIENCE, *hosts, "-n", str(size), str(probe)]
+    command = [f"{prefix}/bin/mpiexec", "--oversubscribe", "--timeout", TIMEOUT, *hosts, "-n", str(size), str(probe)]
     began = time.perf_counter()
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
         assert job.stdin is not None and job.stdout is not None

@@ -20,7 +20,7 @@ from harness import probes, processes
 TESTS = Path(__file__).resolve().parents[1]
 PREFIX = Path(os.environ.get("IOLAUS_TEST_PREFIX", TESTS.parent / "build")).resolve()
 PEERS = probes.PEERS
-PATIENCE = 60  # seconds before a wait counts as a hang; never a measure of speed
+TIMEOUT = 60  # seconds before a wait counts as a hang; never a measure of speed
 
 
 def need(condition, reason):
@@ -61,15 +61,15 @@ def start_piped(command, **options):
 
 def finish(process):
     """Waits, and returns the status as a shell would show it."""
-    return processes.shell_status(process.wait(PATIENCE))
+    return processes.shell_status(process.wait(TIMEOUT))
 
 
-def collect(process, limit=PATIENCE):
+def collect(process, limit=TIMEOUT):
     out, err = process.communicate(timeout=limit)
     return Result(finish(process), out.decode(errors="replace"), err.decode(errors="replace"))
 
 
-def run(command, limit=PATIENCE, **options):
+def run(command, limit=TIMEOUT, **options):
     return collect(start_piped(command, **options), limit)
 
 
@@ -78,7 +78,7 @@ def read_until(stream, text, count=1):
     fd = stream if isinstance(stream, int) else stream.fileno()
     seen = b""
     while seen.count(text.encode()) < count:
-        assert select.select([fd], [], [], PATIENCE)[0], f"waited for {text!r}, saw {seen[-400:]!r}"
+        assert select.select([fd], [], [], TIMEOUT)[0], f"waited for {text!r}, saw {seen[-400:]!r}"
         piece = os.read(fd, 65536)
         assert piece, f"ended before {text!r}, after {seen[-400:]!r}"
         seen += piece
@@ -87,13 +87,13 @@ def read_until(stream, text, count=1):
 
 def await_true(condition):
     """For states that send no event, such as a process being gone or stopped."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while not condition():
         assert time.monotonic() < deadline, "the awaited state never came"
         time.sleep(0.01)
 
 
-def on_cluster(options, script, limit=2 * PATIENCE):
+def on_cluster(options, script, limit=2 * TIMEOUT):
     """Runs a script on the head of a namespace cluster; see tests/cluster."""
     need(os.geteuid() == 0, "the namespace cluster needs root")
     need_program("slurmd" if "--slurm" in options else "sshd")

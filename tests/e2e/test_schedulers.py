@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from cluster_support import SAVER, WHERE, hosts_by_rank, nodes, on_nodes, text_of, write_program
-from support import PATIENCE, TESTS, build, collect, mpi_probe, read_until, run, start_piped
+from support import TIMEOUT, TESTS, build, collect, mpi_probe, read_until, run, start_piped
 
 NO_SSH = "rm ~/.ssh/id_*"
 MANUAL = "HOME=$PWD exec $L -launcher manual -iface lo"
@@ -245,10 +245,10 @@ def test_strangers_do_not_disturb_a_job_started_by_hand():
     (secret,) = Path().glob(".iolaus-secret-*")
     assert secret.stat().st_mode & 0o777 == 0o600 and secret.read_text().strip() not in "".join(commands)
     address = ("127.0.0.1", int(re.search(r"/(\d+) ", commands[0].partition("--call")[2])[1]))
-    with socket.create_connection(address, PATIENCE) as browser:
+    with socket.create_connection(address, TIMEOUT) as browser:
         browser.sendall(b"GET / HTTP/1.0\r\n\r\n")
         assert browser.recv(1) == b""
-    silent = [socket.create_connection(address, PATIENCE) for _ in range(100)]
+    silent = [socket.create_connection(address, TIMEOUT) for _ in range(100)]
     assert silent[0].recv(1) == b""
     refused = run(f"IOLAUS_PROXY_SECRET=wrong {commands[0]}")
     assert refused.status == 125 and "another secret" in refused.err
@@ -256,7 +256,7 @@ def test_strangers_do_not_disturb_a_job_started_by_hand():
     proxies = [subprocess.Popen(shlex.split(command)) for command in reversed(commands)]
     result = collect(job)
     assert (result.status, hosts_by_rank(result.out), result.err) == (0, ["far", "farther"], "")
-    assert [proxy.wait(PATIENCE) for proxy in proxies] == [0, 0] and not secret.exists()
+    assert [proxy.wait(TIMEOUT) for proxy in proxies] == [0, 0] and not secret.exists()
     assert silent[-1].recv(1) == b""
 
 

@@ -1,7 +1,7 @@
 """A seeded campaign of faults on real process trees.
 
-Each trial starts a job of a random shape and, in one of its phases, does it one harm. The job must end in
-bounded time, with a status and one cause that fit the harm, leaving no process and no file; and status 0
+Each trial starts a job of a random shape and, in one of its phases, injects one fault. The job must end in
+bounded time, with a status and one cause that fit the fault, leaving no process and no file; and status 0
 must mean that every byte arrived. The seed fixes the trial, but not the scheduler's part in it.
 """
 
@@ -21,11 +21,11 @@ from pathlib import Path
 from random import Random
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
-from harms import FAULTS
+from faults import FAULTS
 from harness.probes import build_probe
 from job import Place
 from sinks import DISK
-from trial import PATIENCE, Outcome, Trial
+from trial import TIMEOUT, Outcome, Trial
 
 SCRIPT = Path(__file__).resolve()
 IS_ROOT = os.geteuid() == 0
@@ -77,7 +77,7 @@ def run_short_job(seed: int) -> str | None:
     tree = ["-launcher", "fork", "-hosts", "a,b"] if seed % 4 == 0 else []
     command = ["bin/mpiexec", "--oversubscribe", *tree, "-n", str(ranks), "sh", "-c", f"echo $PMI_SIZE; {ending}"]
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=PATIENCE)
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=TIMEOUT)
     except subprocess.TimeoutExpired:
         return f"job {seed} hangs: {command}"
     line = f"{ranks}\n"

@@ -1,4 +1,4 @@
-"""The harms that the campaign does, and the verdicts that fit each."""
+"""The faults that the campaign injects, and the verdicts that fit each."""
 
 import contextlib
 import os
@@ -70,7 +70,7 @@ def anyone(job: Job) -> list[int]:
     return [*mpiexec(job), *proxies(job), *logins(job), *ranks(job)[:2]]
 
 
-def harm(victims: Victims, action: Callable[[int, Job, Random], None]) -> Action:
+def on_process(victims: Victims, action: Callable[[int, Job, Random], None]) -> Action:
     """Does it to one of the victims."""
 
     def strike(job: Job, chance: Random) -> None:
@@ -83,7 +83,7 @@ def harm(victims: Victims, action: Callable[[int, Job, Random], None]) -> Action
 
 
 def send(number: int, victims: Victims) -> Action:
-    return harm(victims, lambda pid, job, chance: os.kill(pid, number))
+    return on_process(victims, lambda pid, job, chance: os.kill(pid, number))
 
 
 def kill_rank(pid: int, job: Job, chance: Random) -> None:
@@ -105,7 +105,7 @@ def limit_time(job: Job, chance: Random) -> None:
 # Hosts.
 
 
-def harm_host(verb: str) -> Action:
+def on_host(verb: str) -> Action:
     def strike(job: Job, chance: Random) -> None:
         job.culprit = f"node{chance.randint(1, job.hosts)}"
         subprocess.run(["cluster", verb, job.culprit], check=True)
@@ -114,7 +114,7 @@ def harm_host(verb: str) -> Action:
 
 
 def interrupt_network(job: Job, chance: Random) -> None:
-    harm_host("cut")(job, chance)
+    on_host("cut")(job, chance)
     time.sleep(chance.uniform(0, 0.3))
     subprocess.run(["cluster", "mend", job.culprit], check=True)
 
@@ -201,7 +201,7 @@ ONE_MACHINE = (Place.LOCAL, Place.FORKED)  # where all proxies share mpiexec's l
 CLOSE_THE_SINK = Fault("close the sink", SINK_IS_GONE, close_sink, sinks=STREAMS)
 STALL_THE_SINK = Fault("stall the sink", TIME_IS_UP, send(SIGSTOP, reader), flood_for_a_time, fatal=True, sinks=STREAMS)
 FAULTS = [
-    Fault("kill a rank", {137: died_of("SIGKILL", "CULPRIT")}, harm(ranks, kill_rank), fatal=True),
+    Fault("kill a rank", {137: died_of("SIGKILL", "CULPRIT")}, on_process(ranks, kill_rank), fatal=True),
     Fault("kill a proxy", {**LOST, 137: died_of("SIGKILL")}, send(SIGKILL, proxies), fatal=True),
     Fault("kill mpiexec", {137: "(?s).*"}, send(SIGKILL, mpiexec), fatal=True),
     Fault("kill ssh", LOST, send(SIGKILL, logins), places=SSH),
@@ -210,22 +210,22 @@ FAULTS = [
     Fault("stop a rank", TIME_IS_UP, send(SIGSTOP, ranks), limit_time, fatal=True),
     Fault("stop a proxy", LOST, send(SIGSTOP, proxies)),
     Fault("stop ssh", LOST, send(SIGSTOP, logins), places=SSH),
-    Fault("pause a process", {}, harm(anyone, pause)),
-    Fault("crash a host", LOST, harm_host("crash"), fatal=True, places=SSH),
-    Fault("cut off a host", LOST, harm_host("cut"), fatal=True, places=SSH),
+    Fault("pause a process", {}, on_process(anyone, pause)),
+    Fault("crash a host", LOST, on_host("crash"), fatal=True, places=SSH),
+    Fault("cut off a host", LOST, on_host("cut"), fatal=True, places=SSH),
     Fault("cut off a host for a moment", {}, interrupt_network, places=SSH),
     CLOSE_THE_SINK,
     STALL_THE_SINK,
-    Fault("pause the sink", {}, harm(reader, pause), sinks=STREAMS),
+    Fault("pause the sink", {}, on_process(reader, pause), sinks=STREAMS),
     Fault("hang a file", TIME_IS_UP, prepare=hang_a_file, fatal=True, sinks=NAMED_FILES),
     Fault("fill the disk", NO_SPACE, lambda job, chance: fill(DISK), sinks=FILES, needs_root=True),
     Fault("start with few descriptors", NO_DESCRIPTORS, prepare=limit_descriptors, places=ONE_MACHINE),
-    Fault("run out of descriptors", NO_DESCRIPTORS, harm(proxies, take_descriptors)),
+    Fault("run out of descriptors", NO_DESCRIPTORS, on_process(proxies, take_descriptors)),
     Fault("start with few processes", NO_PROCESSES, prepare=limit_processes, places=ONE_MACHINE, needs_root=True),
     Fault(
         "run out of processes",
         NO_PROCESSES,
-        harm(proxies, take_processes),
+        on_process(proxies, take_processes),
         change_user,
         places=ONE_MACHINE,
         needs_root=True,

@@ -43,7 +43,7 @@ class Job:
     wrapper: list[str] = field(default_factory=list)
     options: list[str] = field(default_factory=list)
     pid: int = 0  # of mpiexec
-    culprit: str = r"\S+"  # the rank or host that was harmed, where a fault knows it
+    culprit: str = r"\S+"  # the rank or host that was hit, where a fault knows it
 
     def command(self) -> list[str]:
         options = ["--oversubscribe", "--wait=sleep", "--host-timeout", str(HOST_TIMEOUT), "--kill-after", "1"]

@@ -1,4 +1,4 @@
-"""One trial: a job, one harm in one of its phases, and the judgement of how it ended."""
+"""One trial: a job, one fault in one of its phases, and the judgement of how it ended."""
 
 import contextlib
 import copy
@@ -15,12 +15,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from harms import CLOSE_THE_SINK, FAULTS, STALL_THE_SINK, NoVictim
+from faults import CLOSE_THE_SINK, FAULTS, STALL_THE_SINK, NoVictim
 from harness.processes import Process, become_subreaper, end_descendants, shell_status
 from job import ABORT_CODE, Job, Phase, Place
 from sinks import TERMINAL
 
-PATIENCE = 30  # seconds before a wait counts as a hang
+TIMEOUT = 30  # seconds before a wait counts as a hang
 DEFAULT_HOST_TIMEOUT = 60
 PHASES: list[Phase] = [*Phase]
 MESSAGE = re.compile(rb"^mpiexec: (.*)\n", re.M)
@@ -79,7 +79,7 @@ class Trial:
         processes, files = set(self.job.surroundings()), self.job.temporary_files()
         try:
             status = self.run_job()
-            output = self.job.sink.collect(PATIENCE)
+            output = self.job.sink.collect(TIMEOUT)
             self.await_no_process_but(processes)
             assert not (left := self.job.temporary_files() - files), f"left on disk: {left}"
             self.judge(status, output)
@@ -105,7 +105,7 @@ class Trial:
             if self.gate == Gate.AFTER_THE_FAULT:
                 gate.close()
             try:
-                return shell_status(mpiexec.wait(PATIENCE))
+                return shell_status(mpiexec.wait(TIMEOUT))
             except subprocess.TimeoutExpired:
                 raise AssertionError(f"it hangs, among {self.job.surroundings()}") from None
 
@@ -120,11 +120,11 @@ class Trial:
 
     def longest_wait_for_phase(self) -> float:
         if self.job.phase != Phase.LAUNCH:
-            return PATIENCE
+            return TIMEOUT
         return self.chance.uniform(0, {Place.LOCAL: 0.005, Place.FORKED: 0.02, Place.SSH: 0.3}[self.job.place])
 
     def strike(self, mpiexec: subprocess.Popen[bytes]) -> None:
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT
         while mpiexec.poll() is None and time.monotonic() < deadline:
             with contextlib.suppress(NoVictim):
                 return self.fault.strike(self.job, self.chance)
@@ -133,7 +133,7 @@ class Trial:
     def await_no_process_but(self, earlier: set[int]) -> None:
         """sshd keeps a session whose client was cut off."""
         # A proxy that was cut off before it heard of --host-timeout waits for the default.
-        deadline = time.monotonic() + DEFAULT_HOST_TIMEOUT + PATIENCE
+        deadline = time.monotonic() + DEFAULT_HOST_TIMEOUT + TIMEOUT
         while left := {
             pid: process
             for pid, process in self.job.surroundings().items()
