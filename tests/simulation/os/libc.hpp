@@ -32,8 +32,9 @@ inline Stream* stream_at(int fd) {
 /// Returns the new descriptor, or fails.
 inline int open_descriptor(std::shared_ptr<File> file, int lowest = 0) {
     Process* process = current_process();
-    return process != nullptr ? static_cast<int>(checked(process->open(std::move(file), lowest)))
-                              : failure(EMFILE);
+    if (process == nullptr || (process->node.lacks_descriptors && process->name == "iolaus-proxy"))
+        return failure(EMFILE);
+    return process->open(std::move(file), lowest);
 }
 
 /// Returns null unless the process is on the caller's host and has not been reaped.

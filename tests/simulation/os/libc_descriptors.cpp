@@ -89,7 +89,7 @@ int dup2(int fd, int target) noexcept {
     if (file_at(fd) == nullptr) return failure(EBADF);
     const std::shared_ptr<File> file = current_process()->files[fd];
     if (file_at(target) != nullptr) close(target);
-    return open_descriptor(file, target);
+    return current_process()->open(file, target);
 }
 
 int fcntl(int fd, int command, ...) {

@@ -132,6 +132,7 @@ int pthread_sigmask(int how, const sigset_t* set, sigset_t* /*before*/) noexcept
     caller->set_blocked(how == SIG_SETMASK ? named
                         : how == SIG_BLOCK ? caller->blocked | named
                                            : caller->blocked & ~named);
+    if (!caller->can_run()) Thread::current()->suspend();
     return 0;
 }
 

@@ -145,7 +145,6 @@ File* Process::file(int fd) const {
 }
 
 int Process::open(std::shared_ptr<File> file, int lowest) {
-    if (node.lacks_descriptors && name == "iolaus-proxy") return -EMFILE;
     const Charging nobody(nullptr);
     while (lowest_free_fd_ < files.size() && files[lowest_free_fd_]) ++lowest_free_fd_;
     std::size_t fd = std::max<std::size_t>(lowest_free_fd_, lowest);

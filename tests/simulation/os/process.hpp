@@ -75,7 +75,7 @@ public:
     bool can_run() const { return state == State::running && !is_stuck; }
     /// Returns null if the descriptor is not open.
     File* file(int fd) const;
-    /// Returns the lowest free descriptor from `lowest` on, or -EMFILE.
+    /// Returns the lowest free descriptor from `lowest` on.
     int open(std::shared_ptr<File> file, int lowest = 0);
     void close(int fd);
 

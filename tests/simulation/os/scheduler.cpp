@@ -123,8 +123,12 @@ void Thread::resume() {
     if (has_ended_) free_stacks.push_back(std::exchange(stack_, nullptr));
 }
 
-void Thread::wait() {
+void Thread::suspend() noexcept {
     if (process_.state < Process::State::zombie) swapcontext(&context_, &scheduler_context);
+}
+
+void Thread::wait() {
+    suspend();
     if (!process_.is_alive()) throw ProcessExited();
 }
 

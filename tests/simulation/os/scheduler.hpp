@@ -74,6 +74,8 @@ public:
 
     // These are for the current thread.
     void wait();
+    /// The same for a noexcept caller: it also returns if the process has exited.
+    void suspend() noexcept;
     /// Lets the CPU time that it has spent pass, so that others can act.
     void yield();
     void spend(Duration cpu_time) { spent_ += cpu_time; }
