@@ -43,7 +43,8 @@ std::vector<std::string> encoded_examples() {
     std::vector<std::string> examples;
     if constexpr (wire::is_a<Messages, std::variant>) {
         message.template emplace<Index>();
-        if constexpr (Index + 1 < std::variant_size_v<Messages>) examples = encoded_examples<Messages, Index + 1>();
+        if constexpr (Index + 1 < std::variant_size_v<Messages>)
+            examples = encoded_examples<Messages, Index + 1>();
     }
     fill(message);
     examples.push_back(wire::encode(message));

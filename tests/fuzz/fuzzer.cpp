@@ -16,7 +16,9 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
         if (*argc > 1 && (*argv)[1] == "--target=" + name) chosen_target = target;
     }
     iolaus::fuzz::require(chosen_target != nullptr, "the first argument is --target=NAME");
-    const auto value_of = [](std::string_view option) { return std::string(option.substr(option.find('=') + 1)); };
+    const auto value_of = [](std::string_view option) {
+        return std::string(option.substr(option.find('=') + 1));
+    };
     if (*argc < 3 || !std::string_view((*argv)[2]).starts_with("--seeds=")) return 0;
     int count = 0;
     for (const std::string& seed : iolaus::fuzz::generated_seeds(value_of((*argv)[1]))) {

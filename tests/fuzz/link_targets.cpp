@@ -130,7 +130,8 @@ std::vector<Envelope> example_envelopes() {
         const auto topic = static_cast<Topic>(number);
         for (const MessageSet& set : message_sets_of(topic)) {
             for (std::string& body : set.examples())
-                envelopes.push_back({.topic = topic, .to = listed_hosts, .body = std::move(body), .job = 1, .hosts = {1, 3}});
+                envelopes.push_back(
+                    {.topic = topic, .to = listed_hosts, .body = std::move(body), .job = 1, .hosts = {1, 3}});
         }
     }
     return envelopes;

@@ -34,11 +34,11 @@ RankRecords& Cluster::install(const std::string& name, const RankProgram& progra
 }
 
 Process& Cluster::start_mpiexec(const std::string& command_line) {
-    if (command_line.find("-launcher pbs") != std::string::npos) kernel_.text_files["/nodes"] = make_node_file();
+    if (command_line.find("-launcher pbs") != std::string::npos)
+        kernel_.text_files["/nodes"] = make_node_file();
     const auto words = split_words(command_line);
-    return start_launcher([arguments = std::vector<std::string>(words.begin(), words.end())] {
-        return run_mpiexec(arguments);
-    });
+    return start_launcher(
+        [arguments = std::vector<std::string>(words.begin(), words.end())] { return run_mpiexec(arguments); });
 }
 
 Process& Cluster::start_launcher(std::function<int()> main) {
@@ -87,8 +87,9 @@ Process* Cluster::find(std::uint32_t host, std::string_view name) {
 }
 
 std::size_t Cluster::living_processes() {
-    return std::count_if(kernel_.processes().begin(), kernel_.processes().end(),
-                         [this](const Process& process) { return process.is_alive() && &process != reader_process_; });
+    return std::count_if(
+        kernel_.processes().begin(), kernel_.processes().end(),
+        [this](const Process& process) { return process.is_alive() && &process != reader_process_; });
 }
 
 std::vector<std::string> Cluster::messages() {

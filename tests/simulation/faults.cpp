@@ -17,7 +17,7 @@ constexpr std::array fault_names = {
     "kill mpiexec",           "kill a host",          "stop a host",    "cut off a host",
     "run out of descriptors", "run out of processes", "stall the sink", "close the sink",
     "fill the sink",          "crash a rank",         "abort a rank",   "exit from a rank",
-    "kill a guardian", "hang a check", "hang an exec", "send mpiexec SIGTERM"};
+    "kill a guardian",        "hang a check",         "hang an exec",   "send mpiexec SIGTERM"};
 static_assert(fault_names.size() == static_cast<std::size_t>(Fault::Kind::terminate_mpiexec) + 1);
 
 /// The standard's distributions differ between libraries, and a seed must mean the same everywhere.
@@ -42,7 +42,8 @@ Scenario draw_job(Random& random) {
     scenario.options += fmt::format(" --fanout {}", random.between(2, 8));
     if (random.one_in(3)) scenario.options += random.one_in(2) ? " -launcher slurm" : " -launcher pbs";
     scenario.program.lines = random.between(1, 4);
-    if (random.one_in(8)) scenario.program.line_bytes = 70'000;  // more than a frame, and enough to use up credit
+    if (random.one_in(8))
+        scenario.program.line_bytes = 70'000;  // more than a frame, and enough to use up credit
     if (has_longest_lines) scenario.program.line_bytes = 1 << 20;
     if (random.one_in(4)) scenario.program.computes = 30s;  // long enough for heartbeats
     scenario.program.ignores_sigterm = random.one_in(4);
@@ -77,7 +78,9 @@ Fault draw_fault(Random& random, const Result& healthy) {
     case Fault::Kind::stall_sink: fault.length = 1s * random.between(1, 200); break;
     case Fault::Kind::close_sink: fault.code = exit_status::of_signal(SIGPIPE); break;
     case Fault::Kind::fill_sink: fault.code = exit_status::refused; break;
-    case Fault::Kind::crash_rank: fault.code = std::array{SIGSEGV, SIGKILL, SIGTERM}[random.between(0, 2)]; break;
+    case Fault::Kind::crash_rank:
+        fault.code = std::array{SIGSEGV, SIGKILL, SIGTERM}[random.between(0, 2)];
+        break;
     case Fault::Kind::abort_rank: fault.code = static_cast<int>(random.between(1, 100)); break;
     case Fault::Kind::exit_rank: fault.code = static_cast<int>(random.between(0, 2)); break;
     }

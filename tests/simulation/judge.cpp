@@ -20,7 +20,9 @@ struct Expectation {
     Duration noticed_in{};
 };
 
-Expectation expect(const Fault& fault, const RankProgram& program) {
+Expectation expect(const Scenario& scenario) {
+    const Fault& fault = *scenario.fault;
+    const RankProgram& program = scenario.program;
     const Duration timeout = TreeSettings().host_timeout;
     const auto host_is_named = [&](Duration noticed_in) {
         return Expectation{true, exit_status::refused, Node::name_of(fault.victim) + ": ", noticed_in};
@@ -28,14 +30,20 @@ Expectation expect(const Fault& fault, const RankProgram& program) {
     const std::string rank = fmt::format("rank {} on ", fault.victim);
     switch (fault.kind) {
     case Fault::Kind::kill_mpiexec: return {};
-    case Fault::Kind::terminate_mpiexec: return {.status = exit_status::of_signal(SIGTERM), .subject = "SIGTERM", .noticed_in = program.ignores_sigterm ? program.computes : Duration()};
+    case Fault::Kind::terminate_mpiexec:
+        return {.status = exit_status::of_signal(SIGTERM),
+                .subject = "SIGTERM",
+                .noticed_in = program.ignores_sigterm ? program.computes : Duration()};
     case Fault::Kind::kill_guardian: return host_is_named({});
     case Fault::Kind::hang_check:
     case Fault::Kind::hang_exec: return host_is_named(timeout * 7 / 6);
     case Fault::Kind::kill_host:
     case Fault::Kind::cut_off_host: return host_is_named(timeout);
     case Fault::Kind::stop_host:
-        if (fault.length < timeout * 2 / 3) return {.noticed_in = fault.length};
+        // A proxy that a scheduler started waits for its parent for only half the timeout.
+        if (fault.length <
+            (scenario.options.find("-launcher") != std::string::npos ? timeout / 2 : timeout * 2 / 3))
+            return {.noticed_in = fault.length};
         // Nobody above the launch host watches it, so the job cannot end before it wakes.
         return host_is_named(fault.victim == 0 ? std::max(timeout, fault.length) : timeout);
     case Fault::Kind::lack_descriptors:
@@ -85,7 +93,7 @@ std::string judge_verdict(const Scenario& scenario, const Result& result, const 
 std::string judge(const Scenario& scenario, const Result& result) {
     if (!result.defects.empty()) return result.defects.front();
     if (result.processes_left > 0) return fmt::format("processes that never ended: {}", result.processes_left);
-    const Expectation expected = result.fault_struck ? expect(*scenario.fault, scenario.program) : Expectation{};
+    const Expectation expected = result.fault_struck ? expect(scenario) : Expectation{};
     if (std::string late = judge_time(scenario, result, expected); !late.empty()) return late;
     if (result.status) return judge_verdict(scenario, result, expected);
     const bool was_killed = result.fault_struck && scenario.fault->kind == Fault::Kind::kill_mpiexec;

@@ -10,6 +10,7 @@ namespace {
 
 constexpr const char* usage = R"(usage: simulate targets [hosts=N] [COST=NANOSECONDS...]
        simulate faults [first=SEED] [seeds=N]
+       simulate fence [hosts=N] [ppn=N] [fanout=N] [one_put_in=RANKS] [value=BYTES] [COST=NANOSECONDS...]
        simulate predict [hosts=N] [ranks=N] [cores=N] [COST=NANOSECONDS...]
 predict prints the seconds that a job takes where all hosts share one machine; hosts=0 is the launch host alone.
 The costs are latency, login_wait, login, proxy, spawn, rank, message, connection and byte.)";
@@ -82,6 +83,15 @@ bool run(std::string_view command, Settings settings) {
         const std::uint32_t seeds = settings.take("seeds", 1);
         settings.refuse_the_rest();
         return check_faults(first, seeds);
+    }
+    if (command == "fence") {
+        const FenceJob job{settings.take("hosts", 100), settings.take("ppn", 100), settings.take("fanout", 32),
+                           settings.take("one_put_in", 1), settings.take("value", 16)};
+        const Costs costs = settings.take_costs();
+        settings.refuse_the_rest();
+        if (job.one_put_in == 0) throw Error(usage);
+        measure_fence(job, costs);
+        return true;
     }
     if (command == "predict") return predict(std::move(settings));
     throw Error(usage);

@@ -77,7 +77,8 @@ bool holds(const Envelope& envelope) {
 }
 
 void note_launch_message(const Envelope& envelope, Result& result) {
-    if (holds<LinkMessage, Setup>(envelope)) result.setup_bytes = std::max(result.setup_bytes, envelope.body.size());
+    if (holds<LinkMessage, Setup>(envelope))
+        result.setup_bytes = std::max(result.setup_bytes, envelope.body.size());
     if (envelope.from == the_launcher && holds<JobCommand, command::Prepare>(envelope))
         result.plan_bytes = envelope.body.size();
 }
@@ -121,6 +122,11 @@ Result simulate(const Scenario& scenario) {
             cluster.run_until([&] { return records.size > 0 && records.past_fence == records.size; });
             cluster.run_for(1s);
         }
+        const auto victim_has_started = [&] {
+            return fault->victim < records.size && records.ranks[fault->victim] != nullptr;
+        };
+        if (fault->kind >= Fault::Kind::crash_rank && fault->kind <= Fault::Kind::exit_rank)
+            cluster.run_until(victim_has_started);
         if (inject(*fault, cluster, records)) result.fault_struck = kernel().now();
     }
     while (cluster.step()) ++result.events;
@@ -130,7 +136,8 @@ Result simulate(const Scenario& scenario) {
     result.hosts = static_cast<std::uint32_t>(kernel().node_count());
     result.root_connections = kernel().node(0).most_connections;
     result.messages = cluster.messages();
-    std::erase_if(result.messages, [](const std::string& line) { return line.starts_with("mpiexec: still waiting"); });
+    std::erase_if(result.messages,
+                  [](const std::string& line) { return line.starts_with("mpiexec: still waiting"); });
     result.damaged_lines = cluster.output().damaged_lines;
     result.processes_left = cluster.living_processes();
     result.defects = kernel().defects;

@@ -57,7 +57,7 @@ struct Result {
     std::uint64_t lines_delivered = 0;  ///< whole, and in their rank's order
     std::uint64_t damaged_lines = 0;
     std::size_t processes_left = 0;
-    std::vector<std::string> defects;  
+    std::vector<std::string> defects;
 
     std::optional<Duration> all_running;
     std::optional<Duration> all_past_fence;

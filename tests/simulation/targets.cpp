@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::uint32_t ranks_per_host = 100;
 
-Result simulate_rightly(const Scenario& scenario) {
+Result simulate_and_judge(const Scenario& scenario) {
     Result result = simulate(scenario);
     if (const std::string complaint = judge(scenario, result); !complaint.empty())
         fail("{}: {}", scenario.options, complaint);
@@ -33,13 +33,20 @@ bool check_targets(std::uint32_t hosts, const Costs& costs) {
                         .program = {.one_put_in = 10'000},
                         .costs = costs};
     };
-    const Result sparse = simulate_rightly(job_of(1));
+    const Result sparse = simulate_and_judge(job_of(1));
+    const auto started_by = [&](const std::string& launcher) {
+        Scenario batch = job_of(1);
+        batch.options += " -launcher " + launcher;
+        return simulate_and_judge(batch);
+    };
+    const Result under_srun = started_by("slurm");
+    const Result under_tm = started_by("pbs");
     Scenario scenario = job_of(ranks_per_host);
-    const Result whole = simulate_rightly(scenario);
+    const Result whole = simulate_and_judge(scenario);
     scenario.program.lines = 0;
     scenario.program.computes = 60s;
     scenario.fault = {.kind = Fault::Kind::crash_rank, .victim = whole.ranks - 1, .code = SIGSEGV};
-    const Result crashed = simulate_rightly(scenario);
+    const Result crashed = simulate_and_judge(scenario);
 
     bool all_met = true;
     const auto row = [&](std::string_view what, double value, std::optional<double> most = {}) {
@@ -63,10 +70,32 @@ bool check_targets(std::uint32_t hosts, const Costs& costs) {
     row("Largest launch message with 1 rank a host, bytes", launch_bytes(sparse));
     row("The same with 100 ranks a host", launch_bytes(whole), launch_bytes(sparse) + longer_numbers);
     row("Until all ranks run, s", seconds(whole.all_running.value()), 5);
+    row("Until all are past a fence with almost no data, s", seconds(whole.all_past_fence.value()), 5);
     row("Until mpiexec exits, after a fence and a line from each rank, s", seconds(whole.mpiexec_ended));
     row("From a crash until no rank runs, s", since_crash(crashed.last_rank_ended), 1);
     row("From a crash until mpiexec exits, s", since_crash(crashed.mpiexec_ended), 1);
+    row("With 1 rank a host, until all are past the fence: ssh, s", seconds(sparse.all_past_fence.value()), 5);
+    row("The same under srun, s", seconds(under_srun.all_past_fence.value()), 5);
+    row("The same under TM, s", seconds(under_tm.all_past_fence.value()), 5);
+    row("Connections of the root under srun", static_cast<double>(under_srun.root_connections));
+    row("Heap of the root proxy under srun, MiB", mebibytes(under_srun.proxy_memory), 64);
     return all_met;
+}
+
+void measure_fence(const FenceJob& job, const Costs& costs) {
+    const Result result = simulate_and_judge(
+        {.options =
+             fmt::format("-hosts sim[1-{}] -ppn {} --fanout {}", job.hosts, job.ranks_per_host, job.fanout),
+         .program = {.one_put_in = job.one_put_in, .value_bytes = job.value_bytes, .lines = 0},
+         .costs = costs});
+    const std::size_t keys = (result.ranks + job.one_put_in - 1) / job.one_put_in;
+    std::puts(
+        fmt::format("{} keys with {:.3g} MiB of values: the fence ends {:.3g} s after the last rank starts; "
+                    "the largest proxy's heap is {:.3g} MiB",
+                    keys, mebibytes(keys * job.value_bytes),
+                    seconds(result.all_past_fence.value() - result.all_running.value()),
+                    mebibytes(result.proxy_memory))
+            .c_str());
 }
 
 }  // namespace iolaus::simulation

@@ -148,9 +148,13 @@ void ConnectBackServer::on_line(HostId host, const std::optional<std::string>& l
     if (!line) return fail_host(host, "its proxy hung up before it had joined the tree");
     const auto [answer, detail] = split_first_word(*line);
     if (answer == "joined") return remove_member(host);
+    Member& member = awaited_.at(host);
+    // After "go", the cause is as likely to be at the parent, which the proxy knows only by its address.
+    const bool was_sent_to_parent = member.children.empty() || endpoints_.contains(host);
+    if (answer != "at" && was_sent_to_parent && member.parent != root_host)
+        return fail_host(host, fmt::format("it cannot reach {}: {}", hosts_.at(member.parent).name, detail));
     if (answer != "at") return fail_host(host, std::string(detail));
     endpoints_[host] = detail;
-    Member& member = awaited_.at(host);
     member.awaits_parent = true;
     for (const HostId child : member.children) send_to_parent(child);
     send_to_parent(host);

@@ -10,7 +10,8 @@ Envelope unpack_and_note_envelope(std::string message) {
     Envelope envelope = real_unpack_envelope(std::move(message));
     spend(kernel().costs.message);
     const Charging nobody(nullptr);
-    if (current_process() != nullptr && kernel().on_envelope) kernel().on_envelope(*current_process(), envelope);
+    if (current_process() != nullptr && kernel().on_envelope)
+        kernel().on_envelope(*current_process(), envelope);
     return envelope;
 }
 

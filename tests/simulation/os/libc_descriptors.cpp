@@ -31,7 +31,8 @@ int mark_ready(std::span<pollfd> wanted) {
     for (pollfd& entry : wanted) {
         entry.revents = 0;
         if (const File* file = file_at(entry.fd))
-            entry.revents = entry.events & ((file->is_readable() ? POLLIN : 0) | (file->is_writable() ? POLLOUT : 0));
+            entry.revents =
+                entry.events & ((file->is_readable() ? POLLIN : 0) | (file->is_writable() ? POLLOUT : 0));
         if (entry.revents != 0) ++ready;
     }
     return ready;
@@ -126,7 +127,8 @@ int isatty(int /*fd*/) noexcept {
 }
 
 /// The product then copies instead.
-ssize_t splice(int /*from*/, off64_t* /*at*/, int /*to*/, off64_t* /*to_at*/, size_t /*size*/, unsigned /*flags*/) {
+ssize_t splice(int /*from*/, off64_t* /*at*/, int /*to*/, off64_t* /*to_at*/, size_t /*size*/,
+               unsigned /*flags*/) {
     return failure(EINVAL);
 }
 

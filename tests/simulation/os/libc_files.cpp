@@ -26,7 +26,8 @@ std::string stat_text(const Process& process) {
 }
 
 std::optional<std::string> text_at(std::string_view path) {
-    if (const auto file = kernel().text_files.find(path); file != kernel().text_files.end()) return file->second;
+    if (const auto file = kernel().text_files.find(path); file != kernel().text_files.end())
+        return file->second;
     const auto parts = split(path, '/');
     if (parts.size() != 4 || parts[1] != "proc") return std::nullopt;
     const Process* process = process_at(parse_number<pid_t>(parts[2]).value_or(-1));

@@ -21,7 +21,8 @@ namespace {
 
 SignalSet members_of(const sigset_t& set) {
     SignalSet signals = 0;
-    for (int number = 1; number < NSIG; ++number) signals |= sigismember(&set, number) == 1 ? signal_set(number) : 0;
+    for (int number = 1; number < NSIG; ++number)
+        signals |= sigismember(&set, number) == 1 ? signal_set(number) : 0;
     return signals;
 }
 
@@ -64,7 +65,8 @@ int kill(pid_t target, int number) noexcept {
     const auto& groups = caller->node.groups;
     const auto first = groups.lower_bound({group, 0});
     const auto last = groups.lower_bound({group + 1, 0});
-    std::for_each(first, last, [&](const auto& member) { caller->node.processes.at(member.second)->signal(number); });
+    std::for_each(first, last,
+                  [&](const auto& member) { caller->node.processes.at(member.second)->signal(number); });
     return first != last ? 0 : failure(ESRCH);
 }
 
@@ -138,7 +140,8 @@ int pthread_sigmask(int how, const sigset_t* set, sigset_t* /*before*/) noexcept
 
 sighandler_t signal(int number, sighandler_t action) noexcept {
     if (Process* caller = current_process())
-        caller->ignored = (caller->ignored & ~signal_set(number)) | (action == SIG_IGN ? signal_set(number) : 0);
+        caller->ignored =
+            (caller->ignored & ~signal_set(number)) | (action == SIG_IGN ? signal_set(number) : 0);
     return SIG_DFL;
 }
 

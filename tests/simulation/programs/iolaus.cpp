@@ -67,12 +67,13 @@ int serve_under_guardian(const Arguments& arguments) {
     block_signals(signal_set(SIGCHLD));
     const auto times = std::make_shared<GuardianTimes>();
     Pipe lifeline = make_pipe();
-    const pid_t proxy = fork_process([=, guardian = getpid(), ends = std::pair(lifeline.read.get(), lifeline.write.get())] {
-        close(ends.second);
-        return report_errors("iolaus-proxy", [&] {
-            return serve(join_parent(arguments), {guardian, "token", times.get(), Fd(ends.first)});
+    const pid_t proxy =
+        fork_process([=, guardian = getpid(), ends = std::pair(lifeline.read.get(), lifeline.write.get())] {
+            close(ends.second);
+            return report_errors("iolaus-proxy", [&] {
+                return serve(join_parent(arguments), {guardian, "token", times.get(), Fd(ends.first)});
+            });
         });
-    });
     current_process()->name = "guardian";
     lifeline.read.reset();
     give_up_stdin_and_stdout();
@@ -84,7 +85,8 @@ int serve_under_guardian(const Arguments& arguments) {
     const SignalWatch signals(loop, passed_signals, [&](int number) { guardian.signal_proxy(number); });
     int status = 0;
     guardian.guard(proxy, [&](int wait_status) {
-        status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : exit_status::of_signal(WTERMSIG(wait_status));
+        status =
+            WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : exit_status::of_signal(WTERMSIG(wait_status));
         loop.stop();
     });
     loop.run();
@@ -111,7 +113,9 @@ public:
     }
 
 private:
-    void handle(int number) override { process_.file(STDIN_FILENO)->write(std::string(1, static_cast<char>(number))); }
+    void handle(int number) override {
+        process_.file(STDIN_FILENO)->write(std::string(1, static_cast<char>(number)));
+    }
     void step() override {
         if (process_.file(STDIN_FILENO)->is_readable()) process_.exit(0);
     }
@@ -122,8 +126,9 @@ private:
 void install_iolaus(Kernel& kernel) {
     kernel.programs["iolaus-proxy"] = [](Process& process, const SpawnSpec& spec) {
         const Arguments arguments(spec.arguments.begin() + 1, spec.arguments.end());
-        process.run(spec.environment,
-                    [arguments] { return report_errors("iolaus-proxy", [&] { return run_proxy(arguments); }); });
+        process.run(spec.environment, [arguments] {
+            return report_errors("iolaus-proxy", [&] { return run_proxy(arguments); });
+        });
     };
     kernel.programs["signal-sentinel"] = [](Process& process, const SpawnSpec& /*spec*/) {
         process.become<Sentinel>();

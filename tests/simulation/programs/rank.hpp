@@ -6,7 +6,8 @@
 
 namespace iolaus::simulation {
 
-/// Each rank initialises PMI, exchanges keys through a barrier, writes its lines, computes, finalizes and exits.
+/// Each rank initialises PMI, exchanges keys through a barrier, writes its lines, computes, finalizes and
+/// exits.
 struct RankProgram {
     std::uint32_t one_put_in = 1;  ///< ranks
     std::uint32_t value_bytes = 16;

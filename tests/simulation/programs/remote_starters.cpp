@@ -71,7 +71,8 @@ private:
 
     void give_up(std::string_view reason) {
         if (!process_.is_alive()) return;
-        process_.file(STDERR_FILENO)->write(fmt::format("ssh: connect to host {} port 22: {}\n", remote_.name(), reason));
+        process_.file(STDERR_FILENO)
+            ->write(fmt::format("ssh: connect to host {} port 22: {}\n", remote_.name(), reason));
         process_.exit(W_EXITCODE(255, 0));
     }
 
@@ -158,12 +159,14 @@ Words proxy_command_in(const Words& words) {
 void exec_srun(Process& process, const SpawnSpec& spec) {
     const auto is_list = [](const std::string& word) { return word.starts_with("--nodelist="); };
     std::string list = *std::find_if(spec.arguments.begin(), spec.arguments.end(), is_list);
-    std::erase_if(list, [](char letter) { return std::string_view("0123456789,-").find(letter) == std::string::npos; });
+    std::erase_if(
+        list, [](char letter) { return std::string_view("0123456789,-").find(letter) == std::string::npos; });
     const RangeSet nodes = RangeSet::parse(list.substr(std::string_view("--").size())).value();
     std::vector<BatchStarter::Task> tasks;
     for (const std::uint32_t index : nodes.members()) {
-        tasks.push_back({&kernel().node(index), proxy_command_in(spec.arguments), spec.environment,
-                         fmt::format("srun: error: {}: task {}: Exited\n", Node::name_of(index), tasks.size())});
+        tasks.push_back(
+            {&kernel().node(index), proxy_command_in(spec.arguments), spec.environment,
+             fmt::format("srun: error: {}: task {}: Exited\n", Node::name_of(index), tasks.size())});
     }
     process.become<BatchStarter>(std::move(tasks), Duration());
 }

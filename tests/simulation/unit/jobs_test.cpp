@@ -95,8 +95,8 @@ TEST_F(Tree, EndedJobsAreReleasedOnBothSides) {
             EXPECT_TRUE(run_until(history, "ended"));
         }
         cluster_.run_for(1s);
-        return std::pair(proxy.image->heap.held(), std::count(proxy.files.begin(), proxy.files.end(), nullptr) -
-                                                       std::ssize(proxy.files));
+        return std::pair(proxy.image->heap.held(),
+                         std::count(proxy.files.begin(), proxy.files.end(), nullptr) - std::ssize(proxy.files));
     };
     const auto before = held_after(4);
     EXPECT_EQ(held_after(40), before);
@@ -132,8 +132,8 @@ TEST_F(Tree, NoRankStartsWhenStopOvertakesStart) {
     ASSERT_TRUE(run_until(history, "ended"));
     cluster_.run_for(1s);
     const auto index = [](const JobCommand& command) { return command.index(); };
-    EXPECT_THAT(commands, ElementsAre(index(command::Prepare{}), index(command::Stop{}), index(command::Start{}),
-                                      index(command::Release{})));
+    EXPECT_THAT(commands, ElementsAre(index(command::Prepare{}), index(command::Stop{}),
+                                      index(command::Start{}), index(command::Release{})));
     EXPECT_THAT(history.events, ElementsAre("reaped", "ended"));
     EXPECT_EQ(history.ranks->started, 0U);
 }
@@ -176,7 +176,8 @@ TEST_F(Tree, AStuckExecFailsItsJobAndItsProcessIsEnded) {
     const JobHistory& stuck = submit({1, 2}, writer);
     ASSERT_TRUE(run_until(stuck, "ended"));
     ASSERT_THAT(stuck.events, ElementsAre("failed", "reaped", "ended"));
-    EXPECT_THAT(stuck.failures[0].cause, AllOf(HasSubstr("rank 2 on sim2"), HasSubstr("a file system may hang")));
+    EXPECT_THAT(stuck.failures[0].cause,
+                AllOf(HasSubstr("rank 2 on sim2"), HasSubstr("a file system may hang")));
     EXPECT_THAT(tree_failures_, IsEmpty());
     ASSERT_TRUE(shut_down(/*ends_leftovers=*/false));
     EXPECT_EQ(cluster_.living_processes(), 0U);

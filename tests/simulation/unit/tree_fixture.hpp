@@ -52,7 +52,9 @@ private:
     void tree_gone() override { manager_->loop().stop(); }
 
     void job_started(Job& job) override { note(job, "started"); }
-    void job_failed(Job& job, const Failure& failure) override { note(job, "failed").failures.push_back(failure); }
+    void job_failed(Job& job, const Failure& failure) override {
+        note(job, "failed").failures.push_back(failure);
+    }
     void spawn_wanted(Job& /*job*/, HostId /*host*/, const report::SpawnWanted& /*wanted*/) override {}
     void job_reaped(Job& job) override { note(job, "reaped"); }
     void job_ended(Job& job) override { note(job, "ended"); }
