@@ -6,7 +6,7 @@ endif()
 file(GLOB own_sources CONFIGURE_DEPENDS os/*.cpp programs/*.cpp cluster.cpp)
 
 # The product's libraries are linked as they are, with two exceptions.
-# base/ is compiled again, without the files that os/base_*.cpp replace. Its archive supplies only log.cpp.
+# base/ is compiled again, without the files that os/base_*.cpp replace.
 file(GLOB base_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/base/*.cpp)
 list(FILTER base_sources EXCLUDE REGEX "/(child_start|log|spawn|worker)\\.cpp$")
 set_source_files_properties(${base_sources} PROPERTIES UNITY_GROUP base)
@@ -26,7 +26,8 @@ set(unpack_envelope _ZN6iolaus15unpack_envelopeENSt7__cxx1112basic_stringIcSt11c
 
 add_library(simulation OBJECT ${own_sources} ${base_sources} ${proxy_sources})
 target_link_libraries(simulation PUBLIC iolaus_launcher iolaus_proxy)
-target_link_options(simulation PUBLIC LINKER:--wrap=${unpack_envelope})
+# If the product needs something else from a file that we replace, the archive supplies it, and ours still win.
+target_link_options(simulation PUBLIC LINKER:--wrap=${unpack_envelope},--allow-multiple-definition)
 target_include_directories(simulation SYSTEM PRIVATE ${libevent_INCLUDE_DIRS})
 target_compile_definitions(simulation PRIVATE Proxy=ProxyWithPmiOnly ${left_out_services}
   IOLAUS_UNPACK_ENVELOPE="${unpack_envelope}" IOLAUS_HWLOC_DIR="")
