@@ -22,7 +22,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1]))
 from harness.processes import become_subreaper, descendants, end_descendants, shell_status
 
 SCRIPT = Path(__file__).resolve()
-PATIENCE = 60  # seconds before a wait counts as a hang
+TIMEOUT = 60  # seconds before a wait counts as a hang
 HOSTS, JOBS, LINES = 3, 12, 2000
 # A rank locks one of its host's two tickets for as long as it lives.
 RANK = f"""exec 8>$PMI_HOSTNAME.a; flock -n 8 || {{ exec 8>$PMI_HOSTNAME.b; flock -n 8; }} || touch overfilled
@@ -134,7 +134,7 @@ class Trial:
         return False
 
     def wait_until(self, condition: Callable[[], bool], complaint: str) -> None:
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT
         while not condition():
             assert time.monotonic() < deadline, f"{complaint}, among {self.processes()}"
             time.sleep(0.02)

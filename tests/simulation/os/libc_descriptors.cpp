@@ -68,6 +68,12 @@ ssize_t recv(int fd, void* buffer, size_t size, int /*flags*/) {
     return count;
 }
 
+/// It fills only the first buffer, and gives no credentials.
+ssize_t recvmsg(int fd, msghdr* message, int flags) {
+    message->msg_controllen = 0;
+    return recv(fd, message->msg_iov->iov_base, message->msg_iov->iov_len, flags);
+}
+
 ssize_t send(int fd, const void* buffer, size_t size, int /*flags*/) {
     return write(fd, buffer, size);
 }
