@@ -27,7 +27,7 @@ constexpr std::size_t plot_columns = 200;
 constexpr std::size_t most_rank_rows = 32;
 constexpr std::size_t most_named_rows = 8;
 // In pixels.
-constexpr std::size_t label_width = 130;
+constexpr std::size_t label_width = 160;
 constexpr std::size_t plot_width = 800;
 constexpr std::size_t axis_height = 26;
 constexpr std::size_t row_gap = 2;
@@ -37,7 +37,9 @@ using RankSpan = std::span<const RankUsage>;
 
 std::string label_of(RankSpan ranks) {
     if (ranks.size() == 1) return "rank " + rank_label(ranks.front());
-    return fmt::format("{}\u2013{}", rank_label(ranks.front()), rank_label(ranks.back()));
+    // A label may end in the rank's attempt, for which there is room only once.
+    const std::string first = rank_label(ranks.front());
+    return fmt::format("{}\u2013{}", first.substr(0, first.find(' ')), rank_label(ranks.back()));
 }
 
 /// The ranks of findings that name only a few, which a row of many would hide.
@@ -176,7 +178,7 @@ std::string timeline_figure(const JobUsage& usage, const std::vector<Finding>& f
     html +=
         "A row's height is divided as its time was. It is blank where no rank ran, or where a host sent "
         "nothing.";
-    if (per_row > 1) html += fmt::format(" The lower rows are each the mean of {} ranks.", per_row);
+    if (per_row > 1) html += fmt::format(" Each of the lower rows is the mean of {} ranks.", per_row);
     return html + "</p>\n";
 }
 
