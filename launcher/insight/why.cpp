@@ -86,8 +86,9 @@ std::string why_text(const JobUsage& usage, const std::vector<Finding>& findings
     std::string text = fmt::format("job {}: {}, watched for {}: {}\n", usage.pid, usage.describe_size(),
                                    show_seconds(usage.wall), printable(usage.command));
     text += figures_text(usage, Bars::none) + findings_text(findings);
+    if (!usage.hangs.empty()) text += "Where the ranks are:\n";
     for (const HangExplanation& hang : usage.hangs) {
-        for (const std::string& position : hang.positions) text += "    " + position + "\n";
+        for (const std::string& position : hang.positions) text += "  " + position + "\n";
     }
     return text;
 }
