@@ -13,6 +13,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 import meters
+from harness.processes import descendants
 
 HOSTS = 8
 ROUNDS = 5
@@ -23,9 +24,12 @@ def restart_time(command: str, ranks: int) -> float:
     with meters.running(command) as job:
         assert job.stdout
         lines = (line for line in job.stdout if line == "up\n")
-        victim = max(pid for pid, process in meters.await_sleepers(job, ranks).items() if process.name == "sleep")
         for _ in range(ranks):
             next(lines)
+        time.sleep(0.3)  # so that the start has settled
+        # In the cluster, ranks descend from sshd, and its process 1 has no other job.
+        everyone = descendants(1 if "--inside-cluster" in sys.argv else job.pid)
+        victim = max(pid for pid, process in everyone.items() if process.name == "sleep")
         began = time.perf_counter()
         os.kill(victim, signal.SIGKILL)
         for _ in range(ranks):
