@@ -34,8 +34,8 @@ Iolaus starts and supervises parallel jobs, on one host or on many through
 ssh, Slurm or PBS. Its mpiexec takes the options of MPICH's Hydra, and starts
 programs built with MPICH, Open MPI, MVAPICH or Intel MPI.
 
-The launcher is mpiexec.iolaus; after "module load iolaus" it is also mpiexec
-and mpirun.
+The launcher is mpiexec.iolaus; after "module load iolaus" it is also mpiexec,
+mpirun and mpiexec.hydra.
 
 %prep
 %setup -q

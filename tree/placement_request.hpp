@@ -25,8 +25,7 @@ struct OpenMpiPolicy {
     std::string bind_to;  ///< empty: Open MPI's default, which is dropped if it would overload a CPU
     std::uint32_t cpus_per_rank = 0;  ///< PE=N
     std::uint32_t ranks_per_object = 0;  ///< ppr:N:OBJECT
-    bool spans = false;  ///< the SPAN modifier
-    IOLAUS_FIELDS(map_by, bind_to, cpus_per_rank, ranks_per_object, spans)
+    IOLAUS_FIELDS(map_by, bind_to, cpus_per_rank, ranks_per_object)
 };
 
 /// Intel MPI's pinning, which divides a host into domains and gives each rank one.
@@ -41,10 +40,11 @@ struct IntelPinning {
 
     Order order = Order::bunch;
     bool one_cpu_per_core = false;
+    bool takes_first_objects = false;  ///< for a processor list: the first packages, caches or cores, one each
     RangeSet included;  ///< empty: all CPUs
     RangeSet excluded;
     IOLAUS_FIELDS(listed_domains, domain_object, domain_size, domain_fits_threads, order, one_cpu_per_core,
-                  included, excluded)
+                  takes_first_objects, included, excluded)
 };
 
 struct PlacementRequest {

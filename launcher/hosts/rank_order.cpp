@@ -32,7 +32,7 @@ std::vector<SlotRun> RankOrder::finish() {
 }
 
 void RankOrder::switch_to(const Slots& slots) {
-    if (&slots != slots_ || slots.are_for_each_block) assign_pending();
+    if (&slots != slots_ || slots.are_for_each_block || slots.spreads_excess) assign_pending();
     slots_ = &slots;
 }
 
@@ -49,12 +49,17 @@ void RankOrder::assign_pending() {
     const bool has_excess =
         slots_->spreads_excess && slots_->limits.empty() && pending_ > slots_->unused(loads_);
     exceeds_slots_ |= has_excess;
-    if (numbering_ == RankNumbering::as_mapped && !has_excess) {
+    if (numbering_ == RankNumbering::as_mapped && !has_excess && slots_->span_width == 0) {
         slots_->assign_ranks(pending_, loads_, order_);
     } else {
         // First find how many ranks each host gets, and then number them.
         Slots shares;
-        if (has_excess) {
+        if (slots_->span_width > 0) {
+            shares = slots_->spanned(pending_);
+            for (std::size_t i = 0; i < shares.listed.size(); ++i) {
+                exceeds_slots_ |= shares.listed[i].count > slots_->listed[i].count;
+            }
+        } else if (has_excess) {
             shares = slots_->with_excess(pending_, loads_);
         } else {
             slots_->assign_ranks(pending_, loads_, shares.listed);

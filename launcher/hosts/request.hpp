@@ -18,6 +18,7 @@ struct SlotRules {
     bool default_host_has_cores = false;  ///< with no hosts given, this host has a slot for each core
     bool bare_lines_have_cores = false;  ///< so has a host that a file names once, without a count
     bool all_hosts_have_cores = false;  ///< so has every listed host, whatever its count
+    bool blocks_take_one_slot = false;  ///< but in a job of several blocks, every such host has one slot
     bool gathers_hosts = false;  ///< each host is one entry, and the launch host comes first
     bool lists_keep_own_slots = false;  ///< a -host list takes no slots from a host file
     bool spreads_excess =
@@ -29,6 +30,7 @@ struct HostRequest {
     bool file_yields_to_allocation = false;  ///< it is Open MPI's default host file, which may also be empty
     bool file_is_exact = false;  ///< its lines and counts hold as they are, whatever the rules
     bool counts_hwthreads = false;  ///< they stand in for the cores of `rules`
+    std::string default_slots;  ///< orte_set_default_slots: a number or an object, in place of those cores
     std::uint32_t cores_per_rank = 0;  ///< PE=N: a host takes no more ranks than it has cores for
 
     std::string file;  ///< -f, or HYDRA_HOST_FILE
@@ -48,6 +50,7 @@ struct HostRequest {
     RankNumbering numbering = RankNumbering::as_mapped;
     /// ppr:N:OBJ, for an object within a host: N is PlacementRequest::ranks_per_object.
     std::string ppr_object;
+    std::string span_object;  ///< OBJECT:SPAN: the objects of all hosts share the ranks evenly
     bool ppr_implies_binding = true;  ///< to that object
     bool ppr_is_implied = false;  ///< by --use-hwthread-cpus: any list or allocation overrules it
     bool skip_launch_host = false;

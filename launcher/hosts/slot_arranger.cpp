@@ -53,7 +53,9 @@ Slots SlotArranger::arrange(HostList& list, HostSource source, const BlockMappin
         for (SlotRun& entry : slots.listed) entry.count = std::clamp(fitting, 1U, entry.count);
     }
     slots.spreads_excess = request.rules.spreads_excess && gathers && !request.sets_slots();
-    if (slots.round_robin) slots.gather();
+    if (!request.span_object.empty() && slots.limits.empty())
+        slots.span_width = count_objects(request.span_object, is_local_job);
+    if (slots.round_robin || slots.span_width > 0) slots.gather();
     sort_by_slots(slots, request.order);
     return slots;
 }

@@ -5,10 +5,20 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/text.hpp"
 #include "launcher/hosts/limits.hpp"
 #include "launcher/hosts/object_count.hpp"
 
 namespace iolaus::planning {
+namespace {
+
+std::uint32_t default_slots(const HostRequest& request, bool is_local_job, CoreCounter& cores) {
+    if (request.default_slots.empty()) return cores.count(request.counts_hwthreads, is_local_job);
+    const std::optional<std::uint32_t> number = parse_number<std::uint32_t>(request.default_slots);
+    return number ? *number : count_objects(request.default_slots, is_local_job);
+}
+
+}  // namespace
 
 std::uint32_t CoreCounter::count(bool hwthreads, bool is_local_job) {
     std::optional<std::uint32_t>& known = counts_[hwthreads ? 1 : 0][is_local_job ? 1 : 0];
@@ -24,7 +34,7 @@ std::string apply_slot_rules(HostList& list, HostSource source, const HostReques
     if (source == HostSource::allocation || (source == HostSource::file && request.file_is_exact)) return {};
     const bool is_overwritten = request.sets_slots();
     const auto give_cores = [&](HostEntry& entry, std::uint64_t times) {
-        const std::uint64_t each = is_overwritten ? 1 : cores.count(request.counts_hwthreads, is_local_job);
+        const std::uint64_t each = is_overwritten ? 1 : default_slots(request, is_local_job, cores);
         entry.slots = static_cast<std::uint32_t>(std::min<std::uint64_t>(each * times, max_host_slots));
         entry.states_slots = true;
     };

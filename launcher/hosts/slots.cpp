@@ -108,7 +108,9 @@ void Slots::gather() {
 std::uint64_t Slots::period(const HostLoads& loads) const {
     const auto is_idle = [&](const SlotRun& entry) { return loads[entry.host] == 0; };
     const auto is_like_first = [&](const SlotRun& entry) { return entry.count == listed.front().count; };
-    if (!limits.empty() || spreads_excess || !std::all_of(listed.begin(), listed.end(), is_idle)) return 0;
+    if (!limits.empty() || spreads_excess || span_width > 0 ||
+        !std::all_of(listed.begin(), listed.end(), is_idle))
+        return 0;
     return round_robin && std::all_of(listed.begin(), listed.end(), is_like_first) ? listed.size() : total();
 }
 
@@ -119,6 +121,18 @@ Slots Slots::with_excess(std::uint64_t ranks, const HostLoads& loads) const {
     for (std::size_t index = 0; index < listed.size(); ++index) {
         shares.listed[index].count +=
             at_most_a_job(excess / listed.size() + (index < excess % listed.size() ? 1 : 0));
+    }
+    return shares;
+}
+
+Slots Slots::spanned(std::uint64_t ranks) const {
+    const std::uint64_t objects = listed.size() * span_width;
+    std::uint64_t rest = ranks % objects;
+    Slots shares{.listed = listed};
+    for (SlotRun& share : shares.listed) {
+        const std::uint64_t extra = std::min<std::uint64_t>(rest, span_width);
+        share.count = at_most_a_job(ranks / objects * span_width + extra);
+        rest -= extra;
     }
     return shares;
 }

@@ -27,6 +27,7 @@ struct Slots {
     bool are_stated =
         false;  ///< the user or the scheduler gave a count; a bare host name has one slot by default
     bool spreads_excess = false;  ///< see SlotRules; then each host is listed once
+    std::uint32_t span_width = 0;  ///< for SPAN, the objects of each host
     bool are_for_each_block = false;  ///< Open MPI's ppr: a block gets them all, whatever runs there already
 
     std::uint64_t total() const;
@@ -41,6 +42,8 @@ struct Slots {
     void assign_ranks(std::uint64_t ranks, HostLoads& loads, std::vector<SlotRun>& order) const;
     /// The ranks of each host if all free slots are filled and the rest of `ranks` is shared evenly.
     Slots with_excess(std::uint64_t ranks, const HostLoads& loads) const;
+    /// The ranks of each host if the objects of all hosts share `ranks` evenly.
+    Slots spanned(std::uint64_t ranks) const;
     /// Gives every slot one rank, whatever the hosts run already.
     void fill_once(HostLoads& loads, std::vector<SlotRun>& order) const;
 };

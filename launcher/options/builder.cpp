@@ -44,7 +44,9 @@ void resolve_host_lists(OptionsBuilder& builder) {
         if (!block.hosts.empty()) lists.push_back(&block.hosts);
     }
     if (lists.size() == 1) {
-        if (builder.source_of_block_hosts > builder.source_of_hosts) {  // it covers all blocks, as in Hydra
+        // A rank file places the ranks itself, so the list only names the job's hosts.
+        if (builder.source_of_block_hosts > builder.source_of_hosts ||
+            !hosts.rank_file.empty()) {  // it covers all blocks, as in Hydra
             hosts.list = std::exchange(*lists.front(), {});
             hosts.file.clear();
         } else if (builder.source_of_block_hosts < builder.source_of_hosts &&
@@ -64,10 +66,20 @@ void resolve_default_host_file(OptionsBuilder& builder) {
     if (!builder.intel_host_file.empty()) {
         hosts.file = builder.intel_host_file;
         hosts.rules.all_hosts_have_cores |= !has_block_hosts;
+        hosts.rules.blocks_take_one_slot |= !has_block_hosts;
     } else {
         hosts.file = builder.default_host_file;
         hosts.file_yields_to_allocation = builder.default_host_file_is_parameter;
         hosts.rules.bare_lines_have_cores |= builder.default_host_file_is_parameter;
+    }
+}
+
+void resolve_slots_of_blocks(OptionsBuilder& builder) {
+    HostRequest& hosts = builder.hosts;
+    const bool lists_hosts = !hosts.list.empty() || (!hosts.file.empty() && !hosts.file_is_exact);
+    if (hosts.rules.blocks_take_one_slot && builder.block_builders.size() > 1 && lists_hosts &&
+        !hosts.sets_slots()) {
+        hosts.ranks_per_host = 1;
     }
 }
 
@@ -140,6 +152,7 @@ Options finish(OptionsBuilder builder) {
     resolve_capital_n(builder);
     resolve_host_lists(builder);
     resolve_default_host_file(builder);
+    resolve_slots_of_blocks(builder);
     resolve_label(builder);
     resolve_variable_list(builder);
     split_blocks_for_tools(builder);

@@ -64,7 +64,7 @@ _iolaus_mpiexec() {
     fi
     return 0
 }
-complete -F _iolaus_mpiexec mpiexec.iolaus mpiexec mpirun
+complete -F _iolaus_mpiexec mpiexec.iolaus mpiexec mpirun mpiexec.hydra
 )sh";
 
 constexpr std::string_view zsh_frame = R"sh(
@@ -136,7 +136,7 @@ std::string bash_completions() {
 }
 
 std::string zsh_completions() {
-    return fmt::format("#compdef mpiexec.iolaus mpiexec mpirun\nlocal -a _iolaus_names\n{}{}",
+    return fmt::format("#compdef mpiexec.iolaus mpiexec mpirun mpiexec.hydra\nlocal -a _iolaus_names\n{}{}",
                        option_facts(true), zsh_frame);
 }
 

@@ -49,7 +49,7 @@ constexpr Dialect known_dialects[] = {
         .launcher = "Intel MPI",
         .meanings = intel_meanings,
         .own_aliases = "perhost grr nolocal gwdir gpath genvexcl envexcl hosts-group branch-count",
-        .slots = {.default_host_has_cores = true, .all_hosts_have_cores = true},
+        .slots = {.default_host_has_cores = true, .all_hosts_have_cores = true, .blocks_take_one_slot = true},
         .binding = BindingRules::intel,
         .files_have_quotes = true,
     },

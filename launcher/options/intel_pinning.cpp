@@ -1,5 +1,7 @@
 #include "launcher/options/intel_pinning.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "launcher/options/cli11.hpp"
@@ -41,6 +43,7 @@ bool is_list_of_numbers(std::string_view text) {
 /// Applies a processor list such as `allcores:map=scatter`.
 void pin_to_processor_set(IntelPinning& pinning, std::string_view text) {
     pinning.domain_size = 1;
+    pinning.takes_first_objects = text == "allcores";
     pinning.one_cpu_per_core = true;
     pinning.order = IntelPinning::Order::compact;
     for (const std::string_view part : split(text, ':')) {
@@ -157,11 +160,18 @@ void resolve_intel_pinning(OptionsBuilder& builder) {
 
     IntelPinning& pinning = placement.intel.emplace(request.pin());
     if (is_list_of_numbers(request.processor_list)) {
-        if (request.has_domain) {
-            for (const RangeSet& cpu : single_cpus(request.processor_list)) pinning.included.add(cpu);
-        } else {
-            pinning.listed_domains = single_cpus(request.processor_list);
+        std::vector<RangeSet> cpus = single_cpus(request.processor_list);
+        const auto is_out_of_order = [](const RangeSet& one, const RangeSet& next) {
+            return one.front() >= next.front();
+        };
+        // Intel MPI 2021.17 sorts the list, but its manual promises the order, which must have been meant.
+        if (!request.has_domain &&
+            std::adjacent_find(cpus.begin(), cpus.end(), is_out_of_order) != cpus.end()) {
+            pinning.listed_domains = std::move(cpus);
+            return;
         }
+        for (const RangeSet& cpu : cpus) pinning.included.add(cpu);
+        pinning.takes_first_objects = !request.has_domain;
     } else if (!request.processor_list.empty() && !request.has_domain) {
         pin_to_processor_set(pinning, request.processor_list);
     }

@@ -53,6 +53,10 @@ void use_open_mpi_policy(OptionsBuilder& builder, const OpenMpiPolicy& policy) {
     // All ranks share the CPUs of --cpu-set, unless each is to have its own.
     const bool shares_cpu_set =
         !placement.cpu_set.empty() && !builder.mapping.binds_in_list_order && policy.cpus_per_rank == 0;
+    if (builder.mapping.spans && !policy.map_by.empty() && policy.map_by != "machine") {
+        builder.hosts.span_object = policy.map_by;
+        builder.hosts.round_robin = false;
+    }
     placement.map_by.clear();
     if (policy.bind_to == "none" || shares_cpu_set) {
         placement.bind_to = "none";
@@ -73,8 +77,7 @@ std::optional<OpenMpiPolicy> open_mpi_policy(const OptionsBuilder& builder) {
     };
     if (!is_known(placement.map_by) || !(is_known(placement.bind_to) || placement.bind_to == "none"))
         return std::nullopt;
-    OpenMpiPolicy policy{placement.map_by, placement.bind_to, mapping.cpus_to_bind, placement.ranks_per_object,
-                         mapping.spans};
+    OpenMpiPolicy policy{placement.map_by, placement.bind_to, mapping.cpus_to_bind, placement.ranks_per_object};
     if (policy.map_by.empty() && (mapping.is_by_host || mapping.binds_in_list_order)) policy.map_by = "machine";
     if (policy.bind_to.empty() && mapping.binds_in_list_order)
         policy.bind_to = placement.hwthreads_as_cpus ? "hwthread" : "core";

@@ -17,7 +17,7 @@ install(FILES ${bash_script} DESTINATION ${bash_folder})
 install(FILES ${zsh_script} DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 
 # Bash looks for a script by the command's name.
-foreach(name mpiexec mpirun)
+foreach(name mpiexec mpirun mpiexec.hydra)
   file(CREATE_LINK mpiexec.iolaus ${CMAKE_CURRENT_BINARY_DIR}/${name} SYMBOLIC)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name} DESTINATION ${bash_folder})
 endforeach()

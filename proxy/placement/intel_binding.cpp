@@ -38,6 +38,7 @@ public:
         : host_(std::move(host)), pinning_(pinning), domain_size_(domain_size) {}
 
     CpuSets pin(std::size_t ranks) const {
+        if (pinning_.takes_first_objects) return first_objects(ranks);
         const CpuSets all = fixed_domains(host_.cpus);
         if (all.empty() && ranks > host_.cpus.size())
             return repeated_to(objects(Level::core, host_.cpus), ranks);
@@ -67,6 +68,20 @@ private:
         return found.empty() ? CpuSets{scope} : found;
     }
 
+    /// One object for each rank, of the largest kind of which there are enough.
+    CpuSets first_objects(std::size_t ranks) const {
+        for (const Level level : {Level::package, Level::numa, Level::l3}) {
+            if (const CpuSets sets = objects(level, host_.cpus); sets.size() >= ranks)
+                return repeated_to(sets, ranks);
+        }
+        CpuSets cores = objects(Level::core, host_.cpus);
+        if (ranks > cores.size() && ranks <= host_.cpus.size())
+            return repeated_to(objects(Level::hwthread, host_.cpus), ranks);
+        for (RangeSet& core : cores) core = {core.front()};
+        return repeated_to(cores, ranks);
+    }
+
+    bool is_spaced() const { return pinning_.order == PinOrder::spread || pinning_.order == PinOrder::scatter; }
     bool has_fixed_domains() const { return domain_size_ > 0 || !pinning_.domain_object.empty(); }
 
     CpuSets fixed_domains(const RangeSet& scope) const {
@@ -82,7 +97,8 @@ private:
 
     bool uses_numa_nodes(std::size_t ranks) const {
         const std::size_t nodes = objects(Level::numa, host_.cpus).size();
-        return pinning_.order != PinOrder::bunch || ranks % nodes == 0 || ranks > 2 * nodes;
+        return pinning_.order != PinOrder::bunch || ranks % nodes == 0 ||
+               (!has_fixed_domains() && 2 * ranks > objects(Level::core, host_.cpus).size());
     }
 
     CpuSets pin_in_package(const RangeSet& package, std::size_t ranks, bool by_numa_node) const {
@@ -99,13 +115,12 @@ private:
     /// Returns nothing if `scope` has too few, or if it holds only a part of a domain.
     CpuSets take_domains(const RangeSet& scope, std::size_t ranks) const {
         if (ranks == 0) return {};
-        if (!has_fixed_domains()) return divide(scope, ranks);
+        if (!has_fixed_domains()) return is_spaced() ? divide_by_caches(scope, ranks) : divide(scope, ranks);
         const CpuSets there = fixed_domains(scope);
         if (there.size() < ranks || (domain_size_ == 0 && is_cut(there.front()))) return {};
-        const bool is_spaced = pinning_.order == PinOrder::spread || pinning_.order == PinOrder::scatter;
         CpuSets taken;
         for (std::size_t rank = 0; rank < ranks; ++rank) {
-            taken.push_back(there[rank * (is_spaced ? there.size() / ranks : 1)]);
+            taken.push_back(there[rank * (is_spaced() ? there.size() / ranks : 1)]);
         }
         return taken;
     }
@@ -131,6 +146,21 @@ private:
             extra -= parts - 1;
             const CpuSets pieces = joined_into(objects(Level::hwthread, *core), parts);
             domains.insert(domains.begin(), pieces.begin(), pieces.end());
+        }
+        return domains;
+    }
+
+    /// Gives each L3 cache its share of the ranks. The last ranks of a share get the cores that are left over.
+    CpuSets divide_by_caches(const RangeSet& scope, std::size_t ranks) const {
+        const CpuSets caches = objects(Level::l3, scope);
+        CpuSets domains;
+        for (std::size_t index = 0; index < caches.size(); ++index) {
+            CpuSets cores = objects(Level::core, caches[index]);
+            const std::size_t share = size_of_part(ranks, caches.size(), index);
+            if (share == 0 || share > cores.size()) return divide(scope, ranks);
+            std::reverse(cores.begin(), cores.end());
+            const CpuSets parts = joined_into(cores, share);
+            domains.insert(domains.end(), parts.rbegin(), parts.rend());
         }
         return domains;
     }
@@ -172,9 +202,10 @@ RangeSet cpus_to_pin_to(const Topology& usable, const IntelPinning& pinning, con
 Bindings pin_as_intel(const Topology& usable, const IntelPinning& pinning, const BindingTask& task) {
     const std::size_t ranks = task.ranks.size();
     const RangeSet cpus = cpus_to_pin_to(usable, pinning, task);
-    Bindings bindings{.sharing = Sharing::equal_sets, .holds_cpus = !pinning.listed_domains.empty()};
+    Bindings bindings{.sharing = Sharing::equal_sets,
+                      .holds_cpus = !pinning.listed_domains.empty() || !pinning.included.empty()};
     CpuSets listed;
-    bool lacks_cpus = cpus.empty();
+    bool lacks_cpus = cpus.empty() || (cpus.size() < ranks && !without(pinning.included, usable.cpus).empty());
     for (const RangeSet& domain : pinning.listed_domains) {
         RangeSet part = domain.intersection(cpus);
         lacks_cpus |= listed.size() < ranks && !without(domain, usable.cpus).empty();

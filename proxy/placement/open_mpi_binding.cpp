@@ -22,6 +22,9 @@ public:
         std::vector<RangeSet> locations;
         for (std::size_t rank = 0; rank < task_.ranks.size(); ++rank) {
             const OpenMpiPolicy& policy = policy_of(rank);
+            // With ppr, each block starts again at the first object.
+            if (rank > 0 && task_.apps[rank] != task_.apps[rank - 1] && policy.ranks_per_object > 0)
+                mapped_.clear();
             locations.push_back(map_rank(policy));
             if (policy.bind_to == "none") {
                 bindings.cpus.emplace_back();
@@ -74,12 +77,6 @@ private:
         const std::vector<Domain>& objects = host_.at(level);
         if (objects.empty()) return host_.cpus;
         const std::size_t position = mapped_[level]++;
-        if (policy.spans) {  // The ranks are spread evenly, and numbered object after object.
-            const std::size_t each = task_.ranks.size() / objects.size();
-            const std::size_t fuller = task_.ranks.size() % objects.size();
-            const bool is_in_fuller = position < fuller * (each + 1);
-            return objects[is_in_fuller ? position / (each + 1) : (position - fuller) / each].cpus;
-        }
         return objects[position / std::max(policy.ranks_per_object, 1U) % objects.size()].cpus;
     }
 

@@ -43,9 +43,9 @@ def real_topology() -> Topology:
     return Topology("", len(cores), len(cpus))
 
 
-def written_out(cpus: str) -> str:
+def as_mask(cpus: str) -> str:
     ranges = [part.split("-") for part in cpus.split(",")]
-    return ",".join(str(cpu) for ends in ranges for cpu in range(int(ends[0]), int(ends[-1]) + 1))
+    return hex(sum(1 << cpu for ends in ranges for cpu in range(int(ends[0]), int(ends[-1]) + 1)))
 
 
 class Comparison:
@@ -92,7 +92,7 @@ class Comparison:
         if result.returncode != 0 or "IPL2 Error" in result.stdout + result.stderr:
             return []
         found = sorted((int(rank), cpus, rest) for rank, cpus, rest in re.findall(r"@ (\d+) (\S+) (.*)", result.stdout))
-        return [f"{rest} {written_out(cpus)}" for _, cpus, rest in found]
+        return [f"{rest} {as_mask(cpus)}" for _, cpus, rest in found]
 
     def judge(self, line: Line) -> tuple[str, str]:
         """Returns agrees, differs or refused, and for a difference its description."""
@@ -108,7 +108,7 @@ class Comparison:
                 got = self.run([*self.ours, "--dialect", line.dialect], line)
             if got == self.cache[key]:
                 return "agrees", ""
-            wanted.append((launcher[-1], self.cache[key]))
+            wanted.append((Path(launcher[-1]).name, self.cache[key]))
         if got is None:
             return "refused", ""
         variables = [f"{name}={value}" for name, value in line.variables.items()]

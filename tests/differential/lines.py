@@ -38,6 +38,7 @@ class Generator:
         self.line = Line(dialect, self.pick(real, *SYNTHETIC))
         self.cores = self.line.topology.cores
         self.hosts = self.random.sample(HOSTS, self.pick(1, 2, 2, 3))
+        self.options_of_each_block: list[str] = []
 
     def pick(self, *choices: Any) -> Any:
         return self.random.choice(choices)
@@ -59,7 +60,7 @@ class Generator:
         blocks = self.pick(1, 1, 1, 1, 1, 2)
         for block in range(blocks):
             if block > 0:
-                self.add(":")
+                self.add(":", *self.options_of_each_block)
             if blocks > 1 or self.chance(0.75):
                 self.add(self.pick("-n", "-np"), self.random.randint(1, max(1, most_ranks // blocks)))
             self.add(PROGRAM, block)
@@ -118,16 +119,21 @@ class OpenMpiGenerator(Generator):
             self.option_or_parameter("--map-by", "rmaps_base_mapping_policy", policy)
 
     def add_variables(self) -> None:
-        self.line.variables["A"] = "inherited"
-        self.add(*self.pick([], [], ["-x", "A"], ["-x", "B=2"], ["--mca", "mca_base_env_list", "A;B=3"]))
+        self.line.variables["A"] = "1"
+        words = self.pick([], [], ["-x", "A"], ["-x", "B=2"], ["--mca", "mca_base_env_list", "A;B=3"])
+        self.add(*words)
+        if "-x" in words:  # Open MPI 4 and 5 disagree on whether it reaches later blocks.
+            self.options_of_each_block = words
         if self.chance(0.1):
             self.add("--wdir", ".")
 
 
 class IntelGenerator(Generator):
     def generate(self) -> Line:
-        self.add_hosts()
-        if self.chance(0.4):
+        option = self.add_hosts()
+        # Intel MPI counts this machine's cores for its default slots, whatever hwloc says.
+        needs_slots = bool(self.line.topology.description) and option != "-machinefile"
+        if needs_slots or self.chance(0.4):
             each = self.random.randint(1, min(self.cores, 6))
             if self.chance(0.75):
                 self.add(self.pick("-ppn", "-perhost", "-grr"), each)
@@ -136,7 +142,7 @@ class IntelGenerator(Generator):
         elif self.chance(0.1):
             self.add("-rr")
         self.add_pinning()
-        self.line.variables["A"] = "inherited"
+        self.line.variables["A"] = "1"
         self.add(*self.pick([], [], ["-genv", "B", "2"], ["-genv", "A=3"], ["-env", "B", "4"]))
         self.add_programs(min(self.cores * len(self.hosts), 12))
         return self.line
@@ -147,8 +153,8 @@ class IntelGenerator(Generator):
         else:
             self.line.variables[name] = str(value)
 
-    def add_hosts(self) -> None:
-        option = self.pick("", "", "-hosts", "-f", "-hostfile", "-machinefile", "I_MPI_HYDRA_HOST_FILE")
+    def add_hosts(self) -> str:
+        option: str = self.pick("", "", "-hosts", "-f", "-hostfile", "-machinefile", "I_MPI_HYDRA_HOST_FILE")
         if not option:
             self.hosts = ["head"]
         elif option == "-hosts":
@@ -157,6 +163,7 @@ class IntelGenerator(Generator):
             self.add(option, self.host_file(self.pick("{}", "{}:{}", "repeated")))
         else:
             self.set(option, self.host_file("{}"))
+        return option
 
     def add_pinning(self) -> None:
         kind = self.pick("", "", "", "off", "domain", "domain", "domain", "omp", "list")

@@ -61,7 +61,7 @@ constexpr std::string_view harmless_mca_parameters =
     "orte_report_launch_progress *_hetero_nodes orte_hetero_apps prte_progress_thread_* "
     "orte_progress_thread_debug "
     "prte_bind_progress_thread_reqd prte_do_not_resolve prte_if_* prte_net_private_ipv4 prte_silence_shared_fs "
-    "prte_stacktrace_output prte_strip_prefix prte_launched prte_signal";
+    "prte_stacktrace_output prte_strip_prefix prte_launched prte_signal orte_forward_job_control";
 
 /// The value lists alternatives, as in "ssh -q : rsh".
 void set_remote_agent(OptionsBuilder& builder, const Value& value) {
@@ -123,7 +123,10 @@ void set_binding_policy(OptionsBuilder& builder, const Value& value) {
 }
 
 void set_default_slots(OptionsBuilder& builder, const Value& value) {
-    builder.hosts.counts_hwthreads = value.text == "hwthreads";
+    builder.hosts.rules.bare_lines_have_cores = true;
+    if (value.text == "cores") return;
+    builder.hosts.default_slots =
+        value.is_word ? value.text.substr(0, value.text.size() - 1) : std::to_string(value.number);
 }
 
 constexpr ValueRule mca_text = takes::text("");
@@ -136,8 +139,8 @@ constexpr Option open_mpi_parameter_rows[] = {
      "",
      [](OptionsBuilder& b, const Value& v) { b.hosts.list = v.text == "none" ? "" : v.text; },
      {.decides = decides::hosts}},
-    {"orte_set_default_slots prte_set_default_slots", takes::choice("", "cores hwthreads"), "",
-     set_default_slots},
+    {"orte_set_default_slots prte_set_default_slots",
+     takes::integer(1, most_per_host, "cores hwthreads sockets packages numas"), "", set_default_slots},
     {"ras", mca_text, "", [](OptionsBuilder& b, const Value& v) { exclude_allocations(b, v.text); }},
     {"plm", mca_text, "", choose_launch_component},
     {"plm_rsh_agent plm_ssh_agent orte_rsh_agent prte_ssh_agent pls_rsh_agent pls_ssh_agent",

@@ -17,6 +17,12 @@ void export_to_ranks(OptionsBuilder& builder, const Value& value) {
                     builder.block_index == 0 ? builder.global_variables : builder.block().app.variables);
 }
 
+void withhold_variable(OptionsBuilder& builder, const Value& value) {
+    Inheritance& inheritance = builder.global_inheritance;
+    std::erase(inheritance.names, value.text);
+    if (!inheritance.only_named) inheritance.names.push_back(value.text);
+}
+
 void set_prefix(OptionsBuilder& builder, const Value& value) {
     const auto put_first = [&](const std::string& name, const std::string& directory) {
         const std::string rest =
@@ -75,6 +81,7 @@ constexpr Option open_mpi_runtime_rows[] = {
      "Pass a variable to the ranks",
      export_to_ranks,
      {.per_block = true, .repeatable = true}},
+    {"--unset-env", takes::text("NAME"), "Keep a variable from the ranks", withhold_variable, of_parameter},
     {"--fwd-environment", takes::nothing, "Pass all variables to other hosts",
      [](OptionsBuilder& b, const Value& v) {
          if (v.on) b.global_inheritance.login_prefixes.clear();

@@ -105,6 +105,9 @@ TEST(CommandLine, SaysWhatIsWrong) {
         {"-bind-too core a", "unknown option -bind-too; did you mean -bind-to?"},
         {"--hsots x a", "unknown option --hsots; did you mean -hosts?"},
         {"--oversub a", "unknown option --oversub; did you mean --oversubscribe?"},
+        {"-z a", "unknown option -z; --help-all lists the options"},
+        {"--frobnicate a", "unknown option --frobnicate; --help-all lists the options"},
+        {"--dialect cray a", "--dialect: expected hydra, openmpi, intel or pals, not 'cray'"},
         {"-np4 a", "unknown option -np4; did you mean -np 4?"},
         {"-ckpoint-prefix d a", "-ckpoint-prefix: checkpointing is not supported"},
     };
