@@ -76,7 +76,7 @@ Words quoted_for_shell(const Words& words) {
 }
 
 Words login_command(const StarterSettings& settings, const Host& host, Duration host_timeout, bool from_root,
-                    const Environment& environment) {
+                    const Environment& environment, const Words& command) {
     Words words;
     if (settings.kind == StarterKind::sge) {
         words = {chosen_program(settings, "qrsh", grid_engine_directory(environment)), "-inherit", "-V"};
@@ -91,7 +91,7 @@ Words login_command(const StarterSettings& settings, const Host& host, Duration 
         append(words, ssh_options(host_timeout, from_root));
     }
     words.push_back(destination(host));
-    append(words, quoted_for_shell({settings.proxy_program, "--stdio"}));
+    append(words, quoted_for_shell(command.empty() ? Words{settings.proxy_program, "--stdio"} : command));
     return words;
 }
 

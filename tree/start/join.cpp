@@ -45,7 +45,7 @@ std::string skip_to_parent_marker(const Fd& input) {
 Channel stdio_channel() {
     if (isatty(STDIN_FILENO) != 0) fail("--stdio needs pipes, and this is a terminal");
     Channel channel{.input = duplicate(STDIN_FILENO), .output = duplicate(STDOUT_FILENO)};
-    if (const int error = write_all(channel.output.get(), child_marker)) {
+    if (const int error = write_all(channel.output.get(), std::string(child_version).append(child_marker))) {
         fail("cannot write to the parent proxy: {}", error_text(error));
     }
     channel.already_read = skip_to_parent_marker(channel.input);

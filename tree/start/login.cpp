@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/log.hpp"
+#include "tree/start/cache_script.hpp"
 #include "tree/start/commands.hpp"
 #include "tree/start/marker.hpp"
 
@@ -12,6 +13,8 @@ namespace iolaus::start {
 namespace {
 
 constexpr int ssh_own_failure = 255;
+/// More than any marker, with the version before it.
+constexpr std::size_t longest_marker = 256;
 constexpr Duration longest_backoff = std::chrono::seconds(4);
 /// From the end of a helper's output to its exit, which brings the better explanation.
 constexpr Duration wait_for_exit = std::chrono::seconds(1);
@@ -52,6 +55,7 @@ Login::Login(StarterState& state, HostId id, Host host)
 }
 
 Login::~Login() {
+    state_.proxy_files.cancel(id_);
     if (helper_ != nullptr && channel_.input) helper_->dismiss();
 }
 
@@ -59,6 +63,7 @@ void Login::attempt() {
     try {
         run_helper();
     } catch (const Error& error) {
+        sender_.reset();
         give_up(error.what());
     }
 }
@@ -71,11 +76,16 @@ void Login::run_helper() {
     if (const int error = write_all(down.write.get(), blank_answers)) {
         fail("cannot write to a pipe: {}", error_text(error));
     }
-    SpawnSpec process{.arguments = login_command(state_.settings, host_, state_.host_timeout, state_.is_root(),
-                                                 state_.environment),
-                      .environment = state_.environment,
-                      .stdio = {down.read.get(), up.write.get(), -1},
-                      .waits_until_running = false};
+    if (sends_proxy_) {
+        sender_.emplace(state_.loop, down.write.get(), state_.proxy_files.files(),
+                        state_.settings.proxy_program);
+    }
+    SpawnSpec process{
+        .arguments = login_command(state_.settings, host_, state_.host_timeout, state_.is_root(),
+                                   state_.environment, sends_proxy_ ? cache_shell_command() : Words()),
+        .environment = state_.environment,
+        .stdio = {down.read.get(), up.write.get(), -1},
+        .waits_until_running = false};
     process.environment.set_default("SSH_ASKPASS_REQUIRE", "never");  // BatchMode does not reach a jump host
     const bool is_qrsh = state_.settings.kind == StarterKind::sge;
     helper_ = &state_.helpers.start(
@@ -100,10 +110,18 @@ void Login::read_output() {
     const std::string_view text(block.data(), static_cast<std::size_t>(count));
     login_output_.append(text);
     unmatched_ += text;
-    if (const std::size_t at = unmatched_.find(child_marker); at != std::string::npos) {
+    if (sender_ && sender_->answer_request(unmatched_)) {
+        helper_->clear_stderr_tail();  // what the login printed so far explains no later failure
+        login_output_ = {};
+    }
+    const std::size_t at = unmatched_.find(child_marker);
+    if (at == std::string::npos) {
+        if (unmatched_.size() > longest_marker) unmatched_.erase(0, unmatched_.size() - longest_marker);
+    } else if (may_send_proxy() && !std::string_view(unmatched_).substr(0, at).ends_with(child_version)) {
+        end_attempt();
+        send_proxy();
+    } else {
         connect(unmatched_.substr(at + child_marker.size()));
-    } else if (unmatched_.size() > child_marker.size()) {
-        unmatched_.erase(0, unmatched_.size() - child_marker.size());
     }
 }
 
@@ -115,6 +133,7 @@ void Login::helper_exited() {
 void Login::connect(std::string already_read) {
     if (write_all(channel_.output.get(), {&parent_marker, 1}) != 0) return;  // its exit will say why
     readable_.reset();
+    sender_.reset();
     failure_timer_.stop();
     helper_->on_exit = nullptr;
     helper_->clear_stderr_tail();
@@ -122,25 +141,49 @@ void Login::connect(std::string already_read) {
     state_.reports.connected(id_, std::exchange(channel_, {}));
 }
 
-void Login::attempt_failed() {
+void Login::end_attempt() {
     failure_timer_.stop();
     readable_.reset();
+    sender_.reset();
     channel_ = {};
+    helper_->dismiss();
+}
+
+void Login::attempt_failed() {
     std::string reason = helper_->explain_end();
     if (const std::string printed = login_output_.last_lines();
         !printed.empty() && helper_->stderr_tail().empty()) {
         reason += ", having printed: " + printed;
     }
-    helper_->dismiss();
+    end_attempt();
     // The waits so far add up to less than the next one, so the last attempt comes before the deadline.
     const bool has_time = backoff_ < std::min(longest_backoff, state_.host_timeout / 4);
     if (helper_->exit_code() == ssh_own_failure && was_turned_away(reason) && has_time) {
         trace("{} turned the login away; trying again", host_.name);
         retry_.start(spread_out(backoff_));
         backoff_ *= 2;
+    } else if (may_send_proxy() && helper_->exit_code().value_or(ssh_own_failure) != ssh_own_failure) {
+        send_proxy();  // shells differ in the status and the words that they have for a missing program
     } else {
         give_up(std::move(reason));
     }
+}
+
+/// With -hybrid-hosts the user has asked for each host's own proxy.
+bool Login::may_send_proxy() const {
+    const StarterSettings& settings = state_.settings;
+    const bool uses_ssh = settings.kind != StarterKind::rsh && settings.kind != StarterKind::sge;
+    return uses_ssh && !sends_proxy_ && settings.proxy_program.starts_with('/');
+}
+
+void Login::send_proxy() {
+    trace("{} did not start a proxy of this version; sending ours", host_.name);
+    sends_proxy_ = true;
+    state_.proxy_files.when_read(id_, [this] {
+        const std::string& problem = state_.proxy_files.files().problem;
+        if (problem.empty()) return retry_.start({});
+        give_up("it lacks this version of Iolaus, which cannot be sent: " + problem);
+    });
 }
 
 void Login::give_up(std::string reason) {

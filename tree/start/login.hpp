@@ -1,6 +1,7 @@
 // Starting one proxy whose channel is its helper's own stdio.
 #pragma once
 
+#include "tree/start/proxy_sender.hpp"
 #include "tree/start/starter_state.hpp"
 
 namespace iolaus::start {
@@ -8,7 +9,8 @@ namespace iolaus::start {
 /// Runs a proxy on this host, joined to us by a socket pair. Throws Error.
 Helper& fork_proxy(StarterState& state, HostId id);
 
-/// Logs in to a host, again if its sshd is too busy, and waits for the proxy's marker.
+/// Logs in to a host, again if its sshd is too busy, and waits for the proxy's marker. If the host turns out
+/// to lack this version of the proxy, a second login sends it.
 class Login {
 public:
     Login(StarterState& state, HostId id, Host host);
@@ -23,7 +25,10 @@ private:
     void read_output();
     void helper_exited();
     void connect(std::string already_read);
+    void end_attempt();
     void attempt_failed();
+    bool may_send_proxy() const;
+    void send_proxy();
     void give_up(std::string reason);
 
     StarterState& state_;
@@ -33,7 +38,9 @@ private:
     Duration backoff_ = std::chrono::milliseconds(100);
     Tail login_output_;  ///< nologin, for one, explains itself on stdout
     std::string unmatched_;  ///< the end of the output, where the marker may have begun
+    bool sends_proxy_ = false;
     Channel channel_;
+    std::optional<ProxySender> sender_;
     std::optional<Watch> readable_;
     Timer retry_;
     Timer failure_timer_;

@@ -6,7 +6,9 @@
 
 namespace iolaus::start {
 
-/// The child's first output. The parent discards all that comes before them.
+/// The child prints this just before its marker, so that the parent can send another proxy instead.
+constexpr std::string_view child_version = "\niolaus-proxy " IOLAUS_VERSION;
+/// The parent discards all of the child's output up to the end of this.
 constexpr std::string_view child_marker = "\niolaus-proxy is listening\n";
 /// The parent sends these at once, so that a `read` in an rc file does not wait for ever.
 constexpr std::string_view blank_answers = "\n\n\n\n\n\n\n\n";

@@ -4,6 +4,7 @@
 #include "tree/envelope.hpp"
 #include "tree/start/event_queue.hpp"
 #include "tree/start/helpers.hpp"
+#include "tree/start/proxy_files.hpp"
 #include "tree/start/variables.hpp"
 
 namespace iolaus::start {
@@ -18,7 +19,8 @@ struct StarterState {
           host_timeout(context.settings.host_timeout),
           self(context.self),
           helpers(context.loop, context.children),
-          reports(context.loop, context.events) {}
+          reports(context.loop, context.events),
+          proxy_files(context.loop) {}
 
     bool is_root() const { return self == root_host; }
 
@@ -31,6 +33,7 @@ struct StarterState {
     Environment environment = without_host_variables(Environment::of_this_process());
     Helpers helpers;
     StarterEventQueue reports;
+    ProxyFileReader proxy_files;
 };
 
 }  // namespace iolaus::start
