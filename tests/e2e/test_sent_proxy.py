@@ -38,8 +38,8 @@ def test_only_a_host_without_this_version_is_sent_anything():
         2,
         f"""
         for node in node1 node2; do tar -C /run/scratch -c i | cluster on $node tar -C /run/scratch -x; done
-        export V=$(${{L%/*}}/iolaus-proxy --version | cut -d' ' -f2)
-        cluster on node2 perl -0777 -pi -e 's/(iolaus-\\w+ )\\Q$ENV{{V}}/$1 . 9 x length $ENV{{V}}/ge' ${{L%/*}}/iolaus-proxy
+        proxy=${{L%/*}}/iolaus-proxy; export V=$($proxy --version | cut -d' ' -f2)
+        cluster on node2 perl -0777 -pi -e 's/(iolaus-\\w+ )\\Q$ENV{{V}}/$1 . 9 x length $ENV{{V}}/ge' $proxy
         $L -launcher-exec $PWD/logged-ssh -hosts node1,node2 {PROXY} | sort
         cluster on node1 test ! -e $cache""",
     )

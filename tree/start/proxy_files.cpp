@@ -56,7 +56,7 @@ void ProxyFileReader::when_read(HostId host, Callback done) {
     waiting_[host] = std::move(done);
     if (worker_) return;
     files_ = std::make_shared<ProxyFiles>();
-    worker_.emplace(loop_).run([files = files_] { *files = read_proxy_files(); },
+    worker_.emplace(loop_).run([result = files_] { *result = read_proxy_files(); },
                                [this] {
                                    is_read_ = true;
                                    while (!waiting_.empty()) waiting_.extract(waiting_.begin()).mapped()();
