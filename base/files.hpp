@@ -64,8 +64,8 @@ private:
 
 /// Removes this user's files in /dev/shm whose names begin with `prefix`.
 void remove_segments(std::string_view prefix);
-/// Removes what this user's killed jobs left in /dev/shm. It looks nowhere else, so it cannot block on a
-/// network.
+/// Removes what this user's killed jobs left in /dev/shm. It looks nowhere else, unless such a job had
+/// staged files, which are removed too.
 void remove_files_of_dead_jobs();
 
 }  // namespace iolaus

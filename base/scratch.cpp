@@ -21,6 +21,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/log.hpp"
+#include "base/owned_paths.hpp"
 
 namespace iolaus {
 namespace {
@@ -98,6 +99,7 @@ void remove_tree(const std::string& path) {
 }
 
 void remove_scratch(const std::string& path) {
+    remove_owned_paths(path);
     for (const std::string& name : list_directory(path)) {
         if (name.starts_with(segments_file)) remove_segments(name.substr(segments_file.size()));
     }

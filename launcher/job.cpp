@@ -1,6 +1,7 @@
 // A job's stages, and what its owner can do to it. The hosts' reports are handled in job_reports.cpp.
 #include "launcher/job.hpp"
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/log.hpp"
@@ -30,8 +31,6 @@ Job::Job(LauncherCore& core, JobPlan plan, JobOwner& owner, Callback on_end)
           stop(/*kill_at_once=*/true);
           fail(Error("--kill-after has passed; sending SIGKILL", exit_status::of_signal(SIGKILL)));
       }) {
-    // The plan follows the logins down the tree, so each host checks it while others still join.
-    send(JobCommand(command::Prepare{plan_}));
     slow_start_timer_.start(
         std::min<Duration>(std::chrono::seconds(5), core.options().settings.host_timeout / 2));
 }
@@ -40,8 +39,17 @@ void Job::attach(std::unique_ptr<JobPart> part) {
     if (part) parts_.push_back(std::move(part));
 }
 
+void Job::check_when_ready() {
+    const auto holds_checks = [](const auto& part) { return part->holds_checks(); };
+    if (checks_began_ || ending() != Ending::none || std::any_of(parts_.begin(), parts_.end(), holds_checks))
+        return;
+    checks_began_ = true;
+    // The plan follows the logins down the tree, so each host checks it while others still join.
+    send(JobCommand(command::Prepare{plan_}));
+}
+
 void Job::host_adopted(HostId host) {
-    if (stage_ == Stage::checking && awaited_.contains(host))
+    if (checks_began_ && stage_ == Stage::checking && awaited_.contains(host))
         send_to(host, JobCommand(command::Prepare{plan_}));
 }
 
@@ -49,10 +57,11 @@ void Job::name_slow_hosts() {
     if (stage_ != Stage::checking || ending() != Ending::none) return;
     RangeSet joining = awaited_;
     joining.remove(core_.live_hosts());
+    slow_start_timer_.start(std::chrono::seconds(15));
+    if (joining.empty() && !checks_began_) return;  // The part that holds the checks reports its own delays.
     core_.say(fmt::format("still waiting for {} to {}",
                           name_hosts(joining.empty() ? awaited_ : joining, core_.hosts()),
                           joining.empty() ? "check the program and its directory" : "start"));
-    slow_start_timer_.start(std::chrono::seconds(15));
 }
 
 void Job::review_and_start() {

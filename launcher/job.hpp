@@ -29,7 +29,7 @@ class Job {
 public:
     enum class Stage : std::uint8_t { checking, starting, running, reaped, ended };
 
-    /// Asks the hosts to check the job. `on_end` is the last call that it makes.
+    /// `on_end` is the last call that it makes.
     Job(LauncherCore& core, JobPlan plan, JobOwner& owner, Callback on_end);
     Job(const Job&) = delete;
     Job& operator=(const Job&) = delete;
@@ -50,6 +50,8 @@ public:
     const report::Resources& used() const { return used_; }
 
     void attach(std::unique_ptr<JobPart> part);
+    /// Asks the hosts to check the job, unless that has been done or a part holds the checks.
+    void check_when_ready();
     /// Its part of that type, or null.
     template <typename Part>
     Part* part() const {
@@ -108,6 +110,7 @@ private:
     JobOutcome outcome_{plan_};
     Refusals refusals_;
     Stage stage_ = Stage::checking;
+    bool checks_began_ = false;
     bool was_approved_ = false;
     int status_ = 0;
     std::size_t ranks_left_ = 0;

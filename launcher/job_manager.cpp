@@ -41,6 +41,7 @@ Job& JobManager::submit(JobPlan plan, const std::vector<Host>& hosts, JobOwner& 
     const auto on_end = [this, id] { loop_.defer([this, id] { remove(id); }); };
     Job& job = *(jobs_[id] = std::make_unique<Job>(*this, std::move(plan), owner, on_end));
     for (const auto& service : services_) job.attach(service->attach(job));
+    job.check_when_ready();
     return job;
 }
 
@@ -98,6 +99,7 @@ void JobManager::handle(HostId host, const report::Joined& joined) {
     trace("{} has joined", hosts_.at(host).name);
     live_.add(host);
     owner_.host_joined(host);
+    for (const auto& service : services_) service->host_joined(host);
     if (!joined.was_adopted) return;
     for (const auto& [id, job] : jobs_) job->host_adopted(host);
 }

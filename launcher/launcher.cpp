@@ -29,9 +29,9 @@ Launcher::~Launcher() {
 
 void Launcher::launch(SignalSet ignored_signals) {
     JobPlan plan = planner_.plan_first_job();
-    for (const auto make :
-         {make_placement_review, make_name_service, make_pmi_call_count, make_pmix_directory, make_wait_notices,
-          make_job_insight, make_debugger_interface, make_rank_listings, make_pool_client, make_torch_master}) {
+    for (const auto make : {make_stage_launcher, make_placement_review, make_name_service, make_pmi_call_count,
+                            make_pmix_directory, make_wait_notices, make_job_insight, make_debugger_interface,
+                            make_rank_listings, make_pool_client, make_torch_master}) {
         manager_.add_service(make(manager_));
     }
     plan.settings.stdin_route = route_of_stdin(plan);
@@ -147,7 +147,7 @@ int Launcher::conclude() {
             service->conclude(status);
         } catch (const Error& error) {
             printer.say(error.what());
-            if (status == 0) status = error.status();
+            if (status == 0 || dynamic_cast<const OverridingError*>(&error) != nullptr) status = error.status();
         }
     }
     return status;

@@ -40,6 +40,7 @@ void Launcher::on_signal(int number, HostId receiver) {
         return pass_signal(number, is_from_terminal ? Duration() : delay);
     }
     case SignalPolicy::Action::kill:
+        for (const auto& service : manager_.services()) service->interrupted_again();
         stop_jobs(/*kill_at_once=*/true);
         return tree_failed(Error("interrupted again; sending SIGKILL", exit_status::of_signal(SIGINT)));
     }

@@ -44,6 +44,8 @@ class JobPart {
 public:
     virtual ~JobPart() = default;
 
+    /// While this is true, the hosts are not asked to check the job. Call Job::check_when_ready() when it ends.
+    virtual bool holds_checks() const { return false; }
     /// Every host has passed its checks, and no rank has started. Throwing Error refuses the job.
     virtual void review() {}
     /// The host's ranks run. The pids are in the order of the ranks.
@@ -60,6 +62,12 @@ public:
     virtual void receive(const Envelope& /*envelope*/) {}
 };
 
+/// Thrown from LauncherService::conclude(), it replaces even the status of a job that has failed.
+class OverridingError : public Error {
+public:
+    using Error::Error;
+};
+
 /// It lives as long as mpiexec. Making one must cost next to nothing; throwing Error there refuses the launch.
 class LauncherService {
 public:
@@ -69,6 +77,9 @@ public:
     virtual std::unique_ptr<JobPart> attach(Job& /*job*/) { return nullptr; }
     /// The time limit has come. The ranks are ended once `proceed` is called, which must be soon.
     virtual void time_is_up(const Callback& proceed) { proceed(); }
+    /// A repeated Ctrl-C: the user wants mpiexec to end without delay.
+    virtual void interrupted_again() {}
+    virtual void host_joined(HostId /*host*/) {}
     virtual void host_lost(HostId /*host*/) {}
     /// The proxies are gone, and mpiexec will exit with `status`. Throwing Error turns a 0 into its status.
     virtual void conclude(int /*status*/) {}

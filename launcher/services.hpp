@@ -7,6 +7,7 @@
 
 namespace iolaus {
 
+std::unique_ptr<LauncherService> make_stage_launcher(LauncherCore& core);
 std::unique_ptr<LauncherService> make_placement_review(LauncherCore& core);
 std::unique_ptr<LauncherService> make_name_service(LauncherCore& core);
 std::unique_ptr<LauncherService> make_pmi_call_count(LauncherCore& core);

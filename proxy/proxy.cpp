@@ -86,8 +86,8 @@ void Proxy::set_up(Setup setup) {
     links_.join(setup_);
     fences_.emplace(links_.router());
     for (const auto make :
-         {make_pool_service, make_placement_service, make_pmi_service, make_pmix_service, make_wait_service,
-          make_torch_service, make_insight_service, make_control_service}) {
+         {make_stage_service, make_pool_service, make_placement_service, make_pmi_service, make_pmix_service,
+          make_wait_service, make_torch_service, make_insight_service, make_control_service}) {
         services_.push_back(make(core));
     }
 }
@@ -134,6 +134,7 @@ void Proxy::handle(const TreeCommand& command) {
                    [this](const command::BoundOutputWait& /*bound*/) { output_->bound_wait(); },
                    [this](const command::Shutdown& shutdown) { shut_down(shutdown.ends_leftovers); },
                    [this](const command::CutOff& /*cut_off*/) {
+                       is_cut_off_ = true;
                        jobs_->stop_all();
                        output_->bound_wait();
                        shut_down(/*ends_leftovers=*/true);
@@ -191,6 +192,15 @@ void Proxy::take_next_step() {
         jobs_->release_all();
     }
     if (stage_ == Stage::leftovers && leftovers_are_gone()) {
+        stage_ = Stage::services;
+        busy_services_ = services_.size();
+        const Callback done = [this] {
+            --busy_services_;
+            advance();
+        };
+        for (const auto& service : services_) service->wind_up(done);
+    }
+    if (stage_ == Stage::services && (busy_services_ == 0 || is_cut_off_)) {
         stage_ = Stage::output;
         for (const auto& service : services_) service->finish();
     }

@@ -27,7 +27,7 @@ public:
 
 private:
     /// After Shutdown the proxy goes through these in order, waiting in each for what the name says.
-    enum class Stage { running, jobs, leftovers, output, helpers, parent };
+    enum class Stage { running, jobs, leftovers, services, output, helpers, parent };
 
     // ProxyCore
     EventLoop& loop() override { return loop_; }
@@ -67,6 +67,8 @@ private:
     Stage stage_ = Stage::running;
     bool ends_leftovers_ = false;
     bool parent_is_gone_ = false;
+    bool is_cut_off_ = false;  ///< from mpiexec, here or higher up
+    std::size_t busy_services_ = 0;
     bool awaits_writers_ = false;
     Wakeup advance_;
     Timer output_overdue_;

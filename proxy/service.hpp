@@ -84,7 +84,9 @@ public:
     virtual std::unique_ptr<HostJobPart> attach(HostJob& job) = 0;
     /// A process below the proxy is a zombie and is about to be reaped. It may be an orphan.
     virtual void before_reaping(pid_t /*pid*/) {}
-    /// All jobs have ended. What is sent from here still reaches mpiexec.
+    /// All jobs have ended. The proxy stays, with its links, until `done` is called or mpiexec is out of reach.
+    virtual void wind_up(const Callback& done) { done(); }
+    /// Every service has wound up. What is sent from here still reaches mpiexec.
     virtual void finish() {}
 
     /// Every envelope that names no job is offered to every service, which picks out its own topic.

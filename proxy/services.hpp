@@ -7,6 +7,7 @@
 
 namespace iolaus {
 
+std::unique_ptr<ProxyService> make_stage_service(ProxyCore& core);
 std::unique_ptr<ProxyService> make_pool_service(ProxyCore& core);
 std::unique_ptr<ProxyService> make_placement_service(ProxyCore& core);
 std::unique_ptr<ProxyService> make_pmi_service(ProxyCore& core);

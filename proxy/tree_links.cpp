@@ -145,8 +145,7 @@ void TreeLinks::from_parent(Envelope envelope) {
 }
 
 void TreeLinks::from_child(Branch& branch, Lane lane, std::string message) {
-    if (lane != Lane::urgent && lane != Lane::ordered)
-        return inflow_of(branch, lane).receive(std::move(message));
+    if (!carries_envelopes(lane)) return inflow_of(branch, lane).receive(std::move(message));
     Envelope envelope = unpack_envelope(std::move(message));
     if (envelope.topic != Topic::link) return router_->route_from_below(std::move(envelope));
     const auto received = envelope.open<LinkMessage>();

@@ -25,6 +25,8 @@ enum class Topic : std::uint8_t {
     control,
     pool,
     torch,
+    stage,
+    file_data,  ///< It has a lane of its own, so it neither holds up other topics nor keeps order with them.
 };
 
 constexpr HostId root_host = 0;

@@ -14,9 +14,12 @@
 
 namespace iolaus {
 
-/// Envelopes travel in the first two, and chunks of output in the others.
-enum class Lane : std::uint8_t { urgent, ordered, out, err, files };
-constexpr std::size_t lane_count = 5;
+/// Chunks of output travel in `out`, `err` and `files`, and envelopes in the others.
+enum class Lane : std::uint8_t { urgent, ordered, out, err, files, bulk };
+constexpr std::size_t lane_count = 6;
+constexpr bool carries_envelopes(Lane lane) {
+    return lane == Lane::urgent || lane == Lane::ordered || lane == Lane::bulk;
+}
 inline constexpr std::array<Lane, 3> output_lanes = {Lane::out, Lane::err, Lane::files};
 
 constexpr std::size_t largest_frame = 64 << 10;

@@ -4,6 +4,7 @@ namespace iolaus {
 namespace {
 
 Lane lane_of(const Envelope& envelope) {
+    if (envelope.topic == Topic::file_data) return Lane::bulk;
     return envelope.urgent ? Lane::urgent : Lane::ordered;
 }
 

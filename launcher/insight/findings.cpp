@@ -17,6 +17,7 @@ namespace {
 constexpr Threshold notable_throttling{0.25, 0.1};
 constexpr Threshold notable_queueing{0.2, 0.2};
 constexpr Threshold notable_blocking{0.5, 0.3};
+constexpr Threshold notable_start{10, 0.2};
 constexpr Threshold notable_pausing{0.5, 0.2};
 // Shares of its runnable time. Every host has daemons that run briefly; another busy program takes half a CPU.
 constexpr Threshold notable_contention{0.2, 0.25};
@@ -37,6 +38,7 @@ public:
     void find_throttling();
     void find_contention();
     void find_disk_wait();
+    void find_slow_start();
     void find_output_stall();
     void find_waiting();
 
@@ -138,10 +140,23 @@ void Diagnoser::find_disk_wait() {
     report("disk_wait", blocked,
            fmt::format(
                "waited for a disk or file server {} of the time, reading {} and writing {}; "
-               "use storage on the host itself, or fewer and larger reads and writes",
+               "work on the host's own disk with --stage, --stage-in and --stage-out, "
+               "or make fewer and larger reads and writes",
                show_percent(total(blocked, blocked_of) / total(blocked, wall_of)),
                show_bytes(total(blocked, [](const RankUsage& rank) { return rank.read.value_or(0); })),
                show_bytes(total(blocked, [](const RankUsage& rank) { return rank.written.value_or(0); }))));
+}
+
+void Diagnoser::find_slow_start() {
+    const auto start_of = [](const RankUsage& rank) { return rank.init.value_or(0); };
+    const Ranks slow = those(
+        ranks_, [&](const RankUsage& rank) { return notable_start.is_met_by(start_of(rank), wall_of(rank)); });
+    if (slow.empty()) return;
+    report(
+        "slow_start", slow,
+        fmt::format("took {} to get through MPI_Init; if the program or its input is read from a shared file "
+                    "system, try --stage and --stage-in",
+                    show_seconds(mean(slow, start_of))));
 }
 
 void Diagnoser::find_output_stall() {
@@ -200,6 +215,7 @@ std::vector<Finding> find_problems(const JobUsage& usage) {
         diagnoser.find_throttling();
         diagnoser.find_contention();
         diagnoser.find_disk_wait();
+        diagnoser.find_slow_start();
         diagnoser.find_output_stall();
         diagnoser.find_waiting();
     }

@@ -24,6 +24,12 @@ struct BlockOptions {
     bool names_hosts() const { return !hosts.empty() || !host_file.empty(); }
 };
 
+struct StageRequest {
+    bool programs = false;  ///< --stage
+    std::vector<std::string> inputs;  ///< --stage-in
+    std::string results;  ///< --stage-out
+};
+
 struct Options;
 
 /// Set if no dialect was chosen, but the command line has an option of another launcher.
@@ -48,6 +54,7 @@ struct Options {
     Inheritance global_inheritance;
 
     HostRequest hosts;
+    StageRequest stage;
     PlacementRequest placement;
     LaunchSettings settings;  ///< Planner::settings() completes them
 

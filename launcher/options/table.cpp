@@ -40,9 +40,11 @@ void ignore_with_warning(OptionsBuilder& builder, const Value& value) {
 
 const std::vector<OptionGroup>& option_groups() {
     static const std::vector<OptionGroup> groups = {
-        program_options(),          host_options(),    placement_options(), stream_options(),
-        supervision_options(),      starter_options(), open_mpi_options(),  open_mpi_output_options(),
-        open_mpi_runtime_options(), intel_options(),   pals_options(),      information_options()};
+        program_options(),          host_options(),     placement_options(),
+        stream_options(),           staging_options(),  supervision_options(),
+        starter_options(),          open_mpi_options(), open_mpi_output_options(),
+        open_mpi_runtime_options(), intel_options(),    pals_options(),
+        information_options()};
     return groups;
 }
 

@@ -153,6 +153,7 @@ OptionGroup host_options();
 OptionGroup starter_options();
 OptionGroup placement_options();
 OptionGroup stream_options();
+OptionGroup staging_options();
 OptionGroup supervision_options();
 OptionGroup open_mpi_options();
 OptionGroup open_mpi_output_options();

@@ -1,6 +1,6 @@
 #include "proxy/placement/openmp_probe.hpp"
 
-#include "proxy/placement/linked_libraries.hpp"
+#include "base/linked_libraries.hpp"
 
 namespace iolaus::placement {
 namespace {

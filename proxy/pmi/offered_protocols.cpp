@@ -1,12 +1,10 @@
 #include "proxy/pmi/offered_protocols.hpp"
 
+#include "base/linked_libraries.hpp"
 #include "base/text.hpp"
-#include "proxy/placement/linked_libraries.hpp"
 
 namespace iolaus {
 namespace {
-
-using placement::library_stem;
 
 /// MPI and PMI libraries with their language bindings: libmpi, libmpifort, libmpi_cxx, libpmi2 and so on.
 bool is_mpi_or_pmi(std::string_view library) {
@@ -15,7 +13,7 @@ bool is_mpi_or_pmi(std::string_view library) {
 
 /// MPICH, MVAPICH and Intel MPI share this ABI version.
 bool has_mpich_abi(std::string_view library) {
-    return placement::is_library_among("libmpi libmpich", library) && library.ends_with(".so.12");
+    return is_library_among("libmpi libmpich", library) && library.ends_with(".so.12");
 }
 
 /// These settings make a library of MPICH's family load PMIx, or replace the library with another.
@@ -35,16 +33,16 @@ OfferedProtocols protocols_for(const std::string& program, const Environment& en
     bool has_mpich = false;
     bool has_pmi = false;
     bool has_pmix = false;
-    const auto visit = [&](const placement::LinkedLibrary& library) {
+    const auto visit = [&](const LinkedLibrary& library) {
         has_open_mpi |= library.name.starts_with("libopen-pal");
         // MPICH can be built for PMIx, so its name counts only once its file has been found and read.
         has_mpich |= has_mpich_abi(library.needed_by);
-        has_pmi |= placement::is_library_among("libpmi libpmi2", library.name);
+        has_pmi |= is_library_among("libpmi libpmi2", library.name);
         has_pmix |= library_stem(library.name) == "libpmix";
         const bool is_transport = is_mpi_or_pmi(library.needed_by) && !is_mpi_or_pmi(library.name);
-        return is_transport ? placement::NextStep::skip : placement::NextStep::open;
+        return is_transport ? NextStep::skip : NextStep::open;
     };
-    placement::visit_linked_libraries(program, environment, visit, directory);
+    visit_linked_libraries(program, environment, visit, directory);
     if (has_open_mpi == has_mpich || may_change_protocol(environment)) return {};
     return {.pmi = has_mpich || has_pmi, .pmix = has_open_mpi || has_pmix};
 }

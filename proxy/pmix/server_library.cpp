@@ -4,10 +4,10 @@
 
 #include <filesystem>
 
+#include "base/elf_file.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "proxy/placement/elf_file.hpp"
 #include "proxy/pmi/loaded_libraries.hpp"
 #include "proxy/pmix/greeting.hpp"
 #include "proxy/wait/yield_settings.hpp"
@@ -36,7 +36,7 @@ std::optional<ServerLibrary> library_chosen_by_user(const JobPlan& plan) {
     if (!fits_in_preload(path)) {
         fail("{}, {}, has a space, colon or $ in it; name a link with a plainer path", name, path);
     }
-    if (!placement::read_elf_needs(path)) fail("{}, {}, is not a shared library", name, path);
+    if (!read_elf_needs(path)) fail("{}, {}, is not a shared library", name, path);
     return ServerLibrary{.path = path};
 }
 

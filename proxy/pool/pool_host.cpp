@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include "base/log.hpp"
+#include "base/owned_paths.hpp"
 #include "base/text.hpp"
 #include "proxy/pool/survey.hpp"
 #include "proxy/rank_environment.hpp"
@@ -34,6 +35,8 @@ void PoolHost::receive(HostId from, const PoolMessage& message) {
 
 void PoolHost::open(const OpenHost& order) {
     try {
+        // Jobs leave their staged files to us, for as long as the pool lasts.
+        publish_scratch(core_.scratch().path(), order.token);
         if (Fd socket = listen_for_clients(order.token))
             listener_.emplace(core_.loop(), std::move(socket), [this](Fd client) { admit(std::move(client)); });
     } catch (const Error& error) {

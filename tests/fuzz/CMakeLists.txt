@@ -1,4 +1,4 @@
-set(target_sources client_targets.cpp link_targets.cpp typed_targets.cpp targets.cpp)
+set(target_sources client_targets.cpp link_targets.cpp stage_targets.cpp typed_targets.cpp targets.cpp)
 
 add_executable(fuzz_replay replay_test.cpp ${target_sources})
 target_link_libraries(fuzz_replay PRIVATE iolaus_launcher iolaus_proxy GTest::gmock GTest::gtest_main)
@@ -12,7 +12,7 @@ if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   add_compile_options(-O1) # other tests are not optimised
   add_executable(fuzzer fuzzer.cpp ${target_sources})
   # Of the launcher and the proxy, only the parts that parse are worth the time to compile.
-  foreach(part launcher/hosts/* launcher/options/* proxy/placement/elf_file proxy/placement/grammar proxy/pmix/greeting)
+  foreach(part launcher/hosts/* launcher/options/* proxy/placement/grammar proxy/pmix/greeting)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${part}.cpp)
     string(MAKE_C_IDENTIFIER fuzzed_${part} library)
     add_library(${library} OBJECT ${sources})

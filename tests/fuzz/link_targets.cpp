@@ -17,6 +17,7 @@
 #include "tree/placement_messages.hpp"
 #include "tree/pmi_messages.hpp"
 #include "tree/pmix_messages.hpp"
+#include "tree/stage/messages.hpp"
 #include "tree/torch_messages.hpp"
 #include "tree/tree_messages.hpp"
 #include "tree/wait_messages.hpp"
@@ -113,6 +114,8 @@ std::vector<MessageSet> message_sets_of(Topic topic) {
     case Topic::wait: return {message_set<WaitMessage>};
     case Topic::insight: return {message_set<InsightMessage>};
     case Topic::control: return {message_set<control::Message>};
+    case Topic::stage: return {message_set<stage::Command>, message_set<stage::Report>};
+    case Topic::file_data: return {message_set<stage::DataMessage>};
     case Topic::hang: return {message_set<HangMessage>};
     }
     return {};
@@ -159,7 +162,7 @@ void frames(std::string_view input) {
     const LaneMessages messages = read_frames(bytes, bytes.size());
     require(messages == read_frames(bytes, small_read), "messages do not depend on reads");
     for (const auto& [lane, text] : messages) {
-        if (lane != Lane::urgent && lane != Lane::ordered) continue;
+        if (!carries_envelopes(lane)) continue;
         const auto envelope = unpack_envelope(text);
         receive_on_topic(envelope.topic, envelope.body);
     }

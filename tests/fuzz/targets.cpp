@@ -25,6 +25,7 @@ const std::map<std::string, Target>& targets() {
         {"pmix_greeting", pmix_greeting},
         {"rank_file", rank_file},
         {"rank_map", rank_map},
+        {"results", results},
     };
     return all;
 }

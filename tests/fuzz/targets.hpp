@@ -47,5 +47,7 @@ void handshake(std::string_view input);
 void frames(std::string_view input);
 /// A byte for the topic, then an envelope's body.
 void message(std::string_view input);
+/// A chunk of the files that a host sends back for --stage-out.
+void results(std::string_view input);
 
 }  // namespace iolaus::fuzz

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/elf_file.hpp"
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/text.hpp"
@@ -11,7 +12,6 @@
 #include "launcher/hosts/limits.hpp"
 #include "launcher/hosts/planner.hpp"
 #include "launcher/hosts/rank_map.hpp"
-#include "proxy/placement/elf_file.hpp"
 #include "proxy/placement/grammar.hpp"
 #include "tests/fuzz/targets.hpp"
 
@@ -132,7 +132,7 @@ void binding(std::string_view input) {
 }
 
 void elf_file(std::string_view input) {
-    if (!placement::read_elf_needs(FileInMemory(input).path())) fail("this is no dynamic program");
+    if (!read_elf_needs(FileInMemory(input).path())) fail("this is no dynamic program");
 }
 
 }  // namespace iolaus::fuzz

@@ -61,6 +61,16 @@ TEST(Findings, NoneForAHealthyAShortOrAnUnmeasuredJob) {
     EXPECT_THAT(findings_of(usage), IsEmpty());
 }
 
+TEST(Findings, DiskWaitsAndASlowStartAdviseStaging) {
+    JobUsage usage = healthy_job(1, 1);
+    usage.ranks[0].init = 5;
+    EXPECT_THAT(findings_of(usage), IsEmpty());
+    usage.ranks[0].init = 40;
+    usage.ranks[0].blocked = 40;
+    EXPECT_THAT(findings_of(usage), ElementsAre(testing::ContainsRegex("^disk_wait: .*--stage-in"),
+                                                testing::ContainsRegex("^slow_start: .*--stage ")));
+}
+
 TEST(Findings, SharedCpusAreNotAlsoAnImbalance) {
     JobUsage usage = healthy_job(2, 7);
     share_cpus(usage, {7, 8, 9, 10}, {2, 3});

@@ -1,15 +1,15 @@
-#include "proxy/placement/linked_libraries.hpp"
+#include "base/linked_libraries.hpp"
 
 #include <algorithm>
 #include <deque>
 #include <filesystem>
 #include <set>
 
+#include "base/elf_file.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "proxy/placement/elf_file.hpp"
 
-namespace iolaus::placement {
+namespace iolaus {
 namespace {
 
 constexpr std::string_view language_runtimes =
@@ -35,6 +35,7 @@ struct LoadedFile {
     std::vector<std::string> rpaths;  ///< its own, then those of the files that led to it
     std::string runpath;
     std::string name;  ///< empty for the program
+    std::string path;
 };
 
 class LibraryFinder {
@@ -48,6 +49,7 @@ public:
         if (!needs) return std::nullopt;
         LoadedFile file{std::move(needs->libraries), parent.rpaths, expand_origin(needs->runpath, path)};
         file.rpaths.insert(file.rpaths.begin(), expand_origin(needs->rpath, path));
+        file.path = std::move(path);
         return file;
     }
 
@@ -107,6 +109,25 @@ void visit_linked_libraries(const std::string& program, const Environment& envir
     }
 }
 
+std::vector<FoundLibrary> find_linked_libraries(const std::string& program, const Environment& environment,
+                                                const std::string& directory,
+                                                const std::function<bool(const std::string&)>& follows) {
+    LibraryFinder finder(environment.get("LD_LIBRARY_PATH").value_or(""), directory);
+    std::vector<FoundLibrary> found;
+    std::set<std::string> sought;
+    std::deque<LoadedFile> files;
+    if (auto file = LibraryFinder("", "").load(program, {})) files.push_back(std::move(*file));
+    for (; !files.empty(); files.pop_front()) {
+        for (const std::string& name : files.front().libraries) {
+            auto file = sought.insert(name).second ? finder.find(name, files.front()) : std::nullopt;
+            if (!file) continue;
+            found.push_back({name, file->path});
+            if (follows(file->path)) files.push_back(std::move(*file));
+        }
+    }
+    return found;
+}
+
 std::string_view library_stem(std::string_view library) {
     library.remove_prefix(library.rfind('/') + 1);
     return library.substr(0, library.find_first_of(".-"));
@@ -117,4 +138,4 @@ bool is_library_among(std::string_view stems, std::string_view library) {
     return std::find(names.begin(), names.end(), library_stem(library)) != names.end();
 }
 
-}  // namespace iolaus::placement
+}  // namespace iolaus

@@ -8,10 +8,11 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/environment.hpp"
 
-namespace iolaus::placement {
+namespace iolaus {
 
 struct LinkedLibrary {
     std::string_view name;  ///< as the file that needs it spells it, such as "libmpi.so.12"
@@ -27,9 +28,20 @@ void visit_linked_libraries(const std::string& program, const Environment& envir
                             const std::function<NextStep(const LinkedLibrary&)>& visit,
                             const std::string& directory = "");
 
+struct FoundLibrary {
+    std::string name;
+    std::string path;
+};
+
+/// The same search, with no limit and no exception for runtimes. Libraries that are not found are left out.
+/// `follows` says by a library's path whether to list what it needs too.
+std::vector<FoundLibrary> find_linked_libraries(const std::string& program, const Environment& environment,
+                                                const std::string& directory,
+                                                const std::function<bool(const std::string&)>& follows);
+
 /// The file name up to its first dot or dash: "lib/libgomp-a34b3233.so.1" gives "libgomp".
 std::string_view library_stem(std::string_view library);
 /// `stems` are separated by spaces.
 bool is_library_among(std::string_view stems, std::string_view library);
 
-}  // namespace iolaus::placement
+}  // namespace iolaus

@@ -1,4 +1,4 @@
-#include "proxy/placement/elf_file.hpp"
+#include "base/elf_file.hpp"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 
 #include "base/fd.hpp"
 
-namespace iolaus::placement {
+namespace iolaus {
 namespace {
 
 /// Reads `count` items, or fewer if the file ends or cannot be read.
@@ -57,29 +57,67 @@ std::optional<std::uint64_t> offset_of_names(const std::vector<Elf64_Phdr>& segm
     return std::nullopt;
 }
 
-}  // namespace
+struct DynamicSection {
+    Fd file;
+    std::uint64_t offset = 0;
+    std::uint64_t offset_of_names = 0;
+    std::vector<Elf64_Dyn> entries;
 
-std::optional<ElfNeeds> read_elf_needs(const std::string& path) {
-    const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
+    std::string text_of(const Elf64_Dyn& entry) const {
+        return read_elf_text(file, offset_of_names + entry.d_un.d_val);
+    }
+};
+
+std::optional<DynamicSection> read_dynamic_section(const std::string& path) {
+    Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
     if (!file) return std::nullopt;
     const std::vector<Elf64_Phdr> segments = read_segments(file);
     const auto dynamic = std::find_if(segments.begin(), segments.end(),
                                       [](const Elf64_Phdr& segment) { return segment.p_type == PT_DYNAMIC; });
     if (dynamic == segments.end()) return std::nullopt;
-    const auto entries =
-        read_elf_items<Elf64_Dyn>(file, dynamic->p_offset, dynamic->p_filesz / sizeof(Elf64_Dyn));
+    auto entries = read_elf_items<Elf64_Dyn>(file, dynamic->p_offset, dynamic->p_filesz / sizeof(Elf64_Dyn));
     const std::optional<std::uint64_t> names = offset_of_names(segments, entries);
     if (!names) return std::nullopt;
+    const auto is_end = [](const Elf64_Dyn& entry) { return entry.d_tag == DT_NULL; };
+    entries.erase(std::find_if(entries.begin(), entries.end(), is_end), entries.end());
+    return DynamicSection{std::move(file), dynamic->p_offset, *names, std::move(entries)};
+}
 
+}  // namespace
+
+std::optional<ElfNeeds> read_elf_needs(const std::string& path) {
+    const std::optional<DynamicSection> section = read_dynamic_section(path);
+    if (!section) return std::nullopt;
     ElfNeeds needs;
-    for (const Elf64_Dyn& entry : entries) {
-        if (entry.d_tag == DT_NULL) break;
-        const std::uint64_t text = *names + entry.d_un.d_val;
-        if (entry.d_tag == DT_NEEDED) needs.libraries.push_back(read_elf_text(file, text));
-        if (entry.d_tag == DT_RPATH) needs.rpath = read_elf_text(file, text);
-        if (entry.d_tag == DT_RUNPATH) needs.runpath = read_elf_text(file, text);
+    for (const Elf64_Dyn& entry : section->entries) {
+        if (entry.d_tag == DT_NEEDED) needs.libraries.push_back(section->text_of(entry));
+        if (entry.d_tag == DT_RPATH) needs.rpath = section->text_of(entry);
+        if (entry.d_tag == DT_RUNPATH) needs.runpath = section->text_of(entry);
     }
     return needs;
 }
 
-}  // namespace iolaus::placement
+std::vector<FilePatch> patches_to_prefer_library_path(const std::string& path) {
+    const std::optional<DynamicSection> section = read_dynamic_section(path);
+    if (!section) return {};
+    const bool has_runpath = std::any_of(section->entries.begin(), section->entries.end(),
+                                         [](const Elf64_Dyn& entry) { return entry.d_tag == DT_RUNPATH; });
+    std::vector<FilePatch> patches;
+    for (std::size_t index = 0; index < section->entries.size(); ++index) {
+        Elf64_Dyn entry = section->entries[index];
+        const std::size_t slash =
+            entry.d_tag == DT_NEEDED ? section->text_of(entry).rfind('/') : std::string::npos;
+        if (slash != std::string::npos) {
+            entry.d_un.d_val += slash + 1;
+        } else if (entry.d_tag == DT_RPATH && !has_runpath) {
+            entry.d_tag = DT_RUNPATH;
+        } else {
+            continue;
+        }
+        patches.push_back(
+            {section->offset + index * sizeof entry, {reinterpret_cast<const char*>(&entry), sizeof entry}});
+    }
+    return patches;
+}
+
+}  // namespace iolaus

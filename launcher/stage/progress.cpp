@@ -1,0 +1,71 @@
+#include "launcher/stage/progress.hpp"
+
+#include <unistd.h>
+
+#include "base/fd.hpp"
+#include "iofwd/terminal.hpp"
+#include "tree/link_policy.hpp"
+
+namespace iolaus::stage {
+
+ProgressLine::ProgressLine(LauncherCore& core)
+    : is_wanted_(!core.options().quiet && isatty(STDERR_FILENO) != 0), writer_(core.loop()) {}
+
+void ProgressLine::show(std::uint64_t bytes, const std::function<std::string()>& text) {
+    constexpr std::uint64_t least_bytes = 4 << 20;
+    if (!is_wanted_ || bytes < least_bytes || unwritten_ > 0 || Clock::now() < next_change_) return;
+    next_change_ = Clock::now() + std::chrono::milliseconds(200);
+    if (!in_foreground_of(STDERR_FILENO)) return;
+    const std::size_t columns = window_size(STDERR_FILENO).columns;
+    is_shown_ = true;
+    write(("mpiexec: " + text()).substr(0, columns == 0 ? std::string::npos : columns - 1) + "\33[K\r");
+}
+
+void ProgressLine::erase() {
+    next_change_ = {};
+    if (std::exchange(is_shown_, false)) write("\33[K");
+}
+
+void ProgressLine::write(std::string text) {
+    ++unwritten_;
+    writer_.run([text = std::move(text)] { write_all(STDERR_FILENO, text); }, [this] { --unwritten_; });
+}
+
+StallWatch::StallWatch(LauncherCore& core, std::function<std::uint64_t()> count, Callback on_stall)
+    : timeout_(core.options().settings.host_timeout),
+      count_(std::move(count)),
+      on_stall_(std::move(on_stall)),
+      timer_(core.loop(), [this] { tick(); }) {}
+
+void StallWatch::start() {
+    periods_ = 0;
+    timer_.start(timeout_ / beats_per_timeout);
+}
+
+void StallWatch::tick() {
+    const std::uint64_t count = count_();
+    periods_ = std::exchange(last_count_, count) == count ? periods_ + 1 : 0;
+    // One period more is allowed than for a silent host, which is better reported as lost.
+    periods_ <= beats_per_timeout ? timer_.start(timeout_ / beats_per_timeout) : on_stall_();
+}
+
+std::string StallWatch::explanation() const {
+    return fmt::format("for {:g} s (--host-timeout); a file system may hang",
+                       std::chrono::duration<double>(timeout_).count());
+}
+
+void run_catching(Worker& worker, Callback task, std::function<void(const std::optional<Error>&)> done) {
+    const auto error = std::make_shared<std::optional<Error>>();
+    const auto guarded = [error, task = std::move(task)] {
+        try {
+            task();
+        } catch (const Error& ours) {
+            *error = ours;
+        } catch (const std::exception& other) {
+            error->emplace(other.what());
+        }
+    };
+    worker.run(guarded, [error, done = std::move(done)] { done(*error); });
+}
+
+}  // namespace iolaus::stage

@@ -1,0 +1,62 @@
+// Copies the hosts' results to --stage-out's directory, a few hosts at a time.
+// A host removes its results only when it is told that all of them have been written.
+#pragma once
+
+#include <deque>
+
+#include "launcher/stage/progress.hpp"
+#include "tree/stage/tree_writer.hpp"
+
+namespace iolaus::stage {
+
+class StageOut {
+public:
+    StageOut(LauncherCore& core, ProgressLine& progress);
+
+    /// Ranks are about to start on the host, so it may have results in its local `directory`.
+    void expect(HostId host, const std::string& directory) { expected_[host] = directory; }
+    void receive(HostId host, const Report& report);
+    void receive(HostId host, const Envelope& data);
+    void host_lost(HostId host);
+    /// If copying has begun, the hosts that have not been copied keep their results.
+    void abandon(const std::string& cause);
+
+    /// Says what was renamed. Throws Error if the results of any of `needed` stayed behind; those of other
+    /// hosts, which only earlier attempts used, get a warning.
+    void conclude(const RangeSet& needed);
+
+private:
+    /// For the worker thread.
+    struct Destination {
+        std::optional<TreeWriter> writer;
+        bool has_failed = false;
+    };
+    struct Copy {
+        std::shared_ptr<Destination> destination = std::make_shared<Destination>();
+        std::size_t unwritten = 0;  ///< chunks
+    };
+    struct LeftBehind {
+        HostId host = 0;
+        std::string directory;
+        std::string cause;
+    };
+
+    void start_copies();
+    void settle(HostId host, const std::optional<std::string>& problem);
+
+    LauncherCore& core_;
+    ProgressLine& progress_;
+    std::map<HostId, std::string> expected_;
+    std::deque<HostId> waiting_;
+    std::map<HostId, Copy> copies_;
+    std::optional<std::string> abandoned_;  ///< why
+    std::vector<LeftBehind> left_behind_;
+    std::uint64_t bytes_ = 0;
+    std::uint64_t steps_ = 0;
+    std::size_t renamed_count_ = 0;
+    std::string first_renamed_;
+    StallWatch stall_watch_;
+    Worker worker_;
+};
+
+}  // namespace iolaus::stage

@@ -1,0 +1,44 @@
+// A pool keeps the chunks of each item that a host has received, so that later jobs there need not be sent it.
+// Each job unpacks a copy of its own, and so cannot spoil another's. It can block, so it is for worker threads.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/fd.hpp"
+#include "tree/stage/messages.hpp"
+
+namespace iolaus::stage {
+
+/// One item's place in the cache. The job that holds its lock either reads it or fills it.
+/// The cache only saves time, so a failure to fill it is not reported.
+class CacheEntry {
+public:
+    /// Null if the pool cannot keep a cache under `parent`.
+    static std::unique_ptr<CacheEntry> open(const std::string& parent, const std::string& pool_token,
+                                            const Offer& offer);
+    CacheEntry(std::string path, Fd lock, std::uint64_t version);
+    ~CacheEntry();
+
+    bool try_lock();
+    void wait_for_lock();
+
+    bool is_current() const;
+    /// Throws Error.
+    void replay(const std::function<void(const Chunk&)>& take) const;
+    /// Drops an older version, and begins this one.
+    void begin();
+    /// The entry is current once the last chunk has been added.
+    void add(const Chunk& chunk);
+
+private:
+    std::string version_line() const;
+    void discard();
+
+    std::string path_;
+    Fd lock_;
+    std::uint64_t version_;
+    Fd partial_;
+};
+
+}  // namespace iolaus::stage
