@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(Iolaus VERSION 0.2.0 DESCRIPTION "An MPI process manager" LANGUAGES C CXX)
+project(Iolaus VERSION 0.3.0 DESCRIPTION "An MPI process manager" LANGUAGES C CXX)
 
 option(IOLAUS_TESTS "Build the tests" OFF)
 option(IOLAUS_WERROR "Treat warnings as errors" OFF)
@@ -10,7 +10,7 @@ set(IOLAUS_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
-# Compiling a folder at once is several times quicker; a debug build prefers small rebuilds.
+# Compiling a directory at once is several times quicker; a debug build prefers small rebuilds.
 if(NOT DEFINED CMAKE_UNITY_BUILD AND NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
   set(CMAKE_UNITY_BUILD ON)
 endif()
@@ -27,8 +27,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Sanitizers.cmake)
 
-foreach(folder base iofwd pmi tree proxy launcher man packaging)
-  add_subdirectory(${folder})
+foreach(directory base iofwd pmi tree proxy launcher man packaging)
+  add_subdirectory(${directory})
 endforeach()
 
 if(IOLAUS_TESTS)

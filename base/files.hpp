@@ -27,12 +27,12 @@ std::string installed_private_file(std::string_view name);
 
 /// A private directory on host-local storage, made on first use. A proxy and its guardian
 /// hold the same token, so whichever of them ends last removes it.
-class ScratchFolder {
+class ScratchDirectory {
 public:
-    explicit ScratchFolder(std::string token) : token_(std::move(token)) {}
-    ScratchFolder(const ScratchFolder&) = delete;
-    ScratchFolder& operator=(const ScratchFolder&) = delete;
-    ~ScratchFolder();
+    explicit ScratchDirectory(std::string token) : token_(std::move(token)) {}
+    ScratchDirectory(const ScratchDirectory&) = delete;
+    ScratchDirectory& operator=(const ScratchDirectory&) = delete;
+    ~ScratchDirectory();
 
     const std::string& token() const { return token_; }
     /// Throws Error where no directory can be made.
@@ -52,7 +52,7 @@ private:
 /// directory.
 class OwnedSegments {
 public:
-    OwnedSegments(ScratchFolder& scratch, std::string prefix);
+    OwnedSegments(ScratchDirectory& scratch, std::string prefix);
     OwnedSegments(const OwnedSegments&) = delete;
     OwnedSegments& operator=(const OwnedSegments&) = delete;
     ~OwnedSegments();

@@ -110,16 +110,16 @@ void remove_scratch(const std::string& path) {
 
 }  // namespace
 
-ScratchFolder::~ScratchFolder() {
+ScratchDirectory::~ScratchDirectory() {
     if (status_if_ours(location(), S_IFDIR)) remove_scratch(path_);
 }
 
-const std::string& ScratchFolder::location() {
+const std::string& ScratchDirectory::location() {
     if (path_.empty()) path_ = fmt::format("{}/{}{}", choose_scratch_parent(), scratch_prefix, token_);
     return path_;
 }
 
-const std::string& ScratchFolder::path() {
+const std::string& ScratchDirectory::path() {
     if (made_) return path_;
     if (mkdir(location().c_str(), 0700) != 0)
         fail_errno("cannot make a directory in {}", path_.substr(0, path_.rfind('/')));
@@ -129,7 +129,7 @@ const std::string& ScratchFolder::path() {
     return path_;
 }
 
-OwnedSegments::OwnedSegments(ScratchFolder& scratch, std::string prefix) : prefix_(std::move(prefix)) {
+OwnedSegments::OwnedSegments(ScratchDirectory& scratch, std::string prefix) : prefix_(std::move(prefix)) {
     try {
         record_ = fmt::format("{}/{}{}", scratch.path(), segments_file, prefix_);
         make_empty_file(record_);

@@ -17,23 +17,23 @@ if(IOLAUS_WERROR)
   add_compile_options(-Werror)
 endif()
 
-# iolaus_sources(VARIABLE): the .cpp files here and below, but for main.cpp and for folders
+# iolaus_sources(VARIABLE): the .cpp files here and below, but for main.cpp and for directories
 # with a CMakeLists.txt of their own, which are added as subdirectories.
 function(iolaus_sources variable)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
   file(GLOB nested CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
   foreach(list_file IN LISTS nested)
-    get_filename_component(folder ${list_file} DIRECTORY)
-    list(FILTER sources EXCLUDE REGEX "^${folder}/")
-    add_subdirectory(${folder})
+    get_filename_component(directory ${list_file} DIRECTORY)
+    list(FILTER sources EXCLUDE REGEX "^${directory}/")
+    add_subdirectory(${directory})
   endforeach()
   list(FILTER sources EXCLUDE REGEX "(^|/)main\\.cpp$")
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
-# iolaus_unite_folders(TARGET): in a unity build, each subfolder is one translation unit, which
+# iolaus_unite_directories(TARGET): in a unity build, each subdirectory is one translation unit, which
 # keeps rebuilds short and many cores busy.
-function(iolaus_unite_folders target)
+function(iolaus_unite_directories target)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     set(group top)
@@ -45,22 +45,22 @@ function(iolaus_unite_folders target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
 endfunction()
 
-# iolaus_library(FOLDER USED...): the static library iolaus_FOLDER.
-function(iolaus_library folder)
+# iolaus_library(DIRECTORY USED...): the static library iolaus_DIRECTORY.
+function(iolaus_library directory)
   iolaus_sources(sources)
-  add_library(iolaus_${folder} STATIC ${sources})
-  target_link_libraries(iolaus_${folder} PUBLIC ${ARGN})
+  add_library(iolaus_${directory} STATIC ${sources})
+  target_link_libraries(iolaus_${directory} PUBLIC ${ARGN})
   if(NOT IOLAUS_WHOLE_LIBRARIES)
-    iolaus_unite_folders(iolaus_${folder})
+    iolaus_unite_directories(iolaus_${directory})
   endif()
 endfunction()
 
 # iolaus_program(NAME [PRIVATE] SOURCES ... USES ...): installed in bin/, or in lib/iolaus/.
 function(iolaus_program name)
   cmake_parse_arguments(PARSE_ARGV 1 program PRIVATE "" "SOURCES;USES")
-  set(folder bin)
+  set(directory bin)
   if(program_PRIVATE)
-    set(folder ${IOLAUS_PRIVATE_DIR})
+    set(directory ${IOLAUS_PRIVATE_DIR})
   endif()
   add_executable(${name} ${program_SOURCES} ${IOLAUS_SANITIZER_SOURCES})
   target_link_libraries(${name} PRIVATE ${program_USES})
@@ -69,8 +69,8 @@ function(iolaus_program name)
   if(NOT IOLAUS_SHARED_DEPENDENCIES AND NOT IOLAUS_SANITIZE)
     target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc)
   endif()
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
-  install(TARGETS ${name} RUNTIME DESTINATION ${folder})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory})
+  install(TARGETS ${name} RUNTIME DESTINATION ${directory})
 endfunction()
 
 # iolaus_program_link(PROGRAM NAME): another name for a program in bin/.

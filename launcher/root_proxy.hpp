@@ -36,7 +36,7 @@ private:
     void check_progress();
 
     Events events_;
-    ScratchFolder scratch_;
+    ScratchDirectory scratch_;
     GuardianTimes times_;
     Guardian guardian_;
     Link link_;

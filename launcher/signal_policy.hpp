@@ -1,4 +1,4 @@
-// Which signals are news. A scheduler may send one signal to mpiexec and to every proxy.
+// Tells a new signal from a copy of one. A scheduler may send one signal to mpiexec and to every proxy.
 #pragma once
 
 #include <map>

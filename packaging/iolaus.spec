@@ -1,5 +1,5 @@
 Name:           iolaus
-Version:        0.2.0
+Version:        0.3.0
 Release:        1%{?dist}
 Summary:        Process manager for MPI jobs
 License:        BSD-3-Clause
@@ -59,5 +59,5 @@ packaging/yield-names %{buildroot}%{_prefix}
 %doc %{_datadir}/doc/iolaus/
 
 %changelog
-* Fri Dec 25 2026 The Iolaus contributors - 0.2.0-1
-- Package of version 0.2.0.
+* Tue Dec 29 2026 The Iolaus contributors - 0.3.0-1
+- Package of version 0.3.0.

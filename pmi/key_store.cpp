@@ -32,26 +32,26 @@ std::optional<std::string> KeyStore::get(const Key& key) const {
     return entry->value;
 }
 
-std::string KeyStore::news_of(const RangeSet& writers) const {
-    std::string news;
+std::string KeyStore::updates_of(const RangeSet& writers) const {
+    std::string updates;
     for (const auto& [key, writer] : unshared_) {
-        if (writers.contains(writer)) wire::put(news, std::tie(key, find(key)->value));
+        if (writers.contains(writer)) wire::put(updates, std::tie(key, find(key)->value));
     }
-    return news;
+    return updates;
 }
 
-std::string KeyStore::take_news() {
-    std::string news = news_of(RangeSet::counting(0, std::numeric_limits<RankId>::max()));
+std::string KeyStore::take_updates() {
+    std::string updates = updates_of(RangeSet::counting(0, std::numeric_limits<RankId>::max()));
     unshared_.clear();
-    return news;
+    return updates;
 }
 
-void KeyStore::merge(std::string_view news) {
-    while (!news.empty()) {
+void KeyStore::merge(std::string_view updates) {
+    while (!updates.empty()) {
         Key key;
         std::string value;
-        wire::take(news, key);
-        wire::take(news, value);
+        wire::take(updates, key);
+        wire::take(updates, value);
         // What was put here while the barrier was under way is newer.
         if (!unshared_.contains(key)) table_for(key)[key.name].value = std::move(value);
     }

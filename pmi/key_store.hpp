@@ -34,11 +34,11 @@ public:
     std::optional<std::string> get(const Key& key) const;
 
     /// For a barrier of some ranks: what they have put that not all hosts know.
-    std::string news_of(const RangeSet& writers) const;
+    std::string updates_of(const RangeSet& writers) const;
     /// For a barrier of all ranks, after which these keys need not be sent again.
-    std::string take_news();
+    std::string take_updates();
     /// Stores the new keys of any number of hosts, given as one joined string.
-    void merge(std::string_view news);
+    void merge(std::string_view updates);
 
     void forget_programs_before(std::uint32_t program);
 

@@ -85,11 +85,11 @@ void PmiWorld::enter_barrier(RankId rank, const std::string& name, const RangeSe
 void PmiWorld::advance(const std::string& barrier_name) {
     Barrier& barrier = barriers_.at(barrier_name);
     while (auto waiters = barrier.local.take_full_round()) {
-        std::string news =
-            barrier.members.size() == facts_.size ? store_.take_news() : store_.news_of(barrier.members);
-        host_.fence(barrier_name, barrier.members, std::move(news),
-                    [this, waiters = std::move(*waiters)](std::string_view all_news) {
-                        store_.merge(all_news);
+        std::string updates =
+            barrier.members.size() == facts_.size ? store_.take_updates() : store_.updates_of(barrier.members);
+        host_.fence(barrier_name, barrier.members, std::move(updates),
+                    [this, waiters = std::move(*waiters)](std::string_view all_updates) {
+                        store_.merge(all_updates);
                         for (const auto& release : waiters) release();
                     });
     }
@@ -114,8 +114,8 @@ void PmiWorld::note_death(RankId rank) {
 // Survivors on other hosts still wait for this one, as in MPI_Finalize, so it stays in the job's barrier.
 void PmiWorld::stand_in_for_the_dead() {
     if (dead_.size() == facts_.size) return;
-    host_.fence(world_barrier, all_ranks(), store_.take_news(),
-                [this](std::string_view /*news*/) { stand_in_for_the_dead(); });
+    host_.fence(world_barrier, all_ranks(), store_.take_updates(),
+                [this](std::string_view /*updates*/) { stand_in_for_the_dead(); });
 }
 
 std::string PmiWorld::dead_ranks_text() const {

@@ -53,15 +53,15 @@ void ExitReporter::report_progress() {
 
 void ExitReporter::report(const LocalRank& rank, How how, int value) {
     if (rank.has_aborted) return;  // how it ends after that is no second failure
-    bool is_news = rank.mpi_programs < fewest_programs_;
+    bool must_report = rank.mpi_programs < fewest_programs_;
     fewest_programs_ = std::min(fewest_programs_, rank.mpi_programs);
     if (how != How::exited) {
-        is_news |= !std::exchange(how == How::aborted ? reported_abort_ : reported_death_, true) ||
-                   reports_every_failure_;
+        must_report |= !std::exchange(how == How::aborted ? reported_abort_ : reported_death_, true) ||
+                       reports_every_failure_;
     } else if (value != 0) {
-        is_news |= !std::exchange(reported_plain_failure_, true);
+        must_report |= !std::exchange(reported_plain_failure_, true);
     }
-    if (!is_news) return;
+    if (!must_report) return;
     const std::uint32_t ended = ended_ + (rank.exit ? 0 : 1);
     send_(report::RankEnded{rank.id, how, value, rank.mpi_programs, ended, rank.cause_of_death});
 }

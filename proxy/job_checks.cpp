@@ -51,7 +51,7 @@ void check_output_directory(const OutputSettings& output) {
     if (output.directory.empty()) return;
     errno = make_directories(output.directory);
     if (errno != 0 || access((output.directory + "/.").c_str(), W_OK) != 0)
-        fail_errno("cannot write to the folder {}", output.directory);
+        fail_errno("cannot write to the directory {}", output.directory);
 }
 
 std::size_t reserve_descriptors(std::size_t ranks, std::size_t wanted, std::size_t limit) {

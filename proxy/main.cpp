@@ -58,7 +58,7 @@ int guard(pid_t proxy, const Arguments& arguments, const std::string& scratch_to
     give_up_stdin_and_stdout();
     if (const int channel = descriptor_after(arguments, "--channel"); channel >= 0) close(channel);
 
-    const ScratchFolder scratch(scratch_token);
+    const ScratchDirectory scratch(scratch_token);
     EventLoop loop;
     Children children(loop);
     Guardian guardian(loop, children, times);

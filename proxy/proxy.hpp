@@ -32,7 +32,7 @@ private:
     // ProxyCore
     EventLoop& loop() override { return loop_; }
     Children& children() override { return children_; }
-    ScratchFolder& scratch() override { return *scratch_; }
+    ScratchDirectory& scratch() override { return *scratch_; }
     const TreeSettings& settings() const override { return setup_.settings; }
     HostId host_id() const override { return setup_.subtree.top; }
     const Host& host() const override { return setup_.subtree.hosts.front(); }
@@ -76,7 +76,7 @@ private:
     Worker worker_;
 
     // All but the links are made when the Setup comes.
-    std::optional<ScratchFolder> scratch_;
+    std::optional<ScratchDirectory> scratch_;
     std::optional<SignalWatch> own_signals_;
     std::optional<SignalSentinel> sentinel_;
     std::optional<HostOutput> output_;

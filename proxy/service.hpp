@@ -18,7 +18,7 @@ class ProxyCore : public MessageSender {
 public:
     virtual EventLoop& loop() = 0;
     virtual Children& children() = 0;
-    virtual ScratchFolder& scratch() = 0;
+    virtual ScratchDirectory& scratch() = 0;
     virtual const TreeSettings& settings() const = 0;
     virtual HostId host_id() const = 0;
     virtual const Host& host() const = 0;

@@ -56,7 +56,8 @@ private:
         reply(host, request, value);
     }
 
-    /// A server sends no news of other jobs' names, so it is asked once more when the time is up.
+    /// A server does not announce the names that other jobs publish, so it is asked once more when the time is
+    /// up.
     void wait(HostId host, const NameRequest& request) {
         const auto waiter = waiters_.emplace(waiters_.end());
         waiter->host = host;

@@ -12,12 +12,12 @@ add_custom_command(OUTPUT ${bash_script} ${zsh_script}
   DEPENDS mpiexec.iolaus VERBATIM)
 add_custom_target(completions ALL DEPENDS ${bash_script} ${zsh_script})
 
-set(bash_folder ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-install(FILES ${bash_script} DESTINATION ${bash_folder})
+set(bash_directory ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES ${bash_script} DESTINATION ${bash_directory})
 install(FILES ${zsh_script} DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 
 # Bash looks for a script by the command's name.
 foreach(name mpiexec mpirun mpiexec.hydra)
   file(CREATE_LINK mpiexec.iolaus ${CMAKE_CURRENT_BINARY_DIR}/${name} SYMBOLIC)
-  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name} DESTINATION ${bash_folder})
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name} DESTINATION ${bash_directory})
 endforeach()

@@ -11,7 +11,7 @@
 
 namespace iolaus {
 
-std::optional<std::string> topology_file(ScratchFolder& scratch) {
+std::optional<std::string> topology_file(ScratchDirectory& scratch) {
     if (placement::topology_is_overridden()) return std::nullopt;  // ranks read those variables themselves
     try {
         const std::string path = scratch.path() + "/topology.xml";

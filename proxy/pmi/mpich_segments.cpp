@@ -27,7 +27,7 @@ std::vector<std::string> mpich_segment_prefixes(std::string_view store_name) {
 
 }  // namespace
 
-MpichSegments::MpichSegments(ScratchFolder& scratch, std::string_view store_name) {
+MpichSegments::MpichSegments(ScratchDirectory& scratch, std::string_view store_name) {
     for (const std::string& prefix : mpich_segment_prefixes(store_name))
         segments_.emplace_back(scratch, prefix);
 }

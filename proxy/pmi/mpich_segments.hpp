@@ -11,7 +11,7 @@ namespace iolaus {
 /// Removes the store's segments when it is destroyed, and has a later job remove them if the proxy is killed.
 class MpichSegments {
 public:
-    MpichSegments(ScratchFolder& scratch, std::string_view store_name);
+    MpichSegments(ScratchDirectory& scratch, std::string_view store_name);
 
 private:
     std::list<OwnedSegments> segments_;

@@ -6,7 +6,7 @@
 
 namespace iolaus {
 
-std::string preloadable_library(std::string_view name, ScratchFolder& scratch) {
+std::string preloadable_library(std::string_view name, ScratchDirectory& scratch) {
     std::string library = installed_private_file(name);
     if (access(library.c_str(), R_OK) != 0) fail_errno("cannot read {}", library);
     if (fits_in_preload(library)) return library;

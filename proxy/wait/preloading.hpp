@@ -7,6 +7,6 @@
 namespace iolaus {
 
 /// The path by which LD_PRELOAD can name the library, which may be a link in `scratch`. Throws Error.
-std::string preloadable_library(std::string_view name, ScratchFolder& scratch);
+std::string preloadable_library(std::string_view name, ScratchDirectory& scratch);
 
 }  // namespace iolaus

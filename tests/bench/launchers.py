@@ -53,7 +53,7 @@ def compile_probe(name: str) -> str:
 
 
 def all_works(prefix: Path) -> list[Work]:
-    """Builds the probes in the current folder."""
+    """Builds the probes in the current directory."""
     ours = shlex.quote(f"{prefix}/bin/mpiexec")
     emit, bare_spawn, fences = map(compile_probe, ("emit", "bare_spawn", "fences"))
 

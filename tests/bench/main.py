@@ -27,9 +27,9 @@ def measure_on_cluster(prefix: Path, works: list[launchers.Work], only: str) -> 
 
 
 def compare_launchers(prefix: Path, only: str, inside_cluster: bool) -> list[launchers.Work]:
-    # The cluster has a home folder of its own.
+    # The cluster has a home directory of its own.
     os.environ.update(UCX_TLS="self,sm,tcp", UCX_LOG_LEVEL="error", IOLAUS_PEERS=str(PEERS))
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder, contextlib.chdir(folder):  # every host sees /tmp
+    with tempfile.TemporaryDirectory(dir="/tmp") as directory, contextlib.chdir(directory):  # every host sees /tmp
         works = [work for work in launchers.all_works(prefix) if only in work.name]
         for work in works:
             if work.on_cluster == inside_cluster:

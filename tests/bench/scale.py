@@ -187,8 +187,8 @@ def main() -> None:
         print(json.dumps([asdict(run) for run in run_series(prefix, arguments.in_cluster, SERIES[2], shrink)]))
         return
 
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # the cluster hides /run and /dev/shm
-        probe = build_probe(Path(folder), "scale_probe.c")
+    with tempfile.TemporaryDirectory(dir="/tmp") as directory:  # the cluster hides /run and /dev/shm
+        probe = build_probe(Path(directory), "scale_probe.c")
         measured = {series: run_series(prefix, probe, series, shrink) for series in SERIES[:2]}
         if os.geteuid() == 0:
             measured[SERIES[2]] = run_in_cluster(prefix, probe, SERIES[2], shrink)

@@ -71,11 +71,11 @@ def noise(results: list[Figures], name: str) -> float:
 class Benchmark:
     launcher: str
     library: str
-    folder: Path
+    directory: Path
     rounds: int
 
     def probe(self, source: str = "mpi_probe.c") -> str:
-        return build_mpi_probe(self.folder, self.library, source)
+        return build_mpi_probe(self.directory, self.library, source)
 
     def idle(self) -> Iterator[Row]:
         (results,) = in_turn([f"{self.launcher} --wait=sleep -n 2 {self.probe()} idle"], self.rounds)
@@ -105,7 +105,7 @@ class Benchmark:
 
     def crowded(self) -> Iterator[Row]:
         mode = "yield" if self.library in ("mpich4", "mvapich") else "auto"  # these have no setting of their own
-        mpich = build_mpi_probe(self.folder, "mpich5")
+        mpich = build_mpi_probe(self.directory, "mpich5")
         ours, hydra = in_turn(
             [
                 f"{self.launcher} --wait={mode} -n 8 {self.probe()} steps",
@@ -137,8 +137,8 @@ class Benchmark:
 
 def measure(prefix: Path, libraries: Sequence[str], rounds: int) -> list[Row]:
     launcher = shlex.join([str(prefix.resolve() / "bin/mpiexec"), "--oversubscribe"])
-    with tempfile.TemporaryDirectory() as folder:
-        benchmarks = [Benchmark(launcher, library, Path(folder), rounds) for library in libraries]
+    with tempfile.TemporaryDirectory() as directory:
+        benchmarks = [Benchmark(launcher, library, Path(directory), rounds) for library in libraries]
         works = (Benchmark.idle, Benchmark.busy, Benchmark.crowded, Benchmark.external)
         return [row for work in works for benchmark in benchmarks for row in work(benchmark)]
 

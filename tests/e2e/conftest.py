@@ -1,4 +1,4 @@
-"""Gives each test an empty folder and a known environment, and ends whatever it leaves running."""
+"""Gives each test an empty directory and a known environment, and ends whatever it leaves running."""
 
 import os
 import signal

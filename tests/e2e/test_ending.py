@@ -79,15 +79,15 @@ def test_nothing_outlives_a_killed_launcher_process(mpiexec, victim):
     job = start_piped(f"exec {mpiexec} --kill-after .2 --wait=sleep -n 3 {STUBBORN}")
     await_processes("sleep", 6)
     environments = "".join(Path(f"/proc/{pid}/environ").read_text() for pid in named("sleep"))
-    folders = [Path(name) for name in re.findall(r"/dev/shm/iolaus\.\w+", environments)]
-    assert any(folder.exists() for folder in folders)
+    directories = [Path(name) for name in re.findall(r"/dev/shm/iolaus\.\w+", environments)]
+    assert any(directory.exists() for directory in directories)
     proxies = sorted(named("iolaus-proxy"), key=depth)
     guardian = int(stat_fields(proxies[-1])[1])
     targets = {"mpiexec": job.pid, "first proxy": proxies[0], "last proxy": proxies[-1], "guardian": guardian}
     os.kill(targets[victim], signal.SIGKILL)
     assert finish(job) == (137 if targets[victim] == job.pid else 125)
     await_true(lambda: not descendants())
-    assert not any(folder.exists() for folder in folders)
+    assert not any(directory.exists() for directory in directories)
 
 
 def depth(pid):

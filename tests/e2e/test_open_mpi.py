@@ -221,13 +221,13 @@ def test_a_port_of_this_launch_is_waited_for_longer_than_a_foreign_one():
 
 
 def test_an_ordinary_user():
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
+    with tempfile.TemporaryDirectory() as directory:
+        os.chmod(directory, 0o755)
         for part in ("bin", "lib"):
-            shutil.copytree(PREFIX / part, f"{folder}/{part}", symlinks=True)
-        shutil.copy(mpi_probe("ompi4"), f"{folder}/probe")
+            shutil.copytree(PREFIX / part, f"{directory}/{part}", symlinks=True)
+        shutil.copy(mpi_probe("ompi4"), f"{directory}/probe")
         nobody = "setpriv --reuid 65534 --regid 65534 --clear-groups" if os.geteuid() == 0 else ""
-        result = run(f"HOME={folder} {nobody} bin/mpiexec --oversubscribe -n 2 ./probe ring", cwd=folder)
+        result = run(f"HOME={directory} {nobody} bin/mpiexec --oversubscribe -n 2 ./probe ring", cwd=directory)
     assert (result.figure("size"), result.err) == (2, "")
 
 

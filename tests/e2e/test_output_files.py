@@ -29,13 +29,13 @@ def test_a_write_error_ends_the_job_and_names_the_file(mpiexec):
     assert result.status == 125 and "nowhere/0: No such file" in result.err
 
 
-def test_a_relative_folder_is_found_from_mpiexecs_on_every_host():
+def test_a_relative_directory_is_found_from_mpiexecs_on_every_host():
     Path("ssh").write_text('#!/bin/sh\nuntil [ "$1" = far ]; do shift; done; shift; cd /; exec sh -c "$*"\n')
     assert run("chmod +x ssh; $L -launcher-exec ./ssh -hosts far --output-dir d echo x").status == 0
     assert Path("d/0.out").read_text() == "x\n"
 
 
-def test_an_impossible_folder_starts_no_rank():
+def test_an_impossible_directory_starts_no_rank():
     result = run("touch d; $L --output-dir d touch ran")
     assert result.status == 125 and "Not a directory" in result.err and not Path("ran").exists()
 

@@ -38,8 +38,8 @@ def probe():
 
 @pytest.fixture
 def copied_install(tmp_path):
-    for folder in ("bin", "lib"):
-        shutil.copytree(PREFIX / folder, tmp_path / folder, symlinks=True)
+    for directory in ("bin", "lib"):
+        shutil.copytree(PREFIX / directory, tmp_path / directory, symlinks=True)
     return tmp_path
 
 

@@ -106,12 +106,12 @@ def test_orphans_count_for_their_rank():
 
 def test_an_ordinary_user_gets_the_bytes_of_a_rank_too_short_to_sample():
     need(os.geteuid() == 0, "changing users needs root")
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o777)
+    with tempfile.TemporaryDirectory() as directory:
+        os.chmod(directory, 0o777)
         for name in ("mpiexec", "iolaus-proxy"):
-            shutil.copy(PREFIX / "bin" / name, folder)
+            shutil.copy(PREFIX / "bin" / name, directory)
         command = "./mpiexec --report-json /dev/stdout dd if=/dev/zero of=/dev/null bs=1M count=2 status=none"
-        result = run(f"setpriv --reuid 65534 --regid 65534 --clear-groups {command}", cwd=folder)
+        result = run(f"setpriv --reuid 65534 --regid 65534 --clear-groups {command}", cwd=directory)
     assert 2 * MIB <= json.loads(result.out)["ranks"][0]["written_bytes"] < 2.1 * MIB
 
 
@@ -166,13 +166,13 @@ def test_a_rank_that_waits_for_storage():
 
 
 def test_synchronous_writes_reach_storage():
-    need(run("stat -f -c %T .").out.strip() not in ("tmpfs", "ramfs"), "the test's folder is not on a disk")
+    need(run("stat -f -c %T .").out.strip() not in ("tmpfs", "ramfs"), "the test's directory is not on a disk")
     (rank,) = report("dd if=/dev/zero of=data bs=4M count=1 oflag=direct,dsync")["ranks"]
     assert rank["storage_written_bytes"] >= 4 * MIB
 
 
 def in_fixture_cgroup(files, command):
-    """Shows the command a tree of plain files in place of its cgroups. $CPU and $MEMORY are its folders there.
+    """Shows the command a tree of plain files in place of its cgroups. $CPU and $MEMORY are its directories there.
 
     The machine decides between v1 and v2, so `files` need the names of both.
     """
@@ -181,11 +181,11 @@ def in_fixture_cgroup(files, command):
     environment = dict(os.environ)
     for controller in ("cpu", "memory"):
         v1 = [f"{controller}{path}" for _, names, path in groups if controller in names.split(",")]
-        folder = Path("tree", v1[0] if v1 else "." + groups[-1][2]).absolute()
-        folder.mkdir(parents=True, exist_ok=True)
-        environment[controller.upper()] = str(folder)
+        directory = Path("tree", v1[0] if v1 else "." + groups[-1][2]).absolute()
+        directory.mkdir(parents=True, exist_ok=True)
+        environment[controller.upper()] = str(directory)
         for name, text in {"cgroup.procs": "", **files}.items():
-            (folder / name).write_text(text)
+            (directory / name).write_text(text)
     inside = shlex.quote(f"mount --bind tree /sys/fs/cgroup && {command}")
     return run(f"unshare --mount --propagation private bash -c {inside}", env=environment)
 
@@ -309,6 +309,6 @@ def test_a_file_that_cannot_be_written_is_refused_before_the_job_runs(path):
 
 
 def test_a_report_that_is_lost_fails_the_job():
-    os.mkdir("folder")
-    result = run("$L --report-json folder/report.json rmdir folder")
+    os.mkdir("directory")
+    result = run("$L --report-json directory/report.json rmdir directory")
     assert result.status == 125 and "cannot write the report" in result.err

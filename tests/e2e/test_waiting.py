@@ -233,9 +233,9 @@ def test_a_library_whose_yielding_is_off_is_reported():
     assert job.release().err.count("does not show when it polls") == 1
 
 
-def copy_of_install(folder):
-    shutil.copytree(PREFIX / "bin", f"{folder}/bin", symlinks=True)
-    shutil.copytree(PREFIX / "lib/iolaus", f"{folder}/lib/iolaus")
+def copy_of_install(directory):
+    shutil.copytree(PREFIX / "bin", f"{directory}/bin", symlinks=True)
+    shutil.copytree(PREFIX / "lib/iolaus", f"{directory}/lib/iolaus")
 
 
 def test_an_install_at_a_path_that_ld_preload_cannot_hold():

@@ -31,7 +31,7 @@ SCRIPT = Path(__file__).resolve()
 IS_ROOT = os.geteuid() == 0
 SHORT_JOBS_AT_ONCE = 16
 # So that a trial can fill them, and takes no other job's files for its own.
-MOUNT_OWN_FOLDERS = f'for place in {DISK} /dev/shm; do mount -t tmpfs -o size=16m tmpfs $place || exit; done; exec "$@"'
+MOUNT_OWN_DIRECTORIES = f'for place in {DISK} /dev/shm; do mount -t tmpfs -o size=16m tmpfs $place || exit; done; exec "$@"'
 
 
 def choose_trials(first_seed: int, count: int, text: str) -> list[Trial]:
@@ -41,16 +41,16 @@ def choose_trials(first_seed: int, count: int, text: str) -> list[Trial]:
 
 
 def run_apart(trial: Trial) -> Outcome:
-    """Gives the trial its own process and folder, and its own cluster if it needs one."""
+    """Gives the trial its own process and directory, and its own cluster if it needs one."""
     command = [sys.executable, str(SCRIPT), "..", f"--run-here={trial.seed}"]
     if trial.job.place == Place.SSH:
         command = [str(SCRIPT.parents[1] / "cluster"), "--nodes", str(trial.job.hosts), "--", *command]
     if IS_ROOT:
-        command = ["unshare", "--mount", "sh", "-c", MOUNT_OWN_FOLDERS, "-", *command]
-    with tempfile.TemporaryDirectory(dir=".") as folder:
-        Path(folder, DISK).mkdir()
-        Path(folder).chmod(0o755)
-        done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        command = ["unshare", "--mount", "sh", "-c", MOUNT_OWN_DIRECTORIES, "-", *command]
+    with tempfile.TemporaryDirectory(dir=".") as directory:
+        Path(directory, DISK).mkdir()
+        Path(directory).chmod(0o755)
+        done = subprocess.run(command, cwd=directory, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     outcome = Outcome(**json.loads(done.stdout)) if done.returncode == 0 else Outcome(complaint=f"no trial: {done}")
     if outcome.complaint:
         print(f"seed {trial.seed}: {trial}: {outcome.complaint}", flush=True)
@@ -98,8 +98,8 @@ def run_short_jobs(count: int) -> int:
 
 def furnish(prefix: Path) -> None:
     """Copies the programs here, where the user whose processes run out can reach them."""
-    for folder in ("bin", "lib/iolaus"):
-        shutil.copytree(prefix / folder, folder, symlinks=True)
+    for directory in ("bin", "lib/iolaus"):
+        shutil.copytree(prefix / directory, directory, symlinks=True)
     build_probe(Path.cwd(), "phases.c")
     Path.cwd().chmod(0o755)
 
@@ -126,7 +126,7 @@ def main() -> int:
 
     os.umask(0o022)
     # Every host of the cluster sees /tmp.
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder, contextlib.chdir(folder):
+    with tempfile.TemporaryDirectory(dir="/tmp") as directory, contextlib.chdir(directory):
         furnish(arguments.prefix)
         failed = run_trials(trials, arguments.at_once if IS_ROOT else 1) + run_short_jobs(arguments.jobs)
     print(f"campaign: {len(trials) + arguments.jobs - failed} passed, {failed} failed")

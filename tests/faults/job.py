@@ -71,5 +71,5 @@ class Job:
         if self.place != Place.SSH:
             return set(Path("/dev/shm").glob("iolaus*"))
         inits = [1, *(int(file.read_text()) for file in Path("/run/cluster").glob("node*.pid"))]
-        folders = [Path(f"/proc/{pid}/root/{name}") for pid in inits for name in ("dev/shm", "run/scratch")]
-        return {path for folder in folders for path in folder.iterdir()}
+        directories = [Path(f"/proc/{pid}/root/{name}") for pid in inits for name in ("dev/shm", "run/scratch")]
+        return {path for directory in directories for path in directory.iterdir()}

@@ -1,4 +1,4 @@
-"""The places that a job's output can go to. A trial runs in a folder of its own, which holds DISK."""
+"""The places that a job's output can go to. A trial runs in a directory of its own, which holds DISK."""
 
 import contextlib
 import os
@@ -24,7 +24,7 @@ class Sink:
         """Returns the descriptor that mpiexec gets as `stream`."""
         return os.open(DISK / "stream.out", os.O_WRONLY | os.O_CREAT)
 
-    def collect(self, patience: float) -> bytes:
+    def collect(self, timeout: float) -> bytes:
         """All that arrived, once mpiexec has ended."""
         return b"".join(path.read_bytes() for path in DISK.glob("*.out") if path.is_file())
 
@@ -48,14 +48,14 @@ class Stream(Sink):
         os.close(ours)
         return theirs
 
-    def collect(self, patience: float) -> bytes:
+    def collect(self, timeout: float) -> bytes:
         self.reader.send_signal(signal.SIGCONT)
-        self.reader.wait(patience)  # in vain, if a process of the job was left with the stream
+        self.reader.wait(timeout)  # in vain, if a process of the job was left with the stream
         return Path("received").read_bytes().replace(b"\r\n", b"\n")
 
 
-def fill(folder: Path) -> None:
-    with contextlib.suppress(OSError), open(folder / "ballast", "wb", buffering=0) as ballast:
+def fill(directory: Path) -> None:
+    with contextlib.suppress(OSError), open(directory / "ballast", "wb", buffering=0) as ballast:
         while True:
             ballast.write(bytes(1 << 20))
 

@@ -73,7 +73,7 @@ class Trial:
         return self.fault.needs_root or self.job.place == Place.SSH
 
     def run(self) -> Outcome:
-        """Runs in the current folder, and in a process of its own."""
+        """Runs in the current directory, and in a process of its own."""
         become_subreaper()
         self.fault.prepare(self.job, self.chance)
         processes, files = set(self.job.surroundings()), self.job.temporary_files()

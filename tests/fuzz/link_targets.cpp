@@ -96,7 +96,8 @@ constexpr MessageSet message_set{receive<Messages>, encoded_examples<Messages>};
 std::vector<std::string> fence_examples() {
     pmi::KeyStore store;
     store.put(0, {.name = "key"}, "value");
-    return {wire::encode(Fence{.name = "barrier", .hosts = {1, 2}, .arrived = 1, .data = store.take_news()})};
+    return {
+        wire::encode(Fence{.name = "barrier", .hosts = {1, 2}, .arrived = 1, .data = store.take_updates()})};
 }
 
 std::vector<MessageSet> message_sets_of(Topic topic) {

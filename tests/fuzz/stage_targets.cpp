@@ -12,7 +12,7 @@ namespace iolaus::fuzz {
 
 void results(std::string_view input) {
     auto chunk = wire::decode<stage::Chunk>(input);
-    ScratchFolder scratch(random_token(8));
+    ScratchDirectory scratch(random_token(8));
     const std::string top = scratch.path() + "/top";
     require(make_directories(top + "/inside") == 0 && make_directories(top + "/outside") == 0 &&
                 symlink("../outside", (top + "/inside/exit").c_str()) == 0 &&

@@ -46,12 +46,12 @@ static void spawn_multiple(char* program, char** pairs) {
 }
 
 static void child(const char* argument) {
-    char folder[4096], host[256];
+    char directory[4096], host[256];
     MPI_Comm parent;
     MPI_Comm_get_parent(&parent);
-    if (gethostname(host, sizeof host) || !getcwd(folder, sizeof folder)) abort();
+    if (gethostname(host, sizeof host) || !getcwd(directory, sizeof directory)) abort();
     printf("child %d of %d, app %d, [%s] in %s on %s\n", rank, size, attribute(MPI_APPNUM), argument,
-           strrchr(folder, '/') + 1, host);
+           strrchr(directory, '/') + 1, host);
     MPI_Barrier(parent); /* MPICH 5 lets a child leave before its parent has connected */
     MPI_Comm_disconnect(&parent);
 }

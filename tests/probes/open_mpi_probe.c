@@ -37,13 +37,13 @@ static void spawn_two_programs(char* self, char* host) {
 }
 
 static void be_child(char* word) {
-    char folder[4096], host[256];
+    char directory[4096], host[256];
     MPI_Comm parents;
     MPI_Comm_get_parent(&parents);
     gethostname(host, sizeof host);
     printf("child %d/%d app=%d '%s' parents=%d", rank, size, attribute(MPI_APPNUM), word,
            count_members(parents));
-    if (rank) printf(" in %s:%s", host, getcwd(folder, sizeof folder));
+    if (rank) printf(" in %s:%s", host, getcwd(directory, sizeof directory));
     puts("");
     MPI_Comm_disconnect(&parents);
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Holds the folders to the include directions of docs/architecture.md. Usage: check_includes.py FILE..."""
+"""Holds the directories to the include directions of docs/architecture.md. Usage: check_includes.py FILE..."""
 
 import re
 import sys
@@ -18,8 +18,8 @@ INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)[">]')
 
 
 def violations(path: Path) -> Iterator[str]:
-    folder = path.parts[0]
-    if folder not in MAY_INCLUDE:
+    directory = path.parts[0]
+    if directory not in MAY_INCLUDE:
         return
     for number, line in enumerate(path.read_text().splitlines(), 1):
         if not (found := INCLUDE.match(line)):
@@ -27,9 +27,9 @@ def violations(path: Path) -> Iterator[str]:
         quote, name = found.groups()
         parts = PurePosixPath(name).parts
         if ".." in parts or (quote == '"' and parts[0] not in MAY_INCLUDE):
-            yield f"{path}:{number}: name {name} by its path from the top, within the product's folders"
-        elif parts[0] in MAY_INCLUDE.keys() - MAY_INCLUDE[folder] - {folder}:
-            yield f"{path}:{number}: {folder}/ may not include {name}"
+            yield f"{path}:{number}: name {name} by its path from the top, within the product's directories"
+        elif parts[0] in MAY_INCLUDE.keys() - MAY_INCLUDE[directory] - {directory}:
+            yield f"{path}:{number}: {directory}/ may not include {name}"
 
 
 if __name__ == "__main__":

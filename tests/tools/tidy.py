@@ -1,4 +1,4 @@
-"""Runs clang-tidy on a unity build's translation units. Usage: tidy.py BUILD_FOLDER [PATTERN]"""
+"""Runs clang-tidy on a unity build's translation units. Usage: tidy.py BUILD_DIRECTORY [PATTERN]"""
 
 import json
 import os
@@ -20,8 +20,8 @@ def is_clean(build: Path, unit: str) -> bool:
     return done.returncode == 0
 
 
-def main(folder: str, pattern: str = "") -> int:
-    build = Path(folder).resolve()
+def main(directory: str, pattern: str = "") -> int:
+    build = Path(directory).resolve()
     commands = json.loads((build / "compile_commands.json").read_text())
     units = sorted({entry["file"] for entry in commands if re.search(pattern, os.path.relpath(entry["file"], TOP))})
     with ThreadPoolExecutor(int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", "1"))) as pool:

@@ -120,7 +120,7 @@ void Stream::shut_down_writing() {
 
 void Stream::refuse_input(int error) {
     const Charging nobody(nullptr);
-    // The news travels behind our own data, so the peer can read all of that first.
+    // The error travels behind our own data, so the peer can read all of that first.
     Buffer::transmit(out_ ? out_ : in_, [in = in_, error](Buffer& /*out*/) {
         in->write_error = error;
         in->wake_writer();

@@ -75,7 +75,7 @@ protected:
         return path;
     }
 
-    ScratchFolder directory_{random_token(8)};
+    ScratchDirectory directory_{random_token(8)};
 };
 
 TEST_F(Planning, LocalJobHasOneSlot) {

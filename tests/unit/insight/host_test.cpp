@@ -121,7 +121,7 @@ protected:
     }
 
 private:
-    ScratchFolder scratch_{random_token(8)};
+    ScratchDirectory scratch_{random_token(8)};
 };
 
 TEST_F(CgroupTree, EachNewKillExplainsOneDeathBySigkill) {

@@ -257,7 +257,7 @@ protected:
         return parsed("-configfile " + file(text) + " " + rest);
     }
 
-    ScratchFolder directory_{random_token(8)};
+    ScratchDirectory directory_{random_token(8)};
 };
 
 TEST_F(OptionFiles, ALineWithAProgramEndsABlock) {

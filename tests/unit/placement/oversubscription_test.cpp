@@ -86,7 +86,7 @@ protected:
         std::ofstream(root + path) << text << '\n';
     }
 
-    ScratchFolder scratch{random_token(8)};
+    ScratchDirectory scratch{random_token(8)};
     std::string root = scratch.path();
 };
 
