@@ -45,7 +45,7 @@ def compare_costs(ours: str) -> bool:
     ratios = {name: max(cost[0] / costs["xargs"][0], cost[1] / costs["xargs"][1]) for name, cost in costs.items()}
     for name, (wall, cpu) in costs.items():
         print(f"| {name} | {wall:.2f} | {cpu:.2f} | {ratios[name]:.2f}x |", flush=True)
-    return ratios["iolaus tasks"] <= COST_TARGET
+    return bool(ratios["iolaus tasks"] <= COST_TARGET)
 
 
 def measure_memory(ours: str) -> bool:

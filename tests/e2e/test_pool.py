@@ -246,6 +246,6 @@ def test_an_idle_pool_never_wakes():
 
 
 def test_every_fault_costs_only_what_it_must():
-    """10 trials are one for each fault; see tests/faults/pools.py."""
-    result = run(f"'{sys.executable}' '{TESTS}/faults/pools.py' '{PREFIX}' --trials 10", limit=300)
+    """10 trials are one for each fault; see tests/faults/pool_trial.py."""
+    result = run(f"'{sys.executable}' '{TESTS}/faults/pool_trial.py' '{PREFIX}' --trials 10", limit=300)
     assert result.out == "pools: 10 passed, 0 failed\n", result

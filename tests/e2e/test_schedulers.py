@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from cluster_support import SAVER, WHERE, hosts_by_rank, nodes, on_nodes, text_of, write_program
-from support import TIMEOUT, TESTS, build, collect, mpi_probe, read_until, run, start_piped
+from support import TESTS, TIMEOUT, build, collect, mpi_probe, read_until, run, start_piped
 
 NO_SSH = "rm ~/.ssh/id_*"
 MANUAL = "HOME=$PWD exec $L -launcher manual -iface lo"

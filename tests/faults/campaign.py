@@ -31,7 +31,9 @@ SCRIPT = Path(__file__).resolve()
 IS_ROOT = os.geteuid() == 0
 SHORT_JOBS_AT_ONCE = 16
 # So that a trial can fill them, and takes no other job's files for its own.
-MOUNT_OWN_DIRECTORIES = f'for place in {DISK} /dev/shm; do mount -t tmpfs -o size=16m tmpfs $place || exit; done; exec "$@"'
+MOUNT_OWN_DIRECTORIES = (
+    f'for place in {DISK} /dev/shm; do mount -t tmpfs -o size=16m tmpfs $place || exit; done; exec "$@"'
+)
 
 
 def choose_trials(first_seed: int, count: int, text: str) -> list[Trial]:

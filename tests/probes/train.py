@@ -3,7 +3,7 @@
 import os
 import signal
 
-import torch  # type: ignore[import-not-found]
+import torch
 
 torch.distributed.init_process_group("gloo")
 rank = torch.distributed.get_rank()
