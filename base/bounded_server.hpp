@@ -12,7 +12,7 @@ namespace iolaus {
 using ClientId = std::uint64_t;
 
 struct ServerLimits {
-    /// One more client replaces the oldest, so those that stall can neither pile up nor lock others out.
+    /// Beyond this many, a new client evicts the oldest, so stalled clients cannot pile up or block others.
     std::size_t most_clients = 0;
     /// A client is dropped this long after it connected.
     std::optional<Duration> timeout;
@@ -47,7 +47,7 @@ public:
         return found == clients_.end() ? nullptr : found->second.client.get();
     }
 
-    /// Hands the client to the caller, so that the limits no longer apply to it.
+    /// Transfers the client to the caller. The limits no longer apply to it.
     std::unique_ptr<Client> release(ClientId id) {
         auto entry = clients_.extract(id);
         return entry ? std::move(entry.mapped().client) : nullptr;

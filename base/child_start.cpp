@@ -93,7 +93,7 @@ bool is_script(const char* path) {
 }  // namespace
 
 bool can_unshare_low_descriptors() {
-    static const bool works = syscall(close_range_call, ~0U, ~0U, 0) == 0;  // this range holds no descriptor
+    static const bool works = syscall(close_range_call, ~0U, ~0U, 0) == 0;  // a no-op, to probe for the call
     return works;
 }
 

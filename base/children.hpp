@@ -31,11 +31,11 @@ public:
     }
     /// For a child that was started elsewhere.
     void watch(pid_t pid, OnExit on_exit);
-    /// The child is still reaped, but nobody is told.
+    /// The child is still reaped, but its exit callback is not called.
     void forget(pid_t pid);
-    /// The lowest descriptor that the user did not pass in.
+    /// The lowest descriptor number that this process did not inherit from the user.
     int channel_number() const { return spawner_.channel_number(); }
-    /// Lifts our own limit of descriptors as far as it goes, and returns it. Children get the original.
+    /// Raises our limit of open files to the hard limit, and returns it. Children keep the original limit.
     std::size_t raise_descriptor_limit() { return spawner_.raise_descriptor_limit(); }
     /// Raises the limit of open files that children start with, as far as the hard limit allows.
     void raise_child_descriptor_limit(rlim_t wanted) { spawner_.raise_child_descriptor_limit(wanted); }

@@ -61,7 +61,7 @@ std::optional<std::string> command_output(std::vector<std::string> arguments, st
     pipe->write.reset();
     std::optional<std::string> output = read_until_closed(pipe->read, timeout);
     if (options.is_reaped_by_loop) {
-        if (!output) kill(pid, SIGKILL);  // after the end of its output, the pid may no longer be its own
+        if (!output) kill(pid, SIGKILL);  // after end of file it may have been reaped, and its pid reused
     } else if (kill(pid, SIGKILL) == 0) {
         uninterrupted([&] { return waitpid(pid, nullptr, 0); });
     }

@@ -1,4 +1,4 @@
-// Asking a short-lived command, such as a scheduler's, and waiting for its answer.
+// Runs a short-lived command, such as squeue, and collects its output.
 #pragma once
 
 #include <chrono>

@@ -29,7 +29,7 @@ void Connection::send(std::string_view bytes) {
 }
 
 void Connection::read_pending() {
-    constexpr int most_reads = 64;  // a peer that goes on writing must not hold us here
+    constexpr int most_reads = 64;  // so that a peer that keeps writing cannot block the loop
     for (int reads = 0; reads < most_reads && socket_ && read_once(); ++reads) {
     }
 }

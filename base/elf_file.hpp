@@ -1,4 +1,4 @@
-// What an ELF file asks of the dynamic loader.
+// Reads an ELF file's dynamic section: the libraries that it needs, and its search paths.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Failures that end in one sentence for the user, and the statuses they give.
+// The exception type, which carries a message for the user and an exit status.
 #pragma once
 
 #include <fmt/core.h>
@@ -34,8 +34,8 @@ private:
 /// Like strerror, but safe on any thread.
 std::string error_text(int number);
 
-/// Throws an Error of one line. Control characters are escaped, so a name cannot pose as a second message.
-/// A message of several lines needs Error's constructor.
+/// Throws an Error of one line. Control characters are escaped, so a name cannot forge a second message. For a
+/// message of several lines, use Error's constructor.
 [[noreturn]] void fail_with_line(std::string_view text, int status = exit_status::refused);
 
 template <typename... Args>

@@ -1,4 +1,4 @@
-// The one libevent loop of a process, and the things that wait on it.
+// A process's libevent loop, with its descriptor watches and timers.
 #pragma once
 
 #include <chrono>
@@ -70,7 +70,7 @@ private:
 enum class Until {
     readable,
     writable,
-    more_input,  ///< fires once for each arrival, not for as long as input waits
+    more_input,  ///< edge-triggered: fires once each time that input arrives
 };
 
 /// Calls back, between start() and stop(), whenever a descriptor is ready. Declare it after the Fd.

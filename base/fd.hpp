@@ -43,7 +43,7 @@ Fd duplicate(int fd);
 Fd open_null();
 /// Replaces both with /dev/null.
 void give_up_stdin_and_stdout();
-/// Only for open files that nobody else uses: the flag is shared with every copy of the descriptor.
+/// Use it only on open files that we do not share: the flag applies to every duplicate of the descriptor.
 void set_nonblocking(const Fd& fd);
 
 /// Blocks until all is written, even on a non-blocking descriptor. Returns 0 or an errno value.

@@ -20,7 +20,7 @@ std::string read_link(const std::string& path);
 int make_directories(const std::string& path);
 
 std::string this_host_name();
-/// A program of ours, beside the real path of the running one.
+/// The path of one of our programs, in the directory of the running executable.
 std::string installed_program(std::string_view name);
 /// A library or helper in our private directory, lib/iolaus.
 std::string installed_private_file(std::string_view name);
@@ -37,7 +37,7 @@ public:
     const std::string& token() const { return token_; }
     /// Throws Error where no directory can be made.
     const std::string& path();
-    /// Where it is or will be, without making it.
+    /// The directory's path. This does not create it.
     const std::string& location();
 
 private:

@@ -5,8 +5,8 @@
 
 namespace iolaus {
 
-/// Chunks of output and input come and go by the megabyte. By default malloc hands their pages back to the
-/// kernel each time, and faulting them in again costs more than all the copying.
+/// Buffers of about a megabyte are allocated and freed all the time. By default malloc returns their pages to
+/// the kernel each time, and faulting them in again costs more than all the copying.
 inline void keep_freed_memory() {
     // If these calls fail, forwarding is merely slower.
     mallopt(M_MMAP_THRESHOLD, 1 << 20);

@@ -26,7 +26,7 @@ bool has_children() {
 }  // namespace
 
 void signal_and_continue(pid_t target, int number) {
-    // A failure means that the process has just ended, or is beyond our reach.
+    // kill() fails if the process has just exited, or belongs to another user.
     if (kill(target, number) == 0 && number != SIGKILL) kill(target, SIGCONT);
 }
 

@@ -1,5 +1,5 @@
-// Finding and ending a job's processes. A subreaper inherits every orphan below it, so the job is
-// over exactly when no child of its is left.
+// Finds and ends a job's processes. A subreaper inherits every orphan below it, so all of the job's processes
+// are gone exactly when the subreaper has no children left.
 #pragma once
 
 #include <set>
@@ -15,7 +15,7 @@ constexpr Duration default_kill_after = std::chrono::seconds(3);
 void signal_and_continue(pid_t target, int number);
 void become_subreaper();
 
-/// All the descendants of this process, but for helpers and proxies.
+/// All the descendants of this process, except helpers and proxies.
 class JobProcesses {
 public:
     using Filter = std::function<bool(const Process&)>;
@@ -24,23 +24,23 @@ public:
     /// The caller must be a subreaper.
     explicit JobProcesses(EventLoop& loop, Filter belongs = {});
 
-    /// They are the caller's, as the tee of `mpiexec ... > >(tee log)` is.
+    /// Leaves our present children out of the job, such as the tee of `mpiexec ... > >(tee log)`.
     void spare_present_children();
     std::vector<Process> list() const;
-    /// Those whose exits we will be told of.
+    /// The job's processes that are our direct children.
     std::vector<Process> children() const;
 
-    /// Sends SIGTERM now and SIGKILL after `grace`; a second call can only hasten that.
-    /// `groups` are process groups of the job, which a single signal reaches with no race against fork.
+    /// Sends SIGTERM now and SIGKILL after `grace`. A second call can only shorten that time. `groups` are
+    /// process groups of the job. Signalling a group cannot miss a child that is being forked.
     void end(Duration grace, const std::set<pid_t>& groups = {});
-    /// The same for processes that have had their SIGTERM.
+    /// As end(), for processes that have already been sent SIGTERM.
     void kill_after(Duration grace, const std::set<pid_t>& groups);
-    /// Call it after children are reaped. Once it is true, end() has done all that can be done.
+    /// Call it after reaping children. True once every process has exited, or has outlasted SIGKILL.
     bool all_gone();
-    /// A process group is no longer known to be the job's.
+    /// Stops signalling this process group, whose id may be reused.
     void forget_group(pid_t group) { groups_.erase(group); }
 
-    /// SIGKILL has long been sent, and these still live: they sleep in the kernel, or are another user's.
+    /// Called for processes that outlast SIGKILL: they are in uninterruptible sleep, or are another user's.
     std::function<void(const std::vector<Process>&)> on_unkillable;
 
 private:

@@ -1,6 +1,6 @@
 // The shared libraries that a program links, read from its files without running it.
 //
-// Nearly every launch asks this, so it uses neither libelf nor `ld.so --list`. Loading the first would add 3%
+// Nearly every launch needs this, so it uses neither libelf nor `ld.so --list`. Loading the first would add 3%
 // to the CPU time of a small launch, and running the second 14% or more.
 #pragma once
 

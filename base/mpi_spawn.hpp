@@ -33,7 +33,7 @@ struct SpawnRequest {
 };
 
 struct SpawnResult {
-    std::string error;  ///< empty: every rank runs
+    std::string error;  ///< empty if all the new ranks have started
     JobId job = 0;
     std::string job_name;
     std::uint32_t size = 0;

@@ -1,4 +1,4 @@
-// A watch for pipes that carry much data. Waking up costs far more than moving a line or a page. So a busy pipe
+// A watch for pipes that carry much data. A wake-up costs far more than moving a line or a page. So a busy pipe
 // is enlarged, and after each transfer we pause until there is about half a pipe to move.
 #pragma once
 
@@ -42,7 +42,7 @@ public:
     void fire_soon() { pause(Duration::zero()); }
     void stop();
     bool active() const { return ready_.active() || pause_timer_.active(); }
-    /// The descriptor is about to be closed, so another pipe may grow.
+    /// Call this before closing the descriptor, so that another pipe may be enlarged in its place.
     void close();
 
 private:

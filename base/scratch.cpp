@@ -39,7 +39,7 @@ std::string in_shm(std::string_view name) {
     return std::string(shm_directory).append(name);
 }
 
-/// Memory comes first, because TMPDIR may be on a network file system.
+/// /dev/shm is tried first, because TMPDIR may be on a network file system.
 std::string choose_scratch_parent() {
     for (const char* parent : {"/dev/shm", static_cast<const char*>(std::getenv("TMPDIR"))}) {
         if (parent != nullptr && parent[0] == '/' && access(parent, W_OK | X_OK) == 0) return parent;

@@ -24,8 +24,8 @@ extern const SignalSet stop_requests;
 /// The requests to stop, with USR1, USR2 and ALRM.
 extern const SignalSet passed_signals;
 
-/// Undoes what a parent may have left: SIGCHLD gets its default action, and the mask holds just
-/// the signals that a failed write raises. Returns the signals that were inherited as ignored.
+/// Resets inherited signal state: SIGCHLD gets its default action, and only the signals that a failed write
+/// raises stay blocked. Returns the signals that were inherited as ignored.
 SignalSet reset_signals();
 /// Ignores exactly these signals, here and in children. Call reset_signals() first.
 void ignore_only(SignalSet ignored);
@@ -34,7 +34,7 @@ void unblock_signals(SignalSet unblocked);
 /// Lets a blocked signal end or stop this process.
 void take_default_action(int number);
 
-/// What another process does with signals. All are empty once it has gone.
+/// The signals that another process blocks, ignores or catches. All are empty if it has exited.
 struct SignalHandling {
     SignalSet caught_or_blocked = 0;
     SignalSet ignored = 0;

@@ -44,7 +44,7 @@ pid_t clone_child(ChildStart& start, std::atomic<pid_t>& pid) {
 
 pid_t fork_child(ChildStart& start) {
     const pid_t pid = fork();
-    if (pid > 0) set_helper_mark(pid, start.spec.role != ChildRole::rank);  // we may look before it has run
+    if (pid > 0) set_helper_mark(pid, start.spec.role != ChildRole::rank);  // the child may not have run yet
     if (pid != 0) return pid;
     const Step failed = become_program(start);
     try {
@@ -80,7 +80,7 @@ void child_start::set_job_mark(std::uint32_t mark) {
     rlimit locks{};
     if (mark == 0 || getrlimit(RLIMIT_LOCKS, &locks) != 0) return;
     locks.rlim_cur = job_mark_base + mark;
-    setrlimit(RLIMIT_LOCKS, &locks);  // under a lower hard limit, only the process group tells the job
+    setrlimit(RLIMIT_LOCKS, &locks);  // if this fails, only the process group identifies the job
 }
 
 Spawner::Spawner() : null_(open_null()) {

@@ -24,7 +24,7 @@ struct MemoryPolicy {
 enum class ChildRole {
     /// Part of the job. It gets SIGTERM when its parent dies, and the descriptors that the user passed in.
     rank,
-    /// A proxy of this host: the same descriptors, but it is spared like a helper, to end its own ranks.
+    /// A proxy on this host. It gets a rank's descriptors, but is not killed with the job: it ends its ranks.
     proxy,
     /// ssh, srun and the like. Neither it nor its descendants are ended with the job's processes.
     helper,
@@ -45,8 +45,8 @@ struct SpawnSpec {
     std::optional<MemoryPolicy> memory_policy;
     int nice = 0;
     std::uint32_t job_mark = 0;  ///< for a rank; see job_mark_of()
-    /// On a busy host, each wait for the program to run costs a turn of the scheduler. Without it, a child
-    /// that cannot become the program says why on its stderr, and exits.
+    /// Waiting for exec costs a scheduling delay on a busy host. If we do not wait, a child whose exec fails
+    /// prints the reason on its stderr, and exits.
     bool waits_until_running = true;
 };
 

@@ -62,7 +62,7 @@ struct Worker::Thread {
     std::shared_ptr<TaskQueue> queue = std::make_shared<TaskQueue>();
     std::deque<Callback> completions;
     Watch event_fd;
-    Wakeup without_event_fd;  ///< where no descriptor was left for one
+    Wakeup without_event_fd;  ///< used if no descriptor was left for an eventfd
     std::thread thread;
 
     explicit Thread(EventLoop& loop)

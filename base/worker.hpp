@@ -12,8 +12,8 @@ namespace iolaus {
 /// Returns an empty thread at the limit of processes, or where a container forbids clone3.
 std::thread start_thread(const Callback& run);
 
-/// Runs tasks one at a time, in order. The thread starts with the first task. A task that is still
-/// blocked when the Worker goes is abandoned, so a task must own all that it touches.
+/// Runs tasks one at a time, in order. The thread starts with the first task. A task that is still blocked when
+/// the Worker is destroyed is abandoned, so a task must own all the data that it uses.
 class Worker {
 public:
     explicit Worker(EventLoop& loop);

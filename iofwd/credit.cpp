@@ -10,12 +10,12 @@ namespace {
 
 constexpr std::size_t longest_prompt = 1024;
 
-/// Counts what it takes to keep a chunk, so that many tiny ones are bounded too.
+/// Includes the overhead of storing a chunk, so that the memory of many tiny chunks is bounded too.
 std::size_t cost_of(const std::string& chunk) {
     return chunk.size() + 2 * sizeof chunk;
 }
 
-/// Any other fits the window sooner or later, as the receiver keeps back less than a quarter of the credit.
+/// A smaller chunk always fits in the end, as the receiver withholds less than a quarter of the credit.
 bool needs_token(const std::string& chunk, std::size_t window) {
     return cost_of(chunk) > window / 2;
 }
@@ -96,7 +96,7 @@ void CreditInflow::take_turn() {
         std::string file;
         wire::take(bytes, file);
         outlet_.write(file, bytes);
-        // A short chunk with no newline at its end is a prompt, which has waited once already.
+        // A short chunk that ends without a newline is a prompt, which the sender has already delayed once.
         if (bytes.size() < longest_prompt && !bytes.ends_with('\n')) outlet_.flush_soon();
 
         if (needs_token(chunk, window_)) {

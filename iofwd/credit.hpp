@@ -1,9 +1,9 @@
-// Output across a link. A link is always read, so the sender must know that the receiver has room:
-// it spends credit on each chunk, and gets it back as the receiver passes the chunk on.
+// Flow control for output across a link. A link is always read, so the sender must know that the receiver has
+// room: it spends credit on each chunk, and gets the credit back when the receiver has passed the chunk on.
 //
-// A chunk cannot be cut, since its lines must stay whole. One that needs more than half the window
-// therefore waits for a ticket instead, of which all the children of a proxy share a few. The sender
-// asks for one with an empty message.
+// A chunk cannot be split, since its lines must stay whole. One that needs more than half the window waits for
+// a token instead. All the children of a proxy share a few tokens, and a sender requests one with an empty
+// message.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@
 
 namespace iolaus {
 
-/// What a receiver hands back.
+/// The credit or token that a receiver sends to a sender.
 struct Grant {
     std::size_t credit = 0;
     bool token = false;
@@ -28,7 +28,7 @@ public:
     void write(std::string_view file, std::string_view bytes) override;
     bool all_sent() const { return unsent_.empty(); }
     void receive(Grant grant);
-    /// The link is gone: from now on, all is dropped.
+    /// The link has closed. All further output is dropped.
     void sever();
 
 private:
@@ -45,7 +45,7 @@ private:
 
 class CreditInflow;
 
-/// What the inflows of one lane share.
+/// The tokens that the CreditInflows of one lane share.
 struct LargeChunkTokens {
     std::size_t free = 3;
     std::deque<CreditInflow*> queue;
@@ -54,14 +54,14 @@ struct LargeChunkTokens {
 /// The receiver's end.
 class CreditInflow final : private Feeder {
 public:
-    /// `give` is called after each chunk has gone on, if only with an empty grant, and for each ticket.
+    /// `give` is called after each chunk is passed on, even if the grant is empty, and for each token.
     CreditInflow(Outlet& outlet, std::size_t window, LargeChunkTokens& tokens, std::function<void(Grant)> give);
     CreditInflow(const CreditInflow&) = delete;
     CreditInflow& operator=(const CreditInflow&) = delete;
     ~CreditInflow();
 
     void receive(std::string message);
-    /// The link is gone, so its unused ticket goes to another. What has arrived is still passed on.
+    /// The link has closed, so its unused token is released. Chunks that have arrived are still passed on.
     void sever();
     bool empty() const { return chunks_.empty(); }
 

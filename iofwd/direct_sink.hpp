@@ -8,7 +8,7 @@
 
 namespace iolaus {
 
-/// The kernel's buffer is its room: it keeps only what is left of the chunk that filled it.
+/// Only the kernel buffers output. The sink keeps just the rest of the chunk that filled that buffer.
 class DirectSink final : public OutputSink {
 public:
     enum Kind { pipe, socket };

@@ -7,10 +7,10 @@
 namespace iolaus {
 namespace {
 
-/// A tail that its writer flushed on purpose waits this long for the rest of its line.
+/// An unfinished line that was flushed on purpose, such as a prompt, is held for this long.
 constexpr Duration prompt_delay = std::chrono::milliseconds(60);
-constexpr Duration doubtful_delay = std::chrono::seconds(2);
-/// For the tails of all streams together.
+constexpr Duration ambiguous_tail_delay = std::chrono::seconds(2);
+/// The limit on the unfinished lines of all streams together.
 constexpr std::size_t most_held = 16 * longest_line;
 /// Enough for the end of a Python traceback.
 constexpr std::size_t most_last_bytes = 1500;
@@ -82,8 +82,8 @@ bool RankStream::await_room() {
     return false;
 }
 
-// A flood is spliced into the outlet's pipe, page by page, and only its last block is read. If a line
-// ends in that block, all before it is whole lines. Otherwise it is read back, before any has left.
+// Heavy output is spliced into the outlet's pipe, and only its last block is read. If a line ends in that
+// block, the spliced part holds only whole lines. Otherwise it is read back before any of it is written.
 Chunk RankStream::forward_chunk() {
     const std::size_t waiting = source_.waiting();
     const Pipe* const splice_pipe = open_splice_pipe(waiting);
@@ -106,7 +106,7 @@ Chunk RankStream::forward_chunk() {
     return chunk;
 }
 
-/// Returns the outlet's pipe with the held tail in it, if this chunk can go that way.
+/// Returns the outlet's splice pipe, with the unfinished line written to it, or null if we must copy.
 const Pipe* RankStream::open_splice_pipe(std::size_t waiting) {
     const std::string_view held = lines_.short_tail();
     if (waiting < least_spliced || !route_.label.empty() || route_.targets.size() != 1 ||
@@ -141,22 +141,22 @@ void RankStream::release_tail() {
     emit("", false);
 }
 
-// A tail that a full buffer cut off waits for its other half for as long as that takes.
-// Any other is a prompt, or the start of a line that is written in pieces.
+// An unfinished line that a full stdio buffer cut in two is held until its other half comes. Any other is a
+// prompt, or the start of a line that is written in pieces.
 void RankStream::watch_tail(const Chunk& chunk) {
     const bool was_due = std::exchange(prompt_is_due_, false);
     const bool is_same_tail = chunk.size() < ReadBuffer::block && lines_.held() > chunk.size();
     if (lines_.held() == 0 || chunk.is_cut) {
         prompt_.stop();
     } else if (was_due && is_same_tail && source_.is_being_written()) {
-        in_doubt_ = true;
-        prompt_.start(doubtful_delay);
+        tail_is_ambiguous_ = true;
+        prompt_.start(ambiguous_tail_delay);
     } else if (was_due && is_same_tail) {
         release_tail();
         for (const OutputRoute::Target& target : route_.targets) target.outlet->flush_soon();
-    } else if (chunk.size() > 0 && (!is_same_tail || !prompt_.active() || in_doubt_)) {
-        in_doubt_ = chunk.may_be_cut;
-        prompt_.start(in_doubt_ ? doubtful_delay : prompt_delay);
+    } else if (chunk.size() > 0 && (!is_same_tail || !prompt_.active() || tail_is_ambiguous_)) {
+        tail_is_ambiguous_ = chunk.may_be_cut;
+        prompt_.start(tail_is_ambiguous_ ? ambiguous_tail_delay : prompt_delay);
     }
 }
 

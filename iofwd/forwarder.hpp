@@ -1,4 +1,4 @@
-// Moves ranks' output from their pipes to outlets, in whole lines and fair turns.
+// Moves ranks' output from their pipes to outlets, in whole lines. The streams are served round-robin.
 #pragma once
 
 #include <deque>
@@ -38,14 +38,14 @@ public:
     RankStream& operator=(const RankStream&) = delete;
     ~RankStream();
 
-    /// Takes what has been written without waiting for the loop, if there is room for it.
+    /// Reads the output that is in the pipe now, without waiting for the loop, if the outlet has room.
     void read_now();
-    /// No writer of the job is left: the stream ends when it is empty, whoever else holds it open.
+    /// The job's processes have exited. The stream closes once it is empty, even if others hold it open.
     void close_when_empty();
 
     const StreamSource& source() const { return source_; }
     std::uint64_t bytes() const { return bytes_; }
-    /// The end of what it has carried, if its route keeps that.
+    /// The last bytes of the stream, if its route asks to keep them.
     const std::string& last_bytes() const { return last_bytes_; }
     /// How long its output has waited for room.
     Duration paused() const;
@@ -70,7 +70,7 @@ private:
     Outlet* awaited_ = nullptr;
     bool closing_ = false;
     bool prompt_is_due_ = false;
-    bool in_doubt_ = false;  ///< whether the tail is a prompt or was cut
+    bool tail_is_ambiguous_ = false;  ///< the unfinished line may be either a prompt or half a line
     std::uint64_t bytes_ = 0;
     std::string last_bytes_;
     Duration paused_{};

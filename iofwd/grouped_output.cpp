@@ -78,7 +78,7 @@ void GroupedOutput::spill_largest() {
     auto& [name, spool] = *std::max_element(open_.begin(), open_.end(), is_smaller);
     memory_ -= spool->memory_size();
     is_busy_ = true;
-    // A writer that did not wait for room gets a fresh spool meanwhile, since the thread has this one.
+    // The worker thread takes this spool, so output that arrives meanwhile goes to a new one.
     const std::shared_ptr<Spool> spilled = std::exchange(spool, std::make_shared<Spool>());
     const auto error = std::make_shared<int>(0);
     worker_.run([spilled, error] { *error = spilled->spill(); },

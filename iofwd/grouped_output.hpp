@@ -19,8 +19,8 @@ public:
     ~GroupedOutput() override { sink_.withdraw(*this); }
 
     bool has_room() const override { return drained(); }
-    /// Adds to the named group; no bytes end it. A group that never ends, as on a lost host, is never written.
-    /// Bytes without a name are a whole group.
+    /// Appends to the named group, or ends it if `bytes` is empty. A group that never ends, as on a lost host,
+    /// is never written. Bytes with an empty name are a complete group.
     void write(std::string_view group, std::string_view bytes) override;
     /// A message of our own, which comes between groups.
     void say(std::string_view text);
@@ -53,7 +53,7 @@ private:
     std::map<std::string, std::shared_ptr<Spool>, std::less<>> open_;
     std::deque<FinishedGroup> finished_;
     std::size_t memory_ = 0;  ///< of the open groups
-    bool is_busy_ = false;  ///< the worker thread has a spool
+    bool is_busy_ = false;  ///< the worker thread is reading or writing a spool
     bool awaits_sink_ = false;
     std::string status_;
     std::string shown_status_;

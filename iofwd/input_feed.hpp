@@ -18,15 +18,15 @@ public:
     /// `on_taken` gets the number of bytes, in all, that every reader has been handed, or `wants_no_more`.
     InputFeed(EventLoop& loop, std::function<void(std::uint64_t total)> on_taken);
 
-    /// `ours` must be non-blocking. A copy of the rank's end, `theirs`, shows at the end what it left
-    /// unread; but while we hold one, a rank that closes its stdin stops the flow until it exits.
+    /// `ours` must be non-blocking. `theirs` is a copy of the rank's end, from which we learn how much it left
+    /// unread. While we hold that copy, a rank that closes its stdin stops the flow until it exits.
     void add_reader(RankId rank, Fd ours, Fd theirs);
     void remove_reader(RankId rank);
     bool has_readers() const { return !readers_.empty(); }
     /// The most that any removed reader read.
     std::uint64_t most_read() const { return most_read_; }
 
-    /// No bytes mean the end of input. A sample counts as taken only once it has been read.
+    /// Empty `bytes` mean end of file. A sample (see InputReader) counts as taken only once a rank has read it.
     void receive(std::string bytes, bool is_sample);
 
 private:

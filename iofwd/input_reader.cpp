@@ -9,7 +9,7 @@
 
 namespace iolaus {
 
-/// Even a descriptor that was ready can block, if another process reads it first: hence the thread.
+/// This runs on a thread, since even a ready descriptor can block if another process reads it first.
 struct InputReader::Reading {
     std::string bytes;
     int error = 0;
@@ -62,7 +62,7 @@ void InputReader::finish(std::uint64_t total) {
     readable_.stop();
     typed_.stop();
     if (sampling_) consume_sample(total);
-    if (start_ >= 0) lseek(fd_, start_ + static_cast<off_t>(total), SEEK_SET);  // some devices cannot
+    if (start_ >= 0) lseek(fd_, start_ + static_cast<off_t>(total), SEEK_SET);  // some devices cannot seek
 }
 
 void InputReader::consume_sample(std::uint64_t bytes) {
@@ -80,7 +80,7 @@ void InputReader::await_input(std::size_t just_read) {
 
 void InputReader::read_input() {
     readable_.stop();
-    // What is typed meanwhile is the shell's. It may bring us forward with no signal, so look at each line.
+    // In the background, input belongs to the shell. `fg` may send no signal, so check again at each line.
     if (kind_ == Kind::terminal && !in_foreground_of(fd_)) return typed_.start();
     typed_.stop();
     reading_ = true;

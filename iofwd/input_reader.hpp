@@ -1,4 +1,4 @@
-// Reads mpiexec's stdin for ranks that cannot inherit it, no faster than they do.
+// Reads mpiexec's stdin for ranks that cannot inherit it, no faster than they consume it.
 #pragma once
 
 #include <sys/types.h>
@@ -10,15 +10,15 @@
 
 namespace iolaus {
 
-/// Input that no rank reads is left for the next command: a file's position moves only by what they
-/// read, and the start of a pipe is only looked at, as a sample, until a rank has read that.
+/// Input that no rank reads is left for the next command. A file's position moves only by what ranks read. The
+/// start of a pipe is copied with tee(2), as a "sample", and is consumed only once a rank has read it.
 class InputReader {
 public:
     static constexpr std::size_t window = 2 << 20;
     static constexpr std::size_t largest_piece = 256 << 10;
     static constexpr std::size_t largest_sample = 4096;
 
-    /// No bytes mean the end of input.
+    /// Empty `bytes` mean end of file.
     using Send = std::function<void(std::string bytes, bool is_sample)>;
 
     /// With several readers there is no sample, or one that never reads would keep the others waiting.
@@ -53,7 +53,7 @@ private:
     bool sampling_;
     bool reading_ = false;
     bool ended_ = false;
-    /// With no pauses: after one the input may be empty, and the thread would block and take what comes later.
+    /// Not a PacedWatch: after a pause the input may be empty, so the thread would block and steal later input.
     Pace pace_{.pipes_left_to_grow = 1};
     PacedWatch readable_;
     Watch typed_;

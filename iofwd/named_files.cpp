@@ -8,7 +8,7 @@
 namespace iolaus {
 namespace {
 
-/// NFS reports a full disk only now.
+/// NFS may report a full disk only at close().
 int close_checked(Fd& file) {
     return close(file.release()) == 0 ? 0 : errno;
 }

@@ -1,4 +1,4 @@
-// Where output goes, and how those who have some take turns.
+// The interface of anything that accepts output, with a queue of the writers that wait for room.
 #pragma once
 
 #include <deque>
@@ -18,24 +18,24 @@ protected:
 
 struct Pipe;
 
-/// A feeder writes one chunk if there is room, and otherwise waits in line. So an outlet holds
-/// at most one chunk more than its room, and a feeder that waits reads nothing.
+/// A feeder writes one chunk if there is room, and otherwise joins the queue. So an outlet exceeds its limit by
+/// at most one chunk, and a feeder reads nothing while it waits.
 class Outlet {
 public:
     virtual ~Outlet() = default;
 
     virtual bool has_room() const = 0;
-    /// The bytes stay together. `file` is empty except for the outlet of named files.
+    /// The bytes are written contiguously. `file` is empty except for the outlet of named files.
     virtual void write(std::string_view file, std::string_view bytes) = 0;
-    /// What has been written is awaited by a person: it should not wait for more.
+    /// The last write was a prompt, so it should not be held back to be gathered with later ones.
     virtual void flush_soon() {}
 
-    /// An empty pipe that leads into the outlet with no copying, if there is one just now.
+    /// An empty pipe whose contents the outlet can splice on without copying, or null if there is none now.
     virtual const Pipe* splice_pipe() { return nullptr; }
-    /// The bytes that were put into the passage come before the next write.
+    /// Declares that this many bytes were put into splice_pipe(). They go out before the next write.
     virtual void commit_spliced(std::size_t /*bytes*/) {}
 
-    /// Gives the feeder one turn, after those that wait already.
+    /// Queues the feeder. Its take_turn() is called once, when there is room.
     void await_room(Feeder& feeder) { waiting_.push_back(&feeder); }
     void withdraw(Feeder& feeder) { std::erase(waiting_, &feeder); }
 

@@ -23,7 +23,7 @@ std::string expand_pattern(std::string_view pattern, const PatternValues& values
 /// The pattern that expands to this text.
 std::string escape_pattern(std::string_view text);
 
-/// Whether a file pattern has a code in its directory part. Nobody can be expected to have made those.
+/// Whether a file pattern has a code in its directory part. We then create the directories ourselves.
 bool names_directories(std::string_view pattern);
 
 }  // namespace iolaus

@@ -14,7 +14,7 @@ namespace {
 
 constexpr Duration stalled_reader_timeout = std::chrono::seconds(3);
 
-/// Opening a pipe anew gives flags of our own. It fails for another user's pipe, and without /proc.
+/// Reopening a pipe lets us set O_NONBLOCK privately. It fails for another user's pipe, or without /proc.
 Fd reopen_nonblocking(int pipe) {
     if ((fcntl(pipe, F_GETFL) & O_ACCMODE) == O_RDONLY) return {};
     return Fd(open(fmt::format("/proc/self/fd/{}", pipe).c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));

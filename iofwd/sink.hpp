@@ -22,11 +22,11 @@ public:
     /// Nothing is left to write.
     bool drained() const { return broken_ || backlog() == 0; }
 
-    /// From now on, a reader that takes nothing for 3 s is given up.
+    /// From now on, output is dropped if the reader takes nothing for 3 s.
     void bound_wait();
-    /// No rank runs any more: writes are no longer gathered, and a bounded wait is not extended by progress.
+    /// All ranks have exited: writes are no longer gathered, and progress no longer extends the 3 s limit.
     void wind_up();
-    /// How many bytes were dropped because the reader was given up.
+    /// How many bytes were dropped because of that limit.
     std::uint64_t abandoned_bytes() const { return error_ == 0 ? dropped_ : 0; }
 
     /// Called once, when a rank's output is first lost to an error. `file` is empty for a descriptor.
@@ -39,12 +39,12 @@ protected:
     virtual bool accepts_more() const = 0;
     virtual std::size_t backlog() const = 0;
     virtual void enqueue(std::string_view file, std::string_view bytes) = 0;
-    /// Forgets the backlog, and waits for nothing any more.
+    /// Drops the output that has not been written, and stops waiting for the reader.
     virtual void discard() = 0;
 
     bool broken() const { return broken_; }
     bool winding_up() const { return winding_up_; }
-    /// Bytes have left, in a callback from the loop.
+    /// Subclasses call this from the loop after they have written some bytes.
     void progressed();
     void failed(int error, const std::string& file = "");
 

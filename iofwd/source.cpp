@@ -43,7 +43,7 @@ std::size_t StreamSource::waiting() const {
     return kind_ == pipe && ioctl(fd(), FIONREAD, &count) == 0 ? static_cast<std::size_t>(count) : 0;
 }
 
-// A writer holds the terminal's lock for the whole of its call, so another, even of no bytes, would wait.
+// A writer holds the terminal's lock for its whole call, so our empty write fails while one is under way.
 bool StreamSource::is_being_written() const {
     if (kind_ != terminal) return false;
     const Fd other_end(ioctl(fd(), TIOCGPTPEER, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
@@ -71,7 +71,7 @@ Chunk StreamSource::take_from_pipe(std::size_t waiting, std::size_t limit, const
     Chunk chunk;
     char* const buffer = buffer_.buffer.get();
     if (waiting < ReadBuffer::block) {
-        // With nothing waiting, one byte tells the end from a pause.
+        // The pipe seems empty. Reading one byte distinguishes end of file from that.
         chunk.bytes = {buffer, read_into(buffer, std::max<std::size_t>(waiting, 1), chunk)};
         chunk.more_waits = waiting == 0 && !chunk.bytes.empty() && this->waiting() > 0;
         return chunk;
@@ -114,8 +114,8 @@ Chunk StreamSource::take_from_terminal(std::size_t limit) {
     return chunk;
 }
 
-// A write of a whole block gets a page of the pipe to itself, where shorter writes share pages.
-// A pipe with one slot takes one page at a time, and so shows whether the last write was a block.
+// A write of a whole block gets a page of the pipe to itself, whereas shorter writes share pages. Splicing into
+// a one-page pipe moves one page at a time, and so shows whether the last write was a block.
 std::size_t StreamSource::take_last_block(char* buffer, Chunk& chunk) {
     if (!buffer_.probe) buffer_.probe = make_pipe_of_one_page();
     if (!buffer_.probe) return read_into(buffer, ReadBuffer::block, chunk);

@@ -22,11 +22,11 @@ struct ReadBuffer {
 };
 
 struct Chunk {
-    std::size_t passed = 0;  ///< bytes that went into the passage; they come before `bytes`
+    std::size_t passed = 0;  ///< bytes that went into the splice pipe; they come before `bytes`
     std::string_view bytes;
-    /// The writer did not choose to stop here: more waits, or its buffer was flushed because it was full.
+    /// The chunk ends at an arbitrary point: more is in the pipe, or the writer flushed a full buffer.
     bool is_cut = false;
-    /// It fills a page of the pipe, as a full buffer does after other writes; but so can a long write.
+    /// The chunk ends with a full page, which may come from a full buffer or from one long write.
     bool may_be_cut = false;
     bool more_waits = false;
     bool at_end = false;
@@ -50,9 +50,9 @@ public:
     /// What /proc/PID/fd shows for the other end.
     std::string writers_name() const;
 
-    /// Takes up to `limit` of the bytes that are `waiting`. With a passage, only the last block is read.
+    /// Takes up to `limit` of the `waiting` bytes. With a `splice_pipe`, all but the last block is spliced.
     Chunk take(std::size_t waiting, std::size_t limit, const Pipe* splice_pipe);
-    /// Reads back all that is in the passage: `earlier` bytes, which are dropped, and then the chunk's.
+    /// Empties the splice pipe into memory: first `earlier` bytes, which are dropped, and then the chunk's.
     void read_back(Chunk& chunk, const Pipe& splice_pipe, std::size_t earlier);
 
 private:

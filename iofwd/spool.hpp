@@ -1,5 +1,5 @@
-// Bytes that wait for their turn: the older ones in a temporary file, if they were spilled, and the rest in
-// memory.
+// A queue of bytes. The older ones are in a temporary file, if they were spilled, and the rest are in memory,
+// as a string.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ public:
     // These two may block, and return 0 or an errno value.
     /// Moves the bytes in memory to the file. After a failure they are still in memory.
     int spill();
-    /// Takes the next part of what was spilled. After a failure the rest of it is given up.
+    /// Reads the next part of the file. After a failure the rest of the file is dropped.
     int take_spilled(std::string& bytes);
 
 private:

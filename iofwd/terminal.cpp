@@ -77,7 +77,7 @@ RawMode::RawMode(int terminal) : terminal_(terminal), original_(terminal_modes(t
 
 RawMode::~RawMode() {
     const auto settings = to_termios(original_);
-    // In the background, the terminal is the shell's again, and touching it would stop us.
+    // In the background the terminal belongs to the shell, and changing it would stop us with SIGTTOU.
     if (settings && in_foreground_of(terminal_)) tcsetattr(terminal_, TCSANOW, &*settings);
 }
 

@@ -1,4 +1,4 @@
-// Terminals: the user's, and the pseudo-terminals that stand in for it.
+// The user's terminal, and the pseudo-terminals that ranks get in its place.
 #pragma once
 
 #include <optional>
@@ -22,13 +22,13 @@ std::string terminal_modes(int terminal);
 /// Whether we may read it: it is not our controlling terminal, or we are its foreground job.
 bool in_foreground_of(int terminal);
 
-/// We read `read`, and the rank writes to `write`. With no modes, bytes pass through it unchanged.
-/// Nothing where the host has no more of them.
+/// We read `read`, and the rank writes to `write`. With no modes, bytes pass through it unchanged. Returns
+/// nothing if the host has run out of pseudo-terminals.
 std::optional<Pipe> make_pseudo_terminal(WindowSize size, const std::string& modes);
 /// Whether these keys include Ctrl-Z, and the terminal would take it as a signal for `group`.
 bool suspends(int terminal, std::string_view keys, pid_t group);
 
-/// While it lives, the terminal passes on every key and changes no output.
+/// Keeps the terminal in raw mode for as long as this object exists.
 class RawMode {
 public:
     explicit RawMode(int terminal);

@@ -29,7 +29,7 @@ public:
         file,  ///< small writes are gathered into large ones
         device,  ///< somebody may be watching: it is written at once, and little is kept
     };
-    /// Runs on the thread. After a batch that `is_last`, no other may come.
+    /// Runs on the thread. `is_last` says that this may be the final batch.
     using WriteBatch = std::function<WriteFailure(const Batch& batch, bool is_last)>;
 
     ThreadedSink(EventLoop& loop, WriteBatch write_batch, Kind kind);
@@ -51,7 +51,7 @@ private:
     Batch filling_;
     std::size_t filling_size_ = 0;
     std::size_t writing_size_ = 0;
-    bool is_urgent_ = false;  ///< what is filling must not wait to be gathered
+    bool is_urgent_ = false;  ///< the batch that is filling must be written without delay
     bool unconfirmed_ = false;  ///< bytes have been written since the files were last closed
     Timer gathering_;
     Worker worker_;

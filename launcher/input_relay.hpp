@@ -17,7 +17,7 @@ public:
 
     /// The part to attach to the job, which passes its events on to this.
     std::unique_ptr<JobPart> make_part();
-    /// Hands the terminal back as it was, for a suspension or for good.
+    /// Restores the terminal's modes, before a suspension or at the end.
     void release_terminal() { raw_mode_.reset(); }
     /// We have been continued, in the foreground or not.
     void resume();

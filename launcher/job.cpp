@@ -44,7 +44,7 @@ void Job::check_when_ready() {
     if (checks_began_ || ending() != Ending::none || std::any_of(parts_.begin(), parts_.end(), holds_checks))
         return;
     checks_began_ = true;
-    // The plan follows the logins down the tree, so each host checks it while others still join.
+    // The plan is sent as each proxy joins, so hosts run their checks while others are still logging in.
     send(JobCommand(command::Prepare{plan_}));
 }
 

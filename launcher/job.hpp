@@ -7,18 +7,18 @@
 
 namespace iolaus {
 
-/// Whoever submitted a job, and decides what follows from its fate. No call comes from inside submit().
+/// Whoever submitted a job, and decides what happens when it fails or ends. submit() calls none of these.
 class JobOwner {
 public:
-    /// All its ranks run.
+    /// All the job's ranks have started.
     virtual void job_started(Job& /*job*/) {}
     /// After a fatal failure or a refusal, the job stops itself.
     virtual void job_failed(Job& job, const Failure& failure) = 0;
     /// A rank of it has called MPI_Comm_spawn. Answer with Job::answer_spawn().
     virtual void spawn_wanted(Job& job, HostId host, const report::SpawnWanted& wanted) = 0;
-    /// No rank of it runs any more, or ever will. This is always called, once.
+    /// All the job's ranks have exited, or will never start. This is always called, once.
     virtual void job_reaped(Job& /*job*/) {}
-    /// Its output has been read too. The job is destroyed after this.
+    /// The job's output has been read to the end too. The job is destroyed after this.
     virtual void job_ended(Job& /*job*/) {}
 
 protected:
@@ -29,7 +29,7 @@ class Job {
 public:
     enum class Stage : std::uint8_t { checking, starting, running, reaped, ended };
 
-    /// `on_end` is the last call that it makes.
+    /// `on_end` is the job's last callback.
     Job(LauncherCore& core, JobPlan plan, JobOwner& owner, Callback on_end);
     Job(const Job&) = delete;
     Job& operator=(const Job&) = delete;
@@ -43,7 +43,7 @@ public:
     Ending ending() const { return outcome_.ending(); }
     /// The status of its first failure, or 0.
     int status() const { return status_; }
-    /// Its ranks, less those of the hosts that have reaped theirs.
+    /// The number of ranks on hosts that have not yet reported Reaped.
     std::size_t ranks_left() const { return ranks_left_; }
 
     /// What the ranks that have been reaped have used.
@@ -52,7 +52,7 @@ public:
     void attach(std::unique_ptr<JobPart> part);
     /// Asks the hosts to check the job, unless that has been done or a part holds the checks.
     void check_when_ready();
-    /// Its part of that type, or null.
+    /// The job's part of that type, or null.
     template <typename Part>
     Part* part() const {
         for (const auto& one : parts_) {
@@ -83,7 +83,7 @@ public:
     void receive(const Envelope& envelope);
     /// The host has moved in the tree, and may have missed the plan.
     void host_adopted(HostId host);
-    /// They will report no more. With a `cause`, that fails the job if it has ranks there.
+    /// These hosts will send no more reports. With a `cause`, the job fails if it has ranks there.
     void hosts_gone(const RangeSet& hosts, const std::optional<Error>& cause);
 
 private:

@@ -48,7 +48,7 @@ public:
     Duration time_to_fence_lost_host() const;
     /// From now on, neither a stalled reader of output nor a stuck root proxy is waited for without limit.
     void bound_waits();
-    /// No job will follow. The proxies leave when the present jobs have ended.
+    /// No job will follow. The proxies exit when the present jobs have ended.
     void shut_down(bool ends_leftovers);
 
     const LauncherServices& services() const { return services_; }
@@ -94,7 +94,7 @@ private:
     std::vector<Host> hosts_;
     RangeSet live_ = {root_host};
     RangeSet unusable_;
-    RangeSet cut_off_;  ///< those of the unusable hosts that had no fault of their own
+    RangeSet cut_off_;  ///< the unusable hosts that were lost only because an ancestor was
     LauncherServices services_;
     Jobs jobs_;
 };

@@ -42,7 +42,7 @@ int status_of_end(const report::RankEnded& end) {
 }
 
 /// The failure of a rank that exited, whatever its status, while somebody waits for it.
-Failure awaited_in_vain(Failure exit, std::string_view consequence) {
+Failure blocking_exit(Failure exit, std::string_view consequence) {
     if (exit.status == 0) exit.status = exit_status::unfinished;
     exit.cause += fmt::format(", but {}", consequence);
     return exit;
@@ -68,8 +68,8 @@ JobOutcome::Reaction JobOutcome::rank_ended(const report::RankEnded& end, const 
     if (ending_ == Ending::none && is_fatal(end)) return judge_fatal_end(end, std::move(failure));
     if (ending_ == Ending::none && plan_.is_awaited_by_parent && end.mpi_programs == 0 && !pending_) {
         const std::string& program = plan_.apps.at(plan_.app_of(end.rank)).arguments.at(0);
-        return stop_for(awaited_in_vain(std::move(failure),
-                                        program + " never called MPI_Init, and its parent waits for that"));
+        return stop_for(blocking_exit(std::move(failure),
+                                      program + " never called MPI_Init, and its parent waits for that"));
     }
     Reaction reaction{.starts_timer = !programs_.empty()};
     if (ending_ == Ending::none && end.how != How::exited) {
@@ -136,7 +136,7 @@ JobOutcome::Reaction JobOutcome::decide() {
     const auto waits = [this](const auto& host) { return host.second > earliest_exit_.programs; };
     if (std::none_of(programs_.begin(), programs_.end(), waits)) return {};
     return stop_for(
-        awaited_in_vain(earliest_exit_.failure, "the other ranks wait for it in MPI_Init; stopping them"));
+        blocking_exit(earliest_exit_.failure, "the other ranks wait for it in MPI_Init; stopping them"));
 }
 
 JobOutcome::Reaction JobOutcome::stop_requested() {

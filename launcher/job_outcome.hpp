@@ -46,11 +46,11 @@ public:
     /// `ranks_left` counts the ranks of all the hosts that have not reported Reaped.
     Reaction rank_ended(const report::RankEnded& end, const std::string& host, std::size_t ranks_left);
     Reaction progress(HostId host, const report::MpiProgress& progress);
-    /// Judges what was waiting for further reports.
+    /// Decides the failures that were deferred until further reports came.
     Reaction decide();
-    /// From now on, no rank's end stops the others: they may be saving their work.
+    /// From now on, a rank's exit does not stop the others, since they may be saving their work.
     Reaction stop_requested();
-    /// From now on, ranks end because we end them, so they do not count.
+    /// We are now ending the ranks ourselves, so their deaths are no failures.
     void stopped();
 
     Ending ending() const { return ending_; }
@@ -64,7 +64,7 @@ private:
         Failure failure;
         bool is_abort = false;
     };
-    /// The rank that ended after the fewest MPI programs. Ranks that have begun more wait for it in vain.
+    /// The rank that exited after the fewest MPI_Init calls. Ranks that make more would wait for it for ever.
     struct EarliestExit {
         std::uint32_t programs = UINT32_MAX;
         Failure failure;

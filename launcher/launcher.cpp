@@ -85,14 +85,14 @@ int Launcher::run() {
 
 void Launcher::job_failed(Job& job, const Failure& failure) {
     if (failure.kind == Failure::Kind::refusal && job.plan().parent) return spawns_.refused(job, failure.cause);
-    if (restart_is_scheduled()) return;  // this is a consequence
+    if (restart_is_scheduled()) return;  // this failure follows from the one that caused the restart
     if (restarts_) restarts_->note_failure(failure);
     if (failure.ends_job() && restart_after(failure)) return;
     std::size_t ranks_of_other_jobs = 0;
     for (const auto& [id, other] : manager_.jobs())
         ranks_of_other_jobs += other.get() == &job ? 0 : other->ranks_left();
     record(failure, ranks_of_other_jobs);
-    // Our raw terminal kept this Ctrl-C from the script that runs us.
+    // The terminal was raw, so the script that runs us did not get this Ctrl-C.
     if (failure.signal == SIGINT && input_ && input_->passed_ctrl_c()) kill(0, SIGINT);
 }
 

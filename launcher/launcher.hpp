@@ -1,5 +1,5 @@
-// The mpiexec command. It owns the job on the command line and the jobs that it spawns, which share one fate:
-// a fatal failure, a signal or the time limit applies to all of them.
+// The mpiexec command. It owns the job on the command line and the jobs that this spawns. They end together: a
+// fatal failure, a signal or the time limit applies to all of them.
 #pragma once
 
 #include <sys/types.h>

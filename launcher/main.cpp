@@ -32,7 +32,7 @@ int run_mpiexec(const std::vector<std::string>& arguments) {
     auto launcher = std::make_unique<Launcher>(std::move(options), environment, ignored_signals);
     watchdog.reset();
     const int status = launcher->run();
-    // The proxy has cleaned up, and the kernel frees the rest sooner than destructors would.
+    // The proxy has cleaned up, and the kernel frees the rest faster than destructors would.
     if (status == 0) std::_Exit(0);
     const bool was_interrupted = launcher->was_interrupted();
     launcher.reset();

@@ -64,7 +64,7 @@ void MessagePrinter::print(bool to_stdout, std::string text) {
 void MessagePrinter::print_directly() {
     direct_ = true;
     if (root_.was_stuck()) {
-        // The verdict went to the proxy, unless the proxy's loss is itself the verdict.
+        // The verdict was sent to the proxy to print, unless it is about the loss of the proxy itself.
         if (late_.empty() && !last_verdict_.empty()) write_directly(false, as_message(last_verdict_, program));
         if (late_.empty()) say("the proxy of this host " + root_.problem());
     }

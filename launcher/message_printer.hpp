@@ -1,4 +1,4 @@
-// mpiexec's own text. It goes through the root proxy's sinks while there is one, and directly after that.
+// Prints mpiexec's own messages: through the root proxy's sinks while that runs, and directly afterwards.
 #pragma once
 
 #include <set>
@@ -8,7 +8,7 @@
 
 namespace iolaus {
 
-/// Each line after "mpiexec: ".
+/// Puts "mpiexec: " before each line.
 std::string as_message(std::string_view text, std::string_view program = "mpiexec");
 
 class MessagePrinter {
@@ -20,7 +20,7 @@ public:
     /// For the cause of a failure, which is never dropped. It is repeated if the proxy turns out to be stuck.
     void say_verdict(const std::string& text);
     void print(bool to_stdout, std::string text);
-    /// The proxy has exited: what it was too late for is written now, and all else at once.
+    /// The proxy has exited. Writes the text that it did not get, and writes all later text directly.
     void print_directly();
     /// A reader that stalls is no longer waited for.
     void bound_output_wait() { wait_is_bounded_ = true; }

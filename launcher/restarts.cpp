@@ -68,7 +68,7 @@ bool Restarts::schedule(const std::optional<Failure>& last) {
 JobPlan Restarts::plan_attempt(std::uint32_t attempt, const std::string& cause) {
     manager_.restart_cut_off_hosts();
     const RangeSet& lost = manager_.unusable_hosts();
-    // The newest suspect is the first to be left out, if there are not spares for all.
+    // If there are too few spares to replace all suspect hosts, the newest suspect is replaced first.
     RangeSet all_suspects = lost;
     all_suspects.add(suspects_);
     RangeSet newest_suspect = lost;

@@ -41,7 +41,7 @@ RootProxy::RootProxy(EventLoop& loop, Children& children, const Environment& env
     try {
         unused_pid_ = children.spawn(spec, nullptr);
     } catch (const Error& error) {
-        throw Error(error.what());  // 126 and 127 would speak of the user's program
+        throw Error(error.what());  // statuses 126 and 127 are reserved for the user's program
     }
     guardian_.guard(unused_pid_, [this](int wait_status) {
         progress_timer_.stop();
@@ -79,7 +79,7 @@ void RootProxy::expect_progress() {
 }
 
 void RootProxy::check_progress() {
-    // A proxy that is runnable is only short of CPU time.
+    // A runnable proxy is not stuck, only short of CPU time, so it gets longer.
     const auto stat = read_process_stat(guardian_.proxy_pid());
     if (silence_ >=
         (stat && stat->state == 'R' ? std::max(times_.host_timeout, silence_limit_) : silence_limit_)) {

@@ -21,7 +21,7 @@ public:
     ~RootProxy();
 
     void set_up(Setup setup);
-    /// Once it has said goodbye, envelopes are dropped.
+    /// Envelopes are dropped once the proxy has sent Goodbye.
     void send(Envelope envelope);
     bool is_listening() const { return link_.is_connected() && !said_goodbye_; }
     void flush() { link_.flush(); }
@@ -44,8 +44,7 @@ private:
     bool said_goodbye_ = false;
     std::string problem_;
     Duration silence_limit_{};
-    Duration
-        silence_{};  ///< counted in our own checks, so that time in which we were stopped too does not count
+    Duration silence_{};  ///< counted in timer ticks, so time in which we were suspended too is left out
     bool was_stuck_ = false;
     Timer progress_timer_;
 };

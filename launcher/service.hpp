@@ -26,8 +26,8 @@ public:
     /// The hosts whose proxies have joined and are not lost.
     virtual const RangeSet& live_hosts() const = 0;
 
-    /// A warning or notice on stderr, each line after "mpiexec: ". A repeated one is dropped; under -q, all
-    /// are.
+    /// Prints a warning or notice on stderr, with "mpiexec: " before each line. It is dropped if it repeats an
+    /// earlier one, and under -q.
     virtual void say(const std::string& text) = 0;
     /// Reports a failure of something that all jobs share. To end one job, use Job::fail().
     virtual void fail(const Error& error) = 0;
@@ -39,7 +39,7 @@ protected:
     ~LauncherCore() = default;
 };
 
-/// What a service keeps and does for one job. The job owns it. The hooks are in the order of a job's life.
+/// A service's state and hooks for one job. The job owns it. The hooks are listed in the order of calling.
 class JobPart {
 public:
     virtual ~JobPart() = default;
@@ -48,7 +48,7 @@ public:
     virtual bool holds_checks() const { return false; }
     /// Every host has passed its checks, and no rank has started. Throwing Error refuses the job.
     virtual void review() {}
-    /// The host's ranks run. The pids are in the order of the ranks.
+    /// The host's ranks have started. The pids are in the order of the ranks.
     virtual void started(HostId /*host*/, const std::vector<int>& /*pids*/) {}
     virtual void all_started() {}
     /// Under -disable-auto-cleanup, a rank has failed and the others go on.
@@ -68,7 +68,7 @@ public:
     using Error::Error;
 };
 
-/// It lives as long as mpiexec. Making one must cost next to nothing; throwing Error there refuses the launch.
+/// It lives as long as mpiexec. Its constructor must be cheap; throwing Error there refuses the launch.
 class LauncherService {
 public:
     virtual ~LauncherService() = default;

@@ -15,8 +15,8 @@ constexpr Duration copies_to_others = std::chrono::seconds(2);
 
 }  // namespace
 
-/// These three send it to every host over their own networks. Otherwise it can only come from a loop over this
-/// host's processes.
+/// These three schedulers signal every host, which can take a while. Otherwise a copy can only come from a loop
+/// over this host's processes.
 Duration time_for_scheduler_signal(StarterKind starter, std::size_t hosts) {
     const bool reaches_other_hosts =
         starter == StarterKind::slurm || starter == StarterKind::lsf || starter == StarterKind::sge;

@@ -1,4 +1,4 @@
-// Tells a new signal from a copy of one. A scheduler may send one signal to mpiexec and to every proxy.
+// Distinguishes a new signal from a duplicate. A scheduler may send one signal to mpiexec and every proxy.
 #pragma once
 
 #include <map>

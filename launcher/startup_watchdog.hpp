@@ -1,4 +1,4 @@
-// Keeps the time limit while mpiexec reads host files and plans, before its event loop runs.
+// Enforces the time limit while mpiexec reads host files and plans, before its event loop runs.
 #pragma once
 
 #include <future>

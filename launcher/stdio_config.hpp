@@ -5,8 +5,8 @@
 
 namespace iolaus {
 
-/// A closed standard stream would be taken by the next descriptor that we open. Each gets a
-/// stand-in that is at end of file, and refuses writes just as the closed one would.
+/// If a standard stream is closed, the next descriptor that we open would take its number. This fills each with
+/// a placeholder that is at end of file, and refuses writes just as the closed one would.
 void occupy_closed_streams();
 
 StdinRoute route_of_stdin(const JobPlan& plan);

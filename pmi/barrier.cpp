@@ -12,7 +12,7 @@ void LocalBarrier::enter(RankId rank, Release release) {
     round->waiters.push_back(std::move(release));
 }
 
-void LocalBarrier::excuse(RankId rank) {
+void LocalBarrier::exclude(RankId rank) {
     members_.remove({rank});
     for (Round& round : rounds_) round.missing.remove({rank});
 }

@@ -18,8 +18,8 @@ public:
     explicit LocalBarrier(RangeSet members) : members_(std::move(members)) {}
 
     void enter(RankId rank, Release release);
-    /// It has died, so no round waits for it.
-    void excuse(RankId rank);
+    /// The rank has died, so no round waits for it.
+    void exclude(RankId rank);
     /// The waiters of the oldest round, once all members are in it.
     std::optional<std::vector<Release>> take_full_round();
     bool is_idle() const { return rounds_.empty(); }

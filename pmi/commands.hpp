@@ -1,4 +1,4 @@
-// What a rank may ask for, once its session knows who it is.
+// The PMI commands that a client may use once it has identified itself.
 #pragma once
 
 #include "pmi/reply.hpp"

@@ -1,4 +1,4 @@
-// Fences among hosts. Data gathers hop by hop, so each link carries one message a fence each way.
+// Fences among hosts. Data is gathered hop by hop, so a fence costs each link one message each way.
 #pragma once
 
 #include <map>

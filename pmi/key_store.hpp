@@ -29,7 +29,7 @@ struct Key {
 /// A put is seen on this host at once, and on others when a barrier has carried it there.
 class KeyStore {
 public:
-    /// Returns why it is refused, or the empty text.
+    /// Returns the reason if the key is refused, and otherwise an empty string.
     std::string_view put(RankId writer, const Key& key, const std::string& value);
     std::optional<std::string> get(const Key& key) const;
 

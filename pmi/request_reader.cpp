@@ -48,7 +48,7 @@ std::optional<PmiRequest> RequestReader::read_line(std::string_view& input) {
     if (!complete) state_ = State::rest_of_long_line;
 
     const std::string line = std::exchange(held_, {});
-    if (spawn_ && line.starts_with("cmd=")) spawn_.reset();  // its client gave up on it
+    if (spawn_ && line.starts_with("cmd=")) spawn_.reset();  // the client has abandoned its spawn request
     if (spawn_ || trim(line) == "mcmd=spawn") return add_to_spawn(line);
     if (too_long) return PmiRequest{parse_pmi1(line.substr(0, line.find(' '))), request_too_long};
     if (trim(line).empty()) return std::nullopt;

@@ -1,4 +1,4 @@
-// Cuts what a client writes into requests, however it is split and whatever it holds.
+// Splits a client's byte stream into PMI requests. It accepts any input, in pieces of any size.
 #pragma once
 
 #include "pmi/message.hpp"
@@ -18,7 +18,7 @@ class RequestReader {
 public:
     /// Consumes `input` up to the end of the next request, or all of it.
     std::optional<PmiRequest> take(std::string_view& input);
-    /// From now on, what begins like a length is PMI-2. Lines are still read, as each program opens with one.
+    /// From now on, input that begins with a length is PMI-2. Lines are still read: every client's init is one.
     void expect_pmi2() { pmi2_expected_ = true; }
 
 private:

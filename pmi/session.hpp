@@ -12,13 +12,13 @@ constexpr long most_open_requests = 1024;
 
 class PmiSession {
 public:
-    /// With no `rank`, the client has come by -pmi-port and must first say who it is.
+    /// With no `rank`, the client has connected through -pmi-port and must first send its rank.
     PmiSession(PmiWorld& world, std::optional<RankId> rank, Writer writer);
     PmiSession(const PmiSession&) = delete;
     PmiSession& operator=(const PmiSession&) = delete;
     ~PmiSession() { *writer_ = nullptr; }
 
-    /// A singleton waits for the server to speak first.
+    /// Sends the first message, which a singleton waits for.
     void greet_singleton();
     /// Returns how many requests these bytes completed.
     std::size_t receive(std::string_view bytes);
@@ -32,14 +32,14 @@ public:
 
 private:
     void handle(const PmiRequest& request);
-    /// Returns whether the request was part of an introduction, and is dealt with.
+    /// Returns true if the request was part of the client's identification, and has been handled.
     bool introduce(const PmiRequest& request);
     bool claim(std::optional<RankId> rank);
     void write(const std::string& command, const Fields& fields);
 
     PmiWorld& world_;
     std::optional<RankId> rank_;
-    std::shared_ptr<Writer> writer_;  ///< shared with every reply that is owed
+    std::shared_ptr<Writer> writer_;  ///< shared with every pending reply
     RequestReader reader_;
     bool in_use_ = false;
 };

@@ -32,7 +32,7 @@ std::string PmiWorld::store_name(RankId rank) const {
 }
 
 bool PmiWorld::is_store_name(RankId rank, const std::string& name) const {
-    // A singleton made a name up before it had a server.
+    // A singleton uses the name that it invented before it had a server.
     return facts_.is_singleton || name == facts_.name || name == store_name(rank);
 }
 
@@ -104,7 +104,7 @@ void PmiWorld::note_death(RankId rank) {
 
     std::vector<std::string> names;
     for (auto& [name, barrier] : barriers_) {
-        barrier.local.excuse(rank);
+        barrier.local.exclude(rank);
         names.push_back(name);
     }
     for (const std::string& name : names) advance(name);

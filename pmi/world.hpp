@@ -1,4 +1,4 @@
-// What the PMI sessions of one job on one host share: keys, barriers, and the way to all the rest.
+// What the PMI sessions of one job on one host share: keys, barriers, and the interface to the proxy.
 #pragma once
 
 #include <functional>
@@ -37,7 +37,7 @@ public:
     virtual void aborted(RankId rank, int code, const std::string& stderr_tail) = 0;
     virtual void set_in_barrier(RankId rank, bool in_barrier) = 0;
 
-    /// Meets the hosts of `members`. `done` gets the data of all, joined.
+    /// Enters a fence with the hosts of `members`. `done` gets the data of all of them, concatenated.
     virtual void fence(const std::string& name, const RangeSet& members, std::string data,
                        std::function<void(std::string_view)> done) = 0;
     virtual void spawn(RankId parent, SpawnRequest request, std::function<void(const SpawnResult&)> done) = 0;

@@ -1,4 +1,4 @@
-// Which exits mpiexec must hear of. When a million ranks fail alike, it needs only the first of each host.
+// Chooses the exits to report to mpiexec. If many ranks fail alike, each host reports only the first.
 #pragma once
 
 #include "proxy/local_job.hpp"

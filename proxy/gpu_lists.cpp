@@ -76,7 +76,7 @@ bool applies_in_batch_job(const std::string& name, const Environment& of_mpiexec
     if (list.starts_with('-') || (list.empty() && !has_gpu_list(login))) return true;
     if (author_of(list, of_mpiexec) != GpuListAuthor::user) return false;
     if (login.has(name)) return is_sublist(split_gpu_list(list), gpus_in(login, name));
-    // AMD's other lists count within ROCr's, so they cannot leave it.
+    // AMD's other lists are indices into ROCr's, so they cannot name a GPU outside it.
     if (login.has("ROCR_VISIBLE_DEVICES")) return true;
     // If Slurm lists GPUs neither here nor there, it does not manage them for this job.
     return is_in_batch_job(login) && !has_gpu_record(login) && !has_gpu_record(of_mpiexec);

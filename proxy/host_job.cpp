@@ -176,7 +176,7 @@ void HostJob::advance() {
         if (processes_are_gone_ && was_told_to_end) output_.close_when_empty();
     }
     if (!processes_are_gone_ || !output_.streams_closed() || is_drained()) return;
-    // A rank that SIGKILL cannot end is given up, and has been named.
+    // A rank that outlasts SIGKILL is no longer waited for. A warning has named it.
     for (LocalRank& rank : ranks) {
         if (!rank.running()) continue;
         host_.core.children().forget(rank.pid);

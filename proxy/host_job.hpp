@@ -17,7 +17,7 @@ struct HostResources {
     Worker& worker;
     const Environment& login;  ///< the proxy's own environment
     std::size_t descriptor_limit;
-    Callback on_change;  ///< a job has got further towards its end
+    Callback on_change;  ///< called when a job's state has changed
 };
 
 /// Services read the plan and the ranks through its base, LocalJob.
@@ -62,14 +62,14 @@ public:
     void rank_disconnected(LocalRank& rank);
 
     // For the proxy.
-    /// Phase one. `done` is called when the worker thread is free for the next job, with whether this one
-    /// passed.
+    /// Runs the job's checks. `done` is called when the worker thread is free for the next job, with whether
+    /// this one passed.
     void check(const ProxyServices& services, std::uint32_t job_mark, std::function<void(bool passed)> done);
     void receive(const Envelope& envelope);
     void handle(const JobCommand& command);
     /// Records the pids of the ranks that the worker thread has started so far.
     void note_started_ranks() { starter_.note_started_ranks(); }
-    /// Reports to mpiexec whatever the job has achieved since the last call.
+    /// Sends mpiexec the reports, such as Reaped and Drained, that have become due since the last call.
     void advance();
     /// No process is left that the job would wait for, though output may be.
     bool processes_are_gone() const { return processes_are_gone_; }
@@ -116,7 +116,7 @@ private:
     bool owes_deaths_report_ = false;
     bool is_reaped_ = false;
     bool processes_are_gone_ = false;
-    std::optional<Ending> drained_at_;  ///< what the last Drained said
+    std::optional<Ending> drained_at_;  ///< the `ending` of the last Drained report
 };
 
 }  // namespace iolaus

@@ -10,7 +10,7 @@
 namespace iolaus {
 namespace {
 
-/// A connection closes just before its process can be reaped, and the exit status says more.
+/// A rank's connection closes just before it can be reaped. Wait for its exit status, which explains more.
 constexpr Duration wait_for_exit = std::chrono::milliseconds(500);
 
 }  // namespace
@@ -52,7 +52,7 @@ void HostJob::abandon_unstarted() {
     starter_.cancel();
     const ChildExit exit{.wait_status = signals_.stop_signal()};
     for (LocalRank& rank : ranks) {
-        if (rank.pid == 0 && !rank.exit) rank_exited(rank, exit);  // a singleton too, which is not ours to end
+        if (rank.pid == 0 && !rank.exit) rank_exited(rank, exit);  // a singleton too, which we must not kill
     }
 }
 

@@ -1,4 +1,4 @@
-// The ways by which output leaves this host, which all its jobs share: sinks, or the link to the parent.
+// The outlets that all jobs on this host share: sinks, or the link to the parent.
 #pragma once
 
 #include "iofwd/forwarder.hpp"
@@ -20,7 +20,7 @@ public:
     /// For the files of --output-dir, which this host writes itself.
     OutputSink& local_files() { return sink(local_files_index); }
 
-    /// Text from a writer that cannot be paused may overfill an outlet a little. Returns false to drop it.
+    /// Whether text whose source cannot be paused may be written. It may overfill an outlet a little.
     bool may_force(const Outlet& outlet, std::size_t bytes);
     void write_trace(std::string_view line);
     void print(const command::Print& print);
@@ -54,7 +54,7 @@ private:
     std::size_t forced_bytes_ = 0;  ///< written on ranks' behalf since an outlet last had room
     std::array<std::unique_ptr<OutputSink>, lane_count + 1> sinks_;  ///< by lane; made on first use
     std::array<std::unique_ptr<GroupedOutput>, lane_count>
-        groups_;  ///< in front of those, where it is asked for
+        groups_;  ///< in front of the sinks, if output is grouped
     ForwarderPool forwarder_pool_;
 };
 

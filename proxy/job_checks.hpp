@@ -1,4 +1,4 @@
-// Phase one of a launch: all that can be known to fail is found before any rank starts.
+// The checks that each host runs on a job, so that predictable failures are found before any rank starts.
 #pragma once
 
 #include "proxy/local_job.hpp"

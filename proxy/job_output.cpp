@@ -104,7 +104,7 @@ void JobOutput::open_stream(const LocalRank& rank, std::size_t stream, RankStdio
     }
     OutputRoute route = route_for(rank, stream);
     if (route.targets.empty()) return;  // the rank gets /dev/null itself
-    // The file is made even if the rank writes nothing, or an earlier job's file would pass for this one's.
+    // Create the file even if the rank writes nothing, or an earlier job's file could be mistaken for it.
     if (!settings_.directory.empty() || names_directories(settings_.file_patterns[stream])) route.deliver("");
 
     const StdioConfig& config = host_.config();

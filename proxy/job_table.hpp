@@ -12,7 +12,7 @@ public:
     /// An envelope that names a job.
     void receive(const Envelope& envelope);
     const HostJobs& jobs() const { return jobs_; }
-    /// Lets each job report what it has achieved.
+    /// Has each job send the reports that are due.
     void advance();
     void stop_all();
     /// Drops the jobs that still wait for their checks, and takes no more.

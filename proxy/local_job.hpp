@@ -1,4 +1,4 @@
-// The facts about a job and its ranks on one host. HostJob adds what acts on them.
+// The data of a job and its ranks on one host. HostJob adds the behaviour.
 #pragma once
 
 #include <sys/types.h>

@@ -40,7 +40,7 @@ int descriptor_after(const Arguments& arguments, std::string_view option) {
         status = exit_status::refused;
     }
     proxy.clean_up();
-    std::_Exit(status);  // the kernel frees the rest sooner than destructors would
+    std::_Exit(status);  // the kernel frees the rest faster than destructors would
 }
 
 [[noreturn]] void serve_as_root(int socket) {

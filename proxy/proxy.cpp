@@ -46,7 +46,7 @@ void Proxy::clean_up() {
     services_.clear();
     links_.drop_starter();
     scratch_.reset();
-    // A guardian that somebody has stopped would otherwise stay for ever.
+    // Continue the guardian, which would never exit if somebody has stopped it.
     if (guardian_.pid != 0 && getppid() == guardian_.pid) kill(guardian_.pid, SIGCONT);
 }
 
@@ -64,7 +64,7 @@ void Proxy::set_up(Setup setup) {
     scratch_.emplace(host_id() == root_host ? setup_.scratch_token : guardian_.scratch_token);
     umask(stdio_config.umask);
     ignore_only(stdio_config.ignored_signals);
-    // mpiexec sorts out the copies that a scheduler sends to all, and has the ranks get one.
+    // mpiexec removes duplicates, as a scheduler may signal every proxy, and sends the ranks one signal.
     own_signals_.emplace(
         loop_, (passed_signals | signal_set(SIGTSTP)) & ~stdio_config.ignored_signals,
         [this](int number) { number == SIGTSTP ? links_.expect_suspension() : report_signal(number); });
@@ -149,7 +149,7 @@ void Proxy::handle(const TreeCommand& command) {
 void Proxy::parent_lost() {
     parent_is_gone_ = true;
     if (!jobs_) return loop_.stop();
-    // Nobody else is left to tell the hosts below.
+    // Our parent is gone, so we must tell the hosts below to stop.
     if (stage_ != Stage::parent)
         links_.router().route_from_parent(make_envelope(all_hosts, TreeCommand(command::CutOff{}), true));
     advance();

@@ -67,7 +67,7 @@ private:
     Stage stage_ = Stage::running;
     bool ends_leftovers_ = false;
     bool parent_is_gone_ = false;
-    bool is_cut_off_ = false;  ///< from mpiexec, here or higher up
+    bool is_cut_off_ = false;  ///< our link to the parent, or an ancestor's, has been lost
     std::size_t busy_services_ = 0;
     bool awaits_writers_ = false;
     Wakeup advance_;

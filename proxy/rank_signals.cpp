@@ -16,8 +16,8 @@ constexpr Duration slow_ranks_delay = std::chrono::seconds(5);
 /// A signal that the sentinel got longer ago than this is not the one that mpiexec now passes on.
 constexpr Duration sentinel_memory = std::chrono::seconds(4);
 
-/// Whether the process catches the signal, or blocks it to take it later. A handler for SIGTERM may have
-/// begun by ignoring it; the other requests are ignored for a different reason, by shells and nohup.
+/// Whether the process catches the signal, or blocks it to take it later. Ignoring SIGTERM counts too, as a
+/// handler may begin by doing so. Ignoring the other signals does not, since shells and nohup do that.
 bool handles(pid_t pid, int number) {
     const SignalHandling handling = signal_handling_of(pid);
     const SignalSet handled = handling.caught_or_blocked | (handling.ignored & signal_set(SIGTERM));
@@ -87,7 +87,7 @@ void RankSignals::pass(int number, Duration delay) {
         .start(delay);
 }
 
-/// Each signal to the sentinel stands in for one that mpiexec passes on.
+/// Each signal that the sentinel got cancels one that mpiexec asks us to pass on.
 bool RankSignals::was_sent_by_others(int number) {
     const Clock::time_point now = Clock::now();
     Clock::time_point& accounted_for = last_passed_.try_emplace(number, created_).first->second;

@@ -12,7 +12,7 @@ namespace iolaus {
 
 class RankSignals {
 public:
-    /// `on_change` is called where time, rather than an exit, has changed what all_gone() says.
+    /// `on_change` is called when a timer, rather than an exit, changes the result of all_gone().
     RankSignals(ProxyCore& core, const SignalSentinel& sentinel, const LocalJob& job, Callback on_change);
 
     /// The job's processes carry this mark; see job_mark_of().
@@ -26,8 +26,8 @@ public:
     int stop_signal() const { return stop_signal_; }
     void exited(const LocalRank& rank) { processes_.forget_group(rank.pid); }
 
-    /// After a stop or a request for one: no process of the job is left. Once the ranks, and those of their
-    /// descendants that handle the request, have gone by themselves, this ends the rest.
+    /// After a stop or a request to stop: whether all the job's processes are gone. Once the ranks, and their
+    /// descendants that handle the signal, have exited by themselves, this call ends the remaining processes.
     bool all_gone();
     std::vector<Process> processes() const { return processes_.list(); }
 

@@ -35,7 +35,7 @@ public:
     /// Afterwards, every rank either has a pid and can be signalled, or has none and never will.
     void cancel();
     bool is_busy() const { return batch_ != nullptr; }
-    /// A rank can speak or exit before its batch is complete. Call this first, so that it has its pid.
+    /// A rank can send a request or exit before its batch is complete. Call this first, to record its pid.
     void note_started_ranks();
 
 private:

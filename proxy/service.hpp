@@ -45,14 +45,14 @@ struct RankLaunch {
     Fd channel;  ///< becomes spec.channel, and is closed once the rank has it
 };
 
-/// What a service keeps and does for one job. The HostJob owns it. The hooks are in the order of a job's life.
+/// A service's state and hooks for one job. The HostJob owns it. The hooks are listed in the order of calling.
 class HostJobPart {
 public:
     virtual ~HostJobPart() = default;
 
-    /// Phase one. This alone runs on the worker thread, so it may block on files, and must touch nothing but
-    /// itself and the job's plan, apps and ranks. Jobs are checked one at a time. Throwing Error refuses the
-    /// job.
+    /// The job's checks. Only this hook runs on the worker thread. It may block on files, and must touch only
+    /// this part and the job's plan, apps and ranks. Jobs are checked one at a time. Throwing Error refuses the
+    /// job on every host.
     virtual void check() {}
     /// The checks have passed on this host. What is sent from here reaches mpiexec before it reviews the job.
     virtual void checked() {}
@@ -61,9 +61,9 @@ public:
     virtual void started() {}
     /// The rank has begun an MPI program: PMI or PMIx has just heard from it.
     virtual void initialised(LocalRank& /*rank*/) {}
-    /// Its exit is recorded and not yet judged, so this is the time to read its last request.
+    /// The rank's exit is recorded but not yet reported, so read its last request now.
     virtual void exited(LocalRank& /*rank*/) {}
-    /// None of the job's ranks runs here any more, or ever will.
+    /// All the job's ranks on this host have exited, or will never start.
     virtual void reaped() {}
     /// Under -disable-auto-cleanup, a rank on any host has failed and the others go on.
     virtual void peer_died(RankId /*rank*/) {}
@@ -75,7 +75,7 @@ public:
     virtual void receive(const Envelope& /*envelope*/) {}
 };
 
-/// It lives as long as the proxy. Making one must cost nothing.
+/// It lives as long as the proxy. Its constructor must be cheap.
 class ProxyService {
 public:
     virtual ~ProxyService() = default;
@@ -86,7 +86,7 @@ public:
     virtual void before_reaping(pid_t /*pid*/) {}
     /// All jobs have ended. The proxy stays, with its links, until `done` is called or mpiexec is out of reach.
     virtual void wind_up(const Callback& done) { done(); }
-    /// Every service has wound up. What is sent from here still reaches mpiexec.
+    /// Every service has finished wind_up(). Messages sent from here still reach mpiexec.
     virtual void finish() {}
 
     /// Every envelope that names no job is offered to every service, which picks out its own topic.

@@ -17,7 +17,7 @@ void SignalSentinel::start_soon() {
 
 void SignalSentinel::start() try {
     auto [ours, theirs] = make_socket_pair();
-    // Its name is not ours, so that "pkill iolaus", which spares the ranks, spares it too.
+    // Its name lacks "iolaus", so that "pkill iolaus", which does not signal the ranks, misses it too.
     const SpawnSpec spec{.role = ChildRole::proxy,
                          .program = installed_private_file("signal-sentinel"),
                          .arguments = {"signal-sentinel"},

@@ -18,11 +18,11 @@ public:
     SignalSentinel(const SignalSentinel&) = delete;
     SignalSentinel& operator=(const SignalSentinel&) = delete;
 
-    /// Ranks are about to start. A job that ends within milliseconds does not pay for the process.
+    /// Ranks are about to start. The process is started after a short delay, which very short jobs never reach.
     void start_soon();
     /// Kills the process. Returns whether it has been reaped.
     bool finish();
-    /// When it last got the signal, oldest first.
+    /// The times at which the sentinel got this signal, oldest first.
     std::vector<Clock::time_point> times_of(int number) const;
 
 private:

@@ -6,7 +6,7 @@
 
 namespace iolaus {
 
-/// Like the heartbeat, it counts in short periods, so a suspension of the whole job does not use up the time.
+/// It counts short timer ticks, so time in which the whole job is suspended is left out.
 class StallTimer {
 public:
     /// `on_stall` gets the end of a sentence that begins "... took".
@@ -15,7 +15,7 @@ public:
           on_stall_(std::move(on_stall)),
           timer_(core.loop(), [this] { tick(); }) {}
 
-    /// Starts it afresh. `made_progress`, if given, is asked each period, and then starts it afresh too.
+    /// Restarts the timer. So does `made_progress`, which is called at each tick, by returning true.
     void start(std::function<bool()> made_progress = {}) {
         made_progress_ = std::move(made_progress);
         periods_ = 0;

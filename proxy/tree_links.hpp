@@ -1,4 +1,4 @@
-// A proxy's links to its parent and children: making them, keeping watch on them, and closing them.
+// A proxy's links to its parent and children: their set-up, heartbeats and closing.
 #pragma once
 
 #include "iofwd/credit.hpp"
@@ -17,7 +17,7 @@ public:
     /// Where children's output goes.
     virtual Outlet& outlet(Lane lane) = 0;
     virtual void parent_lost() = 0;
-    /// Something that the ending may wait for has happened.
+    /// The state has changed, so the proxy should check whether it can go on with its shutdown.
     virtual void advance() = 0;
 
 protected:
@@ -32,7 +32,7 @@ public:
     /// Starts the children. `setup` must outlive this.
     void join(const Setup& setup);
     Router& router() { return *router_; }
-    /// The way to the parent for a lane of output.
+    /// The outlet that sends a lane of output to the parent.
     Outlet& uplink(Lane lane) { return *uplinks_[static_cast<std::size_t>(lane)]; }
 
     /// Slurm sends SIGTSTP shortly before it stops a job, which under salloc does not include our parent.
@@ -45,7 +45,7 @@ public:
     void finish_starter(const Callback& done);
     /// Ends the helpers that still run.
     void drop_starter() { starter_.reset(); }
-    /// Says it once all else is written. parent_lost() follows when the parent has heard it.
+    /// Sends Goodbye after all queued data. parent_lost() is called when the parent then closes the link.
     void say_goodbye();
     /// Tells the parent why we cannot go on, without waiting. Returns whether it was told.
     bool give_up(const std::string& problem);

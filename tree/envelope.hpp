@@ -34,7 +34,7 @@ constexpr HostId root_host = 0;
 constexpr HostId the_launcher = std::numeric_limits<HostId>::max();
 constexpr HostId all_hosts = the_launcher - 1;
 constexpr HostId listed_hosts = the_launcher - 2;  ///< those in Envelope::hosts
-constexpr HostId next_hop = the_launcher - 3;  ///< whoever is at the other end of the link
+constexpr HostId next_hop = the_launcher - 3;  ///< the process at the other end of the link
 
 /// Envelopes from one sender to one receiver arrive in order, whatever their topics,
 /// except that urgent ones overtake the rest.

@@ -31,7 +31,7 @@ using Message = std::shared_ptr<const std::string>;
 struct Frame {
     std::string header;
     std::string_view payload;
-    Message owner;  ///< of the payload
+    Message owner;  ///< keeps the payload alive
 
     std::size_t size() const { return header.size() + payload.size(); }
 };
@@ -52,7 +52,7 @@ public:
 private:
     struct Queue {
         std::deque<Message> messages;
-        std::size_t sent = 0;  ///< of the first
+        std::size_t sent = 0;  ///< bytes sent of the first message
     };
 
     std::size_t next_lane();

@@ -97,7 +97,7 @@ struct AskUsage {
     IOLAUS_FIELDS(request)
 };
 
-/// The `request` of the figures that a host sends unasked, when all is over.
+/// The `request` number of the figures that a host sends unasked at the end.
 constexpr std::uint32_t final_usage = 0;
 
 struct HostUsage {

@@ -6,7 +6,7 @@
 
 namespace iolaus {
 
-/// How far a job, or a launch, has been told to end. It only ever moves forward.
+/// The stage of stopping that a job, or a launch, has reached. It only ever increases.
 enum class Ending : std::uint8_t {
     none,
     requested,  ///< a signal asked the ranks to stop, and they may take as long as they need

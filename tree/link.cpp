@@ -11,7 +11,7 @@ namespace {
 /// Small enough to stay in the cache, and not to keep an urgent frame waiting.
 constexpr std::size_t bytes_per_call = 4 * largest_frame;
 constexpr std::size_t frames_per_write = 64;
-/// No rest follows a smaller read, since it would delay a conversation.
+/// A smaller read is not followed by a pause, which would delay requests and replies.
 constexpr std::size_t least_bulk = 16 << 10;
 
 /// ssh moves 32 KiB at a time, and would wake us for each.
@@ -48,7 +48,7 @@ void Link::connect(Channel channel) {
     writable_.emplace(loop_, channel_->output.get(), Until::writable, link_pace, [this] { flush(); });
     readable_->start();
     take_frames();
-    write_frames();  // our greeting must reach even a peer that we are about to refuse for its own
+    write_frames();  // send our greeting first, so that a peer of another version can report the mismatch too
     queued_.start();
     receive(std::exchange(channel_->already_read, {}));
 }

@@ -45,7 +45,7 @@ private:
     std::function<void(const std::string&)> on_end_;
     FrameWriter writer_;
     FrameReader reader_;
-    std::deque<Frame> unwritten_;  ///< the first may have lost its beginning
+    std::deque<Frame> unwritten_;  ///< the first may be partly written
     bool heard_ = false;
     std::optional<Channel> channel_;
     std::optional<PacedWatch> readable_;

@@ -44,7 +44,7 @@ struct Setup {
 
 /// mpiexec sends one only when it suspects that the root proxy is stuck, and that proxy answers it.
 struct Heartbeat {
-    bool expects_suspension = false;  ///< the silence that follows this one is no fault
+    bool expects_suspension = false;  ///< the sender is about to be suspended, so silence is no failure
     IOLAUS_FIELDS(expects_suspension)
 };
 
@@ -60,7 +60,7 @@ struct Credit {
 struct Adopt {
     Subtree subtree;
     bool as_leaves = false;
-    MissedHeartbeats missed_heartbeats;  ///< of the top host so far: a second try brings it no more time
+    MissedHeartbeats missed_heartbeats;  ///< of the top host; a second try does not restart its timeout
     IOLAUS_FIELDS(subtree, as_leaves, missed_heartbeats)
 };
 

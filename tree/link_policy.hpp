@@ -17,10 +17,10 @@ constexpr std::size_t window_for(std::size_t children) {
 
 constexpr int beats_per_timeout = 6;
 
-/// Counted in our own beats, not by the clock, so time in which we were stopped too is not held against a peer.
+/// Counts our own heartbeats instead of reading a clock, so time in which we were suspended too is left out.
 class MissedHeartbeats {
 public:
-    /// Call it at each beat. Returns whether to give the peer up.
+    /// Call it at each heartbeat. Returns true if the peer must be declared lost.
     bool is_too_long(bool heard, bool connected) {
         beats_ = heard ? 0 : beats_ + 1;
         return beats_ >= beats_per_timeout - (connected ? 1 : 0);
@@ -32,7 +32,7 @@ private:
     int beats_ = 0;
 };
 
-/// Notices when this proxy has itself been stopped for so long that its children may have given it up.
+/// Detects that this proxy was itself stopped for so long that its children may have declared it lost.
 class SelfStallDetector {
 public:
     using Time = std::chrono::nanoseconds;
@@ -41,7 +41,7 @@ public:
         if (is_overdue(now, timeout)) back_at_ = now;
         last_beat_ = now;
     }
-    /// Whether a child that is lost just now is lost through no fault of its own.
+    /// Whether such a stall of ours explains the loss of a child at this moment.
     bool explains_loss(Time now, Time timeout) const {
         return is_overdue(now, timeout) || (back_at_ && now - *back_at_ < timeout / beats_per_timeout);
     }

@@ -1,4 +1,4 @@
-// What a host tells mpiexec of its placement. Texts name no host and no rank, so that alike hosts fold.
+// A host's placement report to mpiexec. Its texts name no host or rank, so that equal reports can be merged.
 #pragma once
 
 #include <vector>
@@ -7,9 +7,9 @@
 
 namespace iolaus {
 
-/// Too little of something for the job.
+/// A shortage of CPUs or GPUs.
 struct Shortage {
-    double load = 0;  ///< demand over supply: the worst host speaks for all
+    double load = 0;  ///< demand over supply; the message describes the host with the highest
     std::string arithmetic;  ///< "16 ranks x 4 threads (OMP_NUM_THREADS) on 32 CPUs"
     std::string remedy;
     bool operator==(const Shortage&) const = default;

@@ -51,7 +51,7 @@ enum class StdinRoute : std::uint8_t {
     relayed,
 };
 
-/// What holds for the tree of proxies, whichever jobs run on it.
+/// The settings of the tree of proxies, which apply to all its jobs.
 struct TreeSettings {
     StarterSettings starter;
     std::uint32_t fanout = 32;
@@ -66,7 +66,7 @@ struct TreeSettings {
                   verbose)
 };
 
-/// How one job is run. They travel in its plan.
+/// The settings of one job. They are sent in its plan.
 struct JobSettings {
     OutputSettings output;
     RangeSet stdin_ranks = {0};  ///< it may reach past the last rank
@@ -124,7 +124,7 @@ struct AppPlan {
 struct JobPlan {
     JobId id = 0;
     std::string name;  ///< unique among all jobs anywhere; PMI's kvsname
-    std::vector<AppPlan> apps;  ///< ranks run on from one to the next
+    std::vector<AppPlan> apps;  ///< their ranks are numbered consecutively
     RankLayout layout;
     JobSettings settings;
     Environment inherited;  ///< mpiexec's environment

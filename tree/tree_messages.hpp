@@ -53,7 +53,7 @@ struct Signalled {
     IOLAUS_FIELDS(number)
 };
 
-/// Why this host is slow to end.
+/// What this host is still waiting for, when a job is slow to end.
 struct StillWaiting {
     bool for_output = false;  ///< for background processes that hold ranks' streams, rather than for ranks
     RangeSet ranks;
@@ -63,7 +63,7 @@ struct StillWaiting {
 
 struct Notice {
     std::string text;
-    bool to_stdout = false;  ///< and as it is
+    bool to_stdout = false;  ///< on stdout, and without a prefix
     IOLAUS_FIELDS(text, to_stdout)
 };
 
@@ -82,7 +82,7 @@ struct OutputAbandoned {
 
 struct HostLost {
     HostId host = 0;
-    RangeSet cut_off;  ///< it and the hosts below it
+    RangeSet cut_off;  ///< the lost host and the hosts below it
     std::string reason;
     IOLAUS_FIELDS(host, cut_off, reason)
 };

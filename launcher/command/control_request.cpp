@@ -12,7 +12,7 @@
 namespace iolaus::insight {
 namespace {
 
-/// What a job gets on top of the time for which it waits for its hosts.
+/// Added to the time for which mpiexec waits for its hosts, to give our own timeout.
 constexpr std::chrono::seconds time_to_reply(2);
 /// Root also reads replies from other users, who can send anything.
 constexpr std::size_t longest_reply = 512 << 20;

@@ -21,7 +21,7 @@
 namespace iolaus::insight {
 namespace {
 
-void complain(std::string_view text) {
+void print_error(std::string_view text) {
     write_all(STDERR_FILENO, fmt::format("iolaus: {}\n", printable(text)));
 }
 
@@ -43,7 +43,7 @@ int list_jobs(const JobChoice& choice, bool as_json) {
                 as_json ? jobs.push_back(std::move(*usage)) : views.push_back(ps_view(*usage, address.user));
             }
         } catch (const std::exception& error) {
-            complain(error.what());
+            print_error(error.what());
             status = exit_status::refused;
         }
     }
@@ -166,7 +166,7 @@ int main(int argc, char** argv) {
     try {
         return iolaus::insight::run_command(argc, argv);
     } catch (const std::exception& error) {
-        iolaus::insight::complain(error.what());
+        iolaus::insight::print_error(error.what());
         const auto* ours = dynamic_cast<const iolaus::Error*>(&error);
         return ours != nullptr ? ours->status() : iolaus::exit_status::refused;
     }

@@ -74,7 +74,7 @@ std::vector<Address> match_jobs(const JobChoice& choice) {
     if (!choice.pid && choice.batch_job.empty()) {
         if (const JobSocket* enclosing = find_enclosing_job(sockets)) return {enclosing->address};
     }
-    // A job can have several sockets on one host. mpiexec's own is the shortest way.
+    // A job can have several sockets on one host. Prefer mpiexec's own, which needs no forwarding.
     std::map<std::tuple<int, uid_t, std::string>, Address> by_launch;
     for (const auto& [address, listener] : sockets) {
         const control::LaunchId& launch = address.launch;

@@ -19,7 +19,7 @@ std::vector<control::Address> find_jobs(const JobChoice& choice);
 /// Throws Error unless there is exactly one. Root's own job is preferred to other users', and a pool to jobs.
 control::Address find_one_job(const JobChoice& choice);
 
-/// Whether the process at the other end may speak for a socket of that name.
+/// Whether the peer is entitled to a socket of that name, and so is no impostor.
 bool is_trusted(const ucred& peer, const control::Address& address);
 
 }  // namespace iolaus::insight

@@ -17,7 +17,7 @@
 namespace iolaus::insight {
 namespace {
 
-// The terminal's escape sequences. The full screen is its second one, with no cursor and no wrapping.
+// Escape sequences. The live view uses the alternate screen, with no cursor and no wrapping.
 constexpr std::string_view enter_full_screen = "\33[?1049h\33[?25l\33[?7l";
 constexpr std::string_view leave_full_screen = "\33[?7h\33[?25h\33[?1049l";
 constexpr std::string_view go_to_top = "\33[H";
@@ -27,7 +27,7 @@ constexpr std::string_view bold = "\33[1m";
 constexpr std::string_view faint = "\33[2m";
 constexpr std::string_view plain = "\33[m";
 
-/// The full screen, with keys that arrive one by one, for as long as this lives.
+/// Switches to the alternate screen and unbuffered keys, for as long as this object exists.
 class FullScreen {
 public:
     FullScreen() : has_keys_(tcgetattr(STDIN_FILENO, &original_) == 0) {
@@ -97,7 +97,7 @@ private:
         if (has_ended_) return loop_.stop();
         refresh_.start(settings_.interval);
         if (screen_) return draw();
-        // A view that stays should show rates, and they need two readings.
+        // A printed view is never redrawn, so wait for the second reading, which gives rates.
         if (!pool_ && before_.pid == 0) return;
         print((printed_ > 0 ? "\n" : "") + view());
         if (++printed_ >= settings_.count.value_or(1)) loop_.stop();

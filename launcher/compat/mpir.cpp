@@ -1,4 +1,4 @@
-// Apart from their user, so that this small file alone is always compiled with the types that debuggers want.
+// This is a file of its own so that it alone is always compiled with the debugging information that MPIR needs.
 #include "launcher/compat/mpir.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming,cppcoreguidelines-avoid-non-const-global-variables)
@@ -9,7 +9,7 @@ extern "C" {
 [[gnu::used]] volatile int MPIR_debug_state = 0;
 [[gnu::used]] volatile int MPIR_being_debugged = 0;
 [[gnu::used]] char* MPIR_debug_abort_string = nullptr;
-// These two speak by being there.
+// Debuggers only test whether these two symbols exist.
 [[gnu::used]] int MPIR_i_am_starter = 1;
 [[gnu::used]] int MPIR_partial_attach_ok = 1;
 

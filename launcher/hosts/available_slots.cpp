@@ -64,7 +64,7 @@ public:
         available_.universe = common.total_slots();
         available_.assumed_cores = arranger_.assumed_cores();
         warn(arranger_.warning());
-        // The scheduler's number of tasks holds only for its slots as it gave them.
+        // The scheduler's number of tasks applies only if no option has changed its slots.
         if (available_.common.total() != allocated_slots_ || request_.sets_slots())
             available_.default_ranks.reset();
         return std::move(available_);

@@ -11,7 +11,7 @@
 namespace iolaus::planning {
 namespace {
 
-/// A pipe has been emptied by the first reading.
+/// A host file that is a pipe cannot be read a second time.
 bool can_be_read_again(const std::string& path) {
     struct stat status {};
     return path.empty() || (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode));
@@ -48,7 +48,7 @@ std::string dialect_warning(const Options& options, const Environment& environme
             if (its != ours) difference = fmt::format("run rank {} on {}, not {}", rank, its, ours);
         }
     } catch (const Error&) {
-        return {};  // The line means nothing in that dialect.
+        return {};  // The command line is invalid in that dialect.
     }
     if (difference.empty()) return {};
     return fmt::format(

@@ -41,7 +41,7 @@ public:
     explicit HostListBuilder(std::string_view source) : list_{.source = std::string(source)} {}
 
     HostListSize size() const { return size_; }
-    /// The name may hold ranges. Throws Error.
+    /// The name may contain ranges. Throws Error.
     void add(HostEntry entry);
     /// Neighbours with one name become one entry, as in Hydra. Throws Error where there is no host.
     HostList finish();

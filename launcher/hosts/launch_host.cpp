@@ -23,7 +23,7 @@ std::string numeric_address(const std::string& text) {
     return {};
 }
 
-/// None where the kernel will not tell: the host is then reached like any other.
+/// Empty if the kernel does not list them. The launch host is then treated like any other host.
 std::vector<std::string> addresses_of_interfaces() {
     ifaddrs* first = nullptr;
     if (getifaddrs(&first) != 0) return {};

@@ -217,7 +217,7 @@ std::uint32_t Planner::count_all_ranks(JobPlan& plan, const Slots& slots) const 
     return order.size();
 }
 
-/// The room on the default host, whose one slot says nothing about it.
+/// The capacity of the default host. Its single slot is only a placeholder.
 std::uint64_t Planner::idle_cpus(const RankOrder& order) const {
     const std::uint64_t cpus = usable_cpu_count();
     return cpus - std::min(cpus, std::uint64_t{directory_.loads()[launch_host_index]} + order.size());
@@ -247,7 +247,7 @@ void Planner::identify(JobPlan& plan) {
     apps_of_jobs_[plan.id] = plan.apps;
 }
 
-/// What every job gets, once nothing can refuse it any more.
+/// Fills in the fields that every plan has. Call it after the last check that can refuse the job.
 void Planner::complete(JobPlan& plan) {
     identify(plan);
     plan.settings = static_cast<const JobSettings&>(options_.settings);

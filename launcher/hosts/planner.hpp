@@ -29,7 +29,7 @@ public:
     /// Later spawns use these hosts only if they name them, or if there is no other.
     void avoid(const RangeSet& hosts);
 
-    /// What planning found worth saying since the last call.
+    /// Returns the warnings that planning has produced since the last call.
     std::vector<std::string> take_warnings();
 
 private:

@@ -17,9 +17,9 @@ public:
     void add(const Slots& slots, std::uint64_t ranks);
 
     std::uint32_t size() const { return size_; }
-    /// After finish(): whether slots that spread their excess had any.
+    /// After finish(): whether ranks outnumbered slots that have `spreads_excess` set.
     bool exceeds_slots() const { return exceeds_slots_; }
-    /// The order up to where it repeats.
+    /// The order, up to the point where it starts to repeat.
     std::vector<SlotRun> finish();
 
 private:

@@ -19,7 +19,7 @@ std::uint32_t parse_slurm_number(std::string_view text) {
     return *number;
 }
 
-/// A variable's meaning, with its name for messages.
+/// A variable's parsed value, with its name for messages.
 template <typename Value>
 struct SlurmValue {
     std::string name;
@@ -135,7 +135,7 @@ Allocation read_slurm_job_by_cpus(const SlurmVariables& variables) {
             .cpus_per_task = variables.number({"CPUS_PER_TASK"})};
 }
 
-/// Slots can outnumber tasks. A component's spare ones must go, or they would take the next one's ranks.
+/// Slots can outnumber tasks. Drop a component's spare slots, or they would take the next one's ranks.
 void drop_spare_slots(Allocation& component) {
     std::uint64_t spare = component.hosts.total_slots();
     spare -= std::min<std::uint64_t>(spare, component.tasks.value_or(max_job_ranks));
@@ -159,7 +159,7 @@ Allocation read_heterogeneous_job(const Environment& environment, std::uint32_t 
             if (number > 0) whole.components.try_emplace(entry.name, number);
             list.add(std::move(entry));
         }
-        // One figure serves all ranks, so take the least: a job that fits must get no warning.
+        // One value serves all ranks, so take the smallest: a job that fits must get no warning.
         whole.cpus_per_task =
             number == 0 ? component.cpus_per_task : std::min(whole.cpus_per_task, component.cpus_per_task);
         if (whole.warning.empty()) whole.warning = component.warning;

@@ -8,7 +8,7 @@
 namespace iolaus::planning {
 namespace {
 
-/// salloc typed inside another job leaves that job's task variables set. The task's own environment tells.
+/// salloc typed inside another job leaves that job's task variables set, so read the task's environment.
 bool task_is_of_another_job(const Environment& environment) {
     const auto task = parse_number<std::uint32_t>(environment.get("SLURM_TASK_PID").value_or(""));
     const auto job = environment.get("SLURM_JOB_ID");

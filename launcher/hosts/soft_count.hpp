@@ -1,4 +1,4 @@
-// The MPI standard's `soft`: the rank counts that would do, as in 2:10:2,7.
+// The MPI standard's `soft`: the acceptable rank counts, as in 2:10:2,7.
 #pragma once
 
 #include <cstdint>

@@ -5,7 +5,7 @@ namespace {
 
 /// This leaves time to ask the scheduler once more, and for the slowest host to send its stacks.
 constexpr std::chrono::seconds allocation_margin(30);
-/// An end that has moved by less than this is still near.
+/// If the allocation's end has moved by less than this, it still counts as imminent.
 constexpr std::chrono::seconds allocation_slack(5);
 /// A script may run thousands of short jobs, which should not each question the scheduler.
 constexpr std::chrono::seconds delay_before_asking(2);

@@ -6,7 +6,7 @@
 
 namespace iolaus::insight {
 
-/// A CPU that is asked for more than this cannot be serving everyone, whatever the error of our figures.
+/// A CPU with more demand than this is overloaded, even allowing for the error of our measurements.
 constexpr double overfull_demand = 1.15;
 
 CpuContention::CpuContention(const std::vector<const RankUsage*>& ranks, const RangeSet& host_cpus)

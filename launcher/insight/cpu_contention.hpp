@@ -23,7 +23,7 @@ public:
 private:
     struct Cpu {
         double demand = 0;  ///< 1 for a thread that is always runnable
-        double largest_part = 0;  ///< what one rank asks of it
+        double largest_part = 0;  ///< the largest demand of any one rank
     };
 
     std::map<std::uint32_t, Cpu> cpus_;

@@ -23,7 +23,7 @@ constexpr Threshold notable_pausing{0.5, 0.2};
 constexpr Threshold notable_contention{0.2, 0.25};
 constexpr Threshold lasting_contention{0.4, 0.35};
 
-/// In seconds. A shorter rank overlaps the start of its neighbours.
+/// In seconds. A rank that ends sooner competes mainly with the start-up of its neighbours.
 constexpr double least_contended_life = 0.4;
 
 /// Applies the rules to the ranks of one MPI world.
@@ -100,7 +100,7 @@ void Diagnoser::find_throttling() {
 }
 
 bool Diagnoser::is_contended(const RankUsage& rank) const {
-    // The kernel counts time under a spent quota as waiting too.
+    // The kernel also counts the time for which a cgroup's quota throttled the rank as waiting for a CPU.
     const double queued =
         queued_of(rank) - (is_throttled(usage_, rank) ? host(rank.host).throttling->seconds : 0);
     return cpu_of(rank) >= least_work && wall_of(rank) >= least_contended_life &&

@@ -12,7 +12,7 @@ struct Finding {
     std::string message;
 };
 
-/// None for a healthy job. The gravest kinds come first.
+/// Returns none for a healthy job. The most serious kinds come first.
 std::vector<Finding> find_problems(const JobUsage& usage);
 
 }  // namespace iolaus::insight

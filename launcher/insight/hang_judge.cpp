@@ -6,8 +6,8 @@
 namespace iolaus::insight {
 namespace {
 
-/// MPI libraries sleep and spin inside MPI_Init for some time. That is a hang at once only if a rank is
-/// missing.
+/// MPI libraries may sleep and spin inside MPI_Init for some time. So ranks get this long there, unless some
+/// rank has not called MPI_Init at all.
 bool may_be_starting(const std::vector<RankPosition>& ranks) {
     constexpr double longest_init = 20;  // seconds
     const auto is_starting = [](const RankPosition& rank) {

@@ -34,7 +34,7 @@ private:
 
     std::map<JobId, JobHosts> jobs_;
     std::uint32_t request_ = 0;
-    bool is_asking_ = false;  ///< cleared by whatever makes the answers to `request_` void
+    bool is_asking_ = false;  ///< cleared by any event that invalidates the answers to `request_`
     std::vector<RankPosition> positions_;
 };
 

@@ -10,12 +10,12 @@ void HangMonitor::add_job(const Job& job) {
 
 void HangMonitor::job_ended(const Job& job) {
     judge_.remove_job(job.plan().id);
-    ask_if_in_doubt();
+    ask_if_hang_suspected();
 }
 
 void HangMonitor::host_lost(HostId host) {
     judge_.host_lost(host);
-    ask_if_in_doubt();
+    ask_if_hang_suspected();
 }
 
 void HangMonitor::receive(const Job& job, const Envelope& envelope) {
@@ -30,10 +30,10 @@ void HangMonitor::receive(const Job& job, const Envelope& envelope) {
                                const std::string& stacks) { end_hung_job(hang, stacks); });
         }
     }
-    ask_if_in_doubt();
+    ask_if_hang_suspected();
 }
 
-void HangMonitor::ask_if_in_doubt() {
+void HangMonitor::ask_if_hang_suspected() {
     const std::optional<AskPositions> question = judge_.next_question();
     if (!question) return;
     for (const auto& [id, job] : core_.jobs()) job->send(HangMessage(*question));

@@ -1,4 +1,4 @@
-// mpiexec's part in --hang-timeout: it hears from the hosts, and ends a job that has hung.
+// mpiexec's part in --hang-timeout: it collects the hosts' reports, and ends a job that has hung.
 #pragma once
 
 #include "launcher/insight/hang_judge.hpp"
@@ -24,7 +24,7 @@ public:
     const std::vector<HangExplanation>& explanations() const { return explanations_; }
 
 private:
-    void ask_if_in_doubt();
+    void ask_if_hang_suspected();
     void end_hung_job(const std::vector<HangExplanation>& hang, const std::string& stacks);
 
     LauncherCore& core_;

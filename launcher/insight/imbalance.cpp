@@ -11,12 +11,12 @@ namespace {
 
 constexpr double share_that_ran_to_the_end = 0.9;  ///< of the longest rank's wall time
 
-// With time in MPI. The thresholds are shares of the longest time outside MPI.
+// Thresholds for jobs whose time in MPI is known, as shares of the longest time outside MPI.
 constexpr double notable_work_multiple = 1.2;  ///< of the work of the rank at the lower quartile
 constexpr Threshold notable_lead{0.3, 0.1};
 constexpr Threshold notable_saving{0.15, 0.05};
 constexpr double least_share_of_wall = 0.05;  ///< below it, the job's time goes to communication
-// Without it. The threshold is a share of the longest wall time.
+// The threshold for other jobs, as a share of the longest wall time.
 constexpr double notable_multiple = 1.5;  ///< of the median rank's time
 constexpr Threshold notable_excess{0.5, 0.2};
 // A share of the rank's time between MPI_Init and MPI_Finalize.
@@ -69,7 +69,7 @@ std::optional<Finding> find_imbalance_by_mpi_time(const JobUsage& usage, const R
         most_outside - usual_outside < least_share_of_wall * wall) {
         return std::nullopt;
     }
-    // The estimate of work is rougher the busier the host is, so more is asked of it.
+    // The estimate of work is rougher on a busier host, so the threshold rises with the load.
     const double multiple = notable_work_multiple + maximum(peers, queued_share_of);
     const auto is_slow = [&](const RankUsage& rank) {
         return work_of(rank) >= std::max(multiple * usual_work, (usual_work + most_work) / 2) &&

@@ -36,8 +36,8 @@ std::string command_of(const Options& options) {
     return join(words, " ");
 }
 
-/// A spawn has no ranks to show until it is approved. The first job's are shown even if it is refused,
-/// unless they are so many that a slip in -n would fill the memory with rows that say nothing.
+/// A spawned job's ranks are shown only once it is approved. The first job's are shown even if it is refused,
+/// unless there are so many that a mistyped -n would fill the memory with empty rows.
 bool is_shown(const Job& job) {
     return job.was_approved() || (!job.plan().parent && job.plan().size() <= most_unapproved_ranks);
 }

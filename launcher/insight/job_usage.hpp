@@ -21,7 +21,7 @@ struct JobUsage {
     double wall = 0;
     OwnUsage launcher;
     std::vector<std::string> host_names;  ///< by HostId
-    std::map<HostId, HostUsage> hosts;  ///< those that answered, less their ranks
+    std::map<HostId, HostUsage> hosts;  ///< those that answered, without their ranks' figures
     std::vector<RankUsage> ranks;  ///< every one, by job and rank
     OptionsInUse options;
     std::vector<HangExplanation> hangs;  ///< empty unless the job has hung

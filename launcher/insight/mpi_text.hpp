@@ -14,7 +14,7 @@ bool uses_mpi(const JobUsage& usage);
 
 /// Lines on the share of MPI, its longest calls, the time to start, and ranks that could not be measured.
 std::string describe_mpi_time(const JobUsage& usage);
-/// The figures of that, to go at the end of a line.
+/// A short form of that summary, to go at the end of a line.
 std::string summarise_mpi_time(const JobUsage& usage);
 
 }  // namespace iolaus::insight

@@ -1,4 +1,4 @@
-// Questions put to every host, and their answers so far.
+// Requests that were sent to every host, and the answers so far.
 #pragma once
 
 #include "base/event_loop.hpp"

@@ -1,4 +1,4 @@
-// What the rules behind the findings share. To them, a figure that is unknown is no evidence, and so zero.
+// Helpers for the rules behind the findings. The rules count an unknown figure as zero.
 #pragma once
 
 #include <algorithm>

@@ -100,7 +100,7 @@ public:
                 draw_histogram(histogram(), bars)};
     }
 
-    /// Keeps for each rank how far, at most, it lies from a median, as a share of the larger of the two.
+    /// Records each rank's largest distance from a median, as a share of the larger of the two values.
     void score_outliers(std::map<const RankUsage*, double>& scores) const {
         for (const RankUsage* rank : ranks_) {
             const double distance = std::abs(value(rank) - middle());

@@ -82,7 +82,7 @@ void ReportFile::append_to_special_file(std::string_view text) const {
 void ReportFile::replace_regular_file(std::string_view text) const {
     const Fd directory = open_directory_of(target_);
     if (!directory) fail_to_write(errno);
-    // The job may have renamed the directory, or made a new one in its place. A link to elsewhere is neither.
+    // The job may have renamed or recreated the directory. Both are accepted, but a symbolic link is not.
     if (!is_open_on(directory.get(), original_) && real_path_of(directory) != directory_name_)
         fail("cannot write the report to {}: its directory was replaced by a link during the job", path_);
 

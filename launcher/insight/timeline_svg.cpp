@@ -42,7 +42,7 @@ std::string label_of(RankSpan ranks) {
     return fmt::format("{}\u2013{}", first.substr(0, first.find(' ')), rank_label(ranks.back()));
 }
 
-/// The ranks of findings that name only a few, which a row of many would hide.
+/// Ranks that a finding singles out. They get rows of their own, as a shared row would hide them.
 std::vector<RankSpan> named_ranks(const JobUsage& usage, const std::vector<Finding>& findings) {
     std::vector<RankSpan> rows;
     for (const RankUsage& rank : usage.ranks) {

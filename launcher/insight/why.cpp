@@ -30,10 +30,10 @@ std::vector<RankPosition> hung_positions(const JobUsage& usage, const HostProfil
         return std::any_of(positions.begin(), positions.end(),
                            [&](const RankPosition& rank) { return rank.position == place; });
     };
-    // Loops of tests may be exchanging messages, but not with a rank that does nothing.
-    const bool tests_in_vain =
+    // Ranks that loop over MPI_Test may be communicating, so they count as hung only if some rank is idle.
+    const bool polls_an_idle_rank =
         any_is(Position::in_test_loop) && (any_is(Position::outside_mpi) || any_is(Position::stopped));
-    return is_any_stuck || tests_in_vain ? positions : std::vector<RankPosition>();
+    return is_any_stuck || polls_an_idle_rank ? positions : std::vector<RankPosition>();
 }
 
 /// A share from a hundred samples is off by several points, and among many ranks some are off by much more.
@@ -74,7 +74,7 @@ std::vector<Finding> diagnose_watch(JobUsage& usage, const HostProfiles& profile
     std::erase_if(findings, [&](const Finding& finding) {
         return finding.kind == "imbalance" && is_within_sampling_error(finding, usage, profiles);
     });
-    // The findings for hangs come first. A few seconds prove less than --hang-timeout does, so they say less.
+    // Hangs are listed first. Their wording is cautious, as a few seconds prove less than --hang-timeout.
     for (std::size_t index = 0; index < usage.hangs.size(); ++index) {
         findings[index].message = fmt::format("the job looks hung, with no progress in {}: {}",
                                               show_seconds(usage.wall), usage.hangs[index].cause);

@@ -32,7 +32,7 @@ private:
     };
 
     void serve(HostId host, const NameRequest& request) {
-        // The server cannot hand a name out only once, so such names stay here.
+        // The name server does not support names that can be read only once, so mpiexec keeps those.
         const bool goes_to_server = remote_ && request.action == Action::publish && !request.read_once;
         const auto value = goes_to_server ? std::nullopt : serve_here(request);
         if (value || !remote_ || request.read_once) return settle(host, request, value);

@@ -81,7 +81,7 @@ void print_answer(std::string_view text) {
 
 void run_name_server(const NameServerOptions& options) {
     if (options.help) return print_answer(name_server_help);
-    block_signals(signal_set(SIGPIPE));  // names must outlive the reader of the trace
+    block_signals(signal_set(SIGPIPE));  // keep serving if the reader of the trace exits
     if (options.debug) {
         start_tracing("iolaus-nameserver", [](std::string_view line) { write_all(STDERR_FILENO, line); });
     }

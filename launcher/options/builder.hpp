@@ -36,7 +36,7 @@ struct OpenMpiMapping {
     bool is_by_host = false;  ///< by slot, by node or per node, and not by an object within the host
     bool spans = false;
     bool binds_in_list_order = false;  ///< each rank gets one CPU of --cpu-list, and not all
-    bool is_from_parameter = false;  ///< so it has Open MPI's meaning in every dialect
+    bool is_from_parameter = false;  ///< it came from an MCA parameter, so it has Open MPI's meaning
 };
 
 struct IntelRequest {

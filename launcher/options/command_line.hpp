@@ -49,7 +49,7 @@ std::vector<GivenBlock> split_blocks(const std::vector<std::string>& words, cons
 /// Throws Error if there are too many blocks.
 void check_block_count(std::size_t count, const FileLine& line);
 
-/// Slurm 23.11 and later set the launcher's variables in every job, so these values are not the user's choice.
+/// Slurm 23.11 and later set Hydra's launcher variables in every job, so such values are not the user's.
 bool is_set_by_slurm(std::string_view value);
 
 /// The options whose variables are set.

@@ -17,7 +17,7 @@ struct BlockOptions {
     /// `ranks` is 0 for every slot, and `directory` is as typed. The rest is final.
     AppPlan app;
     std::string hosts;  ///< a list for this block alone
-    std::string soft;  ///< -soft: the rank counts that would do
+    std::string soft;  ///< -soft: the acceptable rank counts
     std::string host_file;  ///< for this block alone
     std::shared_ptr<const BlockMapping> mapping;  ///< null: the job's
 

@@ -36,12 +36,12 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 std::string_view nearest_name(std::string_view typed) {
     constexpr std::size_t shortest_abbreviation = 4;
     std::string_view nearest;
-    const std::size_t allowed_slips = typed.size() <= 2 ? 0 : 1 + (typed.size() - 1) / 6;
-    std::size_t least = 2 * allowed_slips + 2;
+    const std::size_t allowed_edits = typed.size() <= 2 ? 0 : 1 + (typed.size() - 1) / 6;
+    std::size_t least = 2 * allowed_edits + 2;
     for (const OptionGroup& group : option_groups()) {
         for (const Option& option : group.options) {
             for (const std::string_view name : split_words(option.names)) {
-                // Halves, so that an abbreviation ranks between one slip and two.
+                // Twice the edit distance, so that an abbreviation can rank between one edit and two.
                 std::size_t halves = 2 * edit_distance(typed, without_dashes(name));
                 if (typed.size() >= shortest_abbreviation && without_dashes(name).starts_with(typed)) {
                     halves = std::min<std::size_t>(halves, 3);

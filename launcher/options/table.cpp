@@ -12,7 +12,7 @@ namespace iolaus::options {
 namespace {
 
 bool has_name(const Option& option, std::string_view bare_name) {
-    if (option.names.find(bare_name) == std::string_view::npos) return false;  // spares most rows the split
+    if (option.names.find(bare_name) == std::string_view::npos) return false;  // avoids splitting most rows
     const auto names = split_words(option.names);
     return std::any_of(names.begin(), names.end(),
                        [&](std::string_view name) { return without_dashes(name) == bare_name; });

@@ -1,4 +1,4 @@
-// mpiexec's part in PMIx. A server must know every job and host, which no other part of a proxy does.
+// mpiexec's part in PMIx. It tells each PMIx server about every job and host, which proxies do not know.
 #include <unordered_set>
 #include <utility>
 

@@ -9,7 +9,7 @@ namespace {
 
 /// Whoever signalled the pool may be signalling its jobs too, and many programs die on a second SIGTERM.
 constexpr Duration time_for_same_signal = std::chrono::seconds(1);
-/// An mpiexec that has been stopped cannot end its job. Its proxies do that when the pool's have left.
+/// An mpiexec that is suspended cannot end its job. Its proxies do that when the pool's proxies exit.
 constexpr Duration time_to_evict = default_kill_after + std::chrono::seconds(7);
 
 }  // namespace

@@ -1,5 +1,5 @@
-// Serves the mpiexecs that run in a pool. Each stays the master of its own job: the pool only grants it slots,
-// and starts its proxies on them.
+// Serves the mpiexecs that run in a pool. Each still controls its own job: the pool only grants it slots, and
+// starts its proxies on them.
 #pragma once
 
 #include "launcher/pool/host_options.hpp"

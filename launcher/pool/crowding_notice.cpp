@@ -62,8 +62,8 @@ private:
             const JobPlan& plan = job->second->plan();
             look_at(plan, planning::read_allocation(*scheduler_, plan.inherited).hosts);
         } catch (const Error&) {
-            return;  // The job has its hosts already, so an allocation that has become unreadable harms
-                     // nothing.
+            return;  // The job has its hosts already, so it can do without this warning
+                     // if the allocation has become unreadable.
         }
     }
 
@@ -89,7 +89,7 @@ private:
         if (!all.was_warned) {
             if (all.jobs < 2 || all.ranks_on_first_host <= slots[names[0]] || all.hosts_in_use >= names.size())
                 return;
-            // Of the jobs that notice together, one gets this name.
+            // If several jobs notice at once, only one can bind this name, and it prints the warning.
             if (sockets_.emplace_back(bind_name(prefix + "warned"))) warn(all, names, slots[names[0]]);
         }
         sockets_.push_back(bind_name(fmt::format("{}warned/{}", prefix, getpid())));

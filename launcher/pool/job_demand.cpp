@@ -90,7 +90,7 @@ JobDemand::JobDemand(Options options, const Environment& environment) : options_
     HostRequest& hosts = options_.hosts;
     // Scripts pass this file to mean the whole allocation, not its first hosts.
     if (hosts.file == environment.get("PBS_NODEFILE") || hosts.file_yields_to_allocation) hosts.file.clear();
-    // The pool stands in for the scheduler and the launcher, and decides which host is local.
+    // The pool replaces the scheduler and the launcher, and decides which host is local.
     hosts.resource_manager = "user";
     hosts.launcher = "ssh";
     hosts.fork_locally = false;
@@ -143,7 +143,7 @@ std::size_t JobDemand::add_to_shape(HostId host, std::uint32_t ranks) {
     return entry->second;
 }
 
-/// Plans the job as if it had the pool to itself, and keeps the result in a form that other hosts can take.
+/// Plans the job as if it had the whole pool, and keeps only the counts, so that other hosts can serve.
 void JobDemand::plan_on_whole_pool(const Environment& environment, const HostsListed& pool) {
     const bool is_typed = names_hosts(options_);
     const bool has_one_slot =

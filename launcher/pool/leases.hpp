@@ -1,4 +1,4 @@
-// A pool's scheduler on the event loop: who asked for slots, and which CPUs and GPUs their numbers stand for.
+// Runs a pool's SlotScheduler on the event loop, and maps slot numbers to CPUs and GPUs.
 #pragma once
 
 #include "base/event_loop.hpp"
@@ -17,7 +17,7 @@ struct LeaseRequest {
     /// It is called once, from the loop. There are no shares if the pool has lost hosts that the job needs;
     /// the lease must be released all the same.
     std::function<void(LeaseId, const std::vector<Share>&)> on_answer;
-    /// If it is set, it is told when a job that this one has called asks for slots, gets them, and frees them.
+    /// If set, it is called when a child job of this one requests, gets or frees slots.
     std::function<void(LeaseId, LeaseId child)> on_child_change;
 };
 
@@ -54,7 +54,7 @@ public:
     bool is_closed() const { return is_closed_; }
 
 private:
-    /// Slots, and then the same multiplied by seconds.
+    /// Numbers of slots, and then their integrals over time.
     struct SlotCount {
         double held = 0;
         double all = 0;

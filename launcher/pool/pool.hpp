@@ -56,8 +56,8 @@ public:
     /// it gives that slot up.
     Environment variables(LeaseId holder = 0) const;
 
-    /// Grants nothing more, and ends the jobs of clients; with `may_save`, by SIGTERM alone. The proxies leave
-    /// when those and the owner's jobs have ended. A later call without `may_save` hastens that.
+    /// Grants nothing more, and ends the jobs of clients; with `may_save`, by SIGTERM alone. The proxies exit
+    /// when those and the owner's jobs have ended. A later call without `may_save` adds SIGKILL.
     void close(bool may_save = false, bool ends_leftovers = false);
 
 private:

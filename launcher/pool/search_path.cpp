@@ -5,7 +5,7 @@
 namespace iolaus::pool {
 
 std::string path_with_our_mpiexec(const Environment& environment) {
-    // This directory holds only links to mpiexec.iolaus. Ours may be /usr/bin, which must keep its place.
+    // This directory holds only links to mpiexec.iolaus. Our bin/ may be /usr/bin, which must not move in PATH.
     const std::string links = installed_private_file("pool-bin") + ":";
     const std::string path = environment.get("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
     return path.starts_with(links) ? path : links + path;

@@ -5,7 +5,7 @@
 namespace iolaus::pool {
 namespace {
 
-// Waiting for the first job leaves slots idle in proportion to its size, so a large one is passed for longer.
+// Reserving slots for the first job leaves more idle the larger it is, so it may be overtaken for longer.
 constexpr std::uint64_t passes_per_rank = 8;
 constexpr std::uint64_t passes_per_pool_slot = 2;
 /// A task that calls mpiexec frees a slot for the next task, which may do the same. Each waits as a process, so
@@ -155,7 +155,7 @@ std::vector<LeaseId> SlotScheduler::schedule() {
         const LeaseId id = (next++)->second;
         Lease& lease = leases_.at(id);
         const RangeSet* closed_hosts = nullptr;
-        // A borrower never waits for the first job, which may itself be waiting for the lender.
+        // A job that borrows slots never waits for the first job, which may itself be waiting for the lender.
         if (first != nullptr && !lease.may_borrow) {
             if (lease.parent == 0 && waiting_children_ > std::max(all_slots, least_waiting_children)) continue;
             const std::uint64_t most_passes =

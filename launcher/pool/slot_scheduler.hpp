@@ -27,7 +27,7 @@ public:
         bool is_too_large = false;
         bool may_borrow = false;
         std::uint32_t children = 0;
-        std::uint64_t passed_by = 0;  ///< the slots that later jobs took while this one was first in line
+        std::uint64_t passed_by = 0;  ///< the slots that later jobs took while this one was first in the queue
 
         bool lends() const { return demand.ranks > 1 || demand.gpus_per_rank > 0; }
         Use use() const;
@@ -51,7 +51,7 @@ public:
     const SlotTable& table() const { return table_; }
 
 private:
-    /// What the first job in line keeps from those behind it.
+    /// The resources that are reserved for the first job in the queue.
     struct Reservation {
         RangeSet hosts;
         bool only_gpus = false;

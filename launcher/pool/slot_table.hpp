@@ -63,7 +63,7 @@ public:
         HostCapacity capacity;
         Units slots;
         Units gpus;
-        bool is_paused = false;  ///< It is expected back, and nothing of it is free until then.
+        bool is_paused = false;  ///< The host is lost but expected back. Until then it has no free slots.
     };
 
     /// It replaces a paused host, which no job may still hold.

@@ -17,7 +17,7 @@ namespace {
 /// A sender that goes through processes one by one may reach us well before the command, or after it.
 constexpr Duration time_for_senders_copy = std::chrono::milliseconds(250);
 
-/// Spawner would give the child a process group of its own, and so take it off the terminal.
+/// Spawner is not used, since a process group of its own would put the child in the background.
 pid_t fork_in_our_group(int signal_at_our_death) {
     const pid_t parent = getpid();
     const pid_t pid = fork();

@@ -33,7 +33,7 @@ private:
     EventLoop& loop_;
     Children& children_;
     pid_t pid_ = 0;
-    /// An idle process, placed as the command is, so that it gets a signal exactly when the command does.
+    /// An idle process in the command's process group, so it gets a signal exactly when the command does.
     pid_t sentinel_pid_ = 0;
     std::optional<Connection> sentinel_;
     std::map<int, Clock::time_point> sentinel_signalled_;

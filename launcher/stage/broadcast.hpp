@@ -9,7 +9,7 @@ namespace iolaus::stage {
 
 class Broadcast {
 public:
-    /// `on_change` is called whenever it has got further, and must not destroy it.
+    /// `on_change` is called after any progress, and must not destroy the Broadcast.
     Broadcast(LauncherCore& core, std::shared_ptr<const Item> item, const RangeSet& hosts, TransferId id,
               std::uint64_t later_bytes, Callback on_change);
     /// Withdraws the offer from the hosts that do not have the item yet.
@@ -23,7 +23,7 @@ public:
     const RangeSet& unfinished() const { return unfinished_; }
     const std::optional<Error>& error() const { return error_; }
     std::uint64_t bytes_sent() const { return bytes_sent_; }
-    /// The hosts that hold it up. There are none if it waits for the item to be read, or for a pool's cache.
+    /// The hosts that it is waiting for. Empty while it waits for the item to be read, or for a pool's cache.
     RangeSet slowest() const;
     bool awaits_caches() const { return unanswered_.empty() && receivers_.empty(); }
 

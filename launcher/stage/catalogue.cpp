@@ -28,7 +28,7 @@ Source elf_source(const std::string& path, std::string name) {
     return {Source::Kind::followed, path, std::move(name), patches_to_prefer_library_path(path)};
 }
 
-/// The system's libraries are linked to, so that the loader does not first seek them in shared directories.
+/// System libraries get symbolic links, so that the loader does not first search shared directories.
 std::vector<Source> library_sources(const std::string& program, const Environment& environment,
                                     const std::string& directory) {
     std::vector<Source> sources;

@@ -32,7 +32,7 @@ public:
 
     /// Throws Error.
     JobFiles files_of(const std::vector<AppPlan>& apps, const Environment& inherited);
-    /// Goes up while files_of() gets on. Any thread may read it.
+    /// A counter that grows as files_of() makes progress. Any thread may read it.
     std::uint64_t steps() const { return steps_; }
 
 private:

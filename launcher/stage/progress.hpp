@@ -1,4 +1,4 @@
-// How transfers are getting on: a line on the terminal, and a limit on standing still.
+// The progress of transfers: a line on the terminal, and a timeout for transfers that stall.
 #pragma once
 
 #include "base/worker.hpp"
@@ -25,8 +25,8 @@ private:
     Worker writer_;  ///< A terminal can block.
 };
 
-/// Calls back when a count has stood still for --host-timeout. It counts in short periods, so a suspension of
-/// mpiexec does not use up the time.
+/// Calls back when a counter has not changed for --host-timeout. It counts short timer ticks, so time in which
+/// mpiexec is suspended is left out.
 class StallWatch {
 public:
     StallWatch(LauncherCore& core, std::function<std::uint64_t()> count, Callback on_stall);

@@ -24,7 +24,7 @@ std::string parent_directory_for(const JobPlan& plan) {
     return parent.empty() ? parent : (std::filesystem::path(app.directory) / parent).string();
 }
 
-/// A job should not run for a day before this is found out.
+/// Check this now, so that it does not fail only after the job has run.
 void check_destination(const std::string& directory) {
     errno = make_directories(directory);
     if (errno != 0 || access((directory + "/.").c_str(), W_OK) != 0)
@@ -126,7 +126,7 @@ void StageIn::look_up_files(const Job& job) {
 
 bool StageIn::directories_are_open(const Job& job) {
     if (!current_->has_asked_for_directories) {
-        // The tree has its own limit on joining.
+        // Hosts that have not joined are covered by the tree's own timeout.
         stall_watch_.stop();
         if (!without(job.hosts(), core_.live_hosts()).empty()) return false;
         stall_watch_.start();

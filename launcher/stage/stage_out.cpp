@@ -50,7 +50,7 @@ void StageOut::receive(HostId host, const Envelope& data) {
     const std::shared_ptr<Destination> destination = copy->second.destination;
     const auto write = [chunk, destination, body = data.body, directory = core_.options().stage.results,
                         name = core_.hosts().at(host).name] {
-        if (std::exchange(destination->has_failed, true)) return;  // It stays so if writing throws.
+        if (std::exchange(destination->has_failed, true)) return;  // The flag stays set if writing throws.
         *chunk = std::move(std::get<Data>(wire::decode<DataMessage>(body)).chunk);
         if (!destination->writer) {
             make_directories(directory);  // If this fails, the writer says why.

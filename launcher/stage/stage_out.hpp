@@ -49,7 +49,7 @@ private:
     std::map<HostId, std::string> expected_;
     std::deque<HostId> waiting_;
     std::map<HostId, Copy> copies_;
-    std::optional<std::string> abandoned_;  ///< why
+    std::optional<std::string> abandoned_;  ///< the reason why copying was abandoned
     std::vector<LeftBehind> left_behind_;
     std::uint64_t bytes_ = 0;
     std::uint64_t steps_ = 0;

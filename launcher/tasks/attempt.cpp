@@ -12,7 +12,7 @@ double in_seconds(Clock::duration time) {
     return std::chrono::duration<double>(time).count();
 }
 
-/// The job speaks of "rank 0 on HOST", which means nothing to the user of a task.
+/// The job's messages name "rank 0 on HOST", which means nothing to the user of a task.
 std::string cause_for_task(const Failure& failure) {
     if (failure.signal != 0)
         return failure.cause.substr(std::min(failure.cause.find("killed by"), failure.cause.size()));
@@ -84,7 +84,7 @@ void Attempt::child_changed(pool::LeaseId child) {
     end_if_over();
 }
 
-/// The time limit stands still while the task can only wait for slots, and while it is suspended.
+/// The time limit is paused while the task only waits for slots, and while it is suspended.
 void Attempt::update_time_limit() {
     if (!time_left_) return;
     const Clock::time_point now = Clock::now();
@@ -118,7 +118,7 @@ void Attempt::job_ended(Job& job) {
     end_if_over();
 }
 
-/// An mpiexec that was killed with the task may still have ranks on other hosts, which a retry must not meet.
+/// An mpiexec that was killed with the task may still have ranks on other hosts. A retry waits for them.
 void Attempt::end_if_over() {
     if (job_ == nullptr && (children_.empty() || !was_told_to_end_))
         pool_.loop().defer(std::exchange(on_end_, [] {}));

@@ -27,7 +27,7 @@ LogFile::LogFile(std::string path)
     is_regular_ = fstat(fd_.get(), &status) == 0 && S_ISREG(status.st_mode);
     if (!is_regular_) return;
     lock();
-    // NFS learns the present size when the lock is taken.
+    // Taking the lock also makes an NFS client refresh the file's size.
     if (fstat(fd_.get(), &status) != 0) fail_errno("cannot read the log {}", path_);
     was_empty_ = status.st_size == 0;
     if (was_empty_) return;

@@ -19,7 +19,7 @@ public:
 
     // These may block, and return why they failed.
     std::optional<Error> append(std::string_view records) const;
-    /// Waits until the records would survive a crash of this host. NFS reports a full disk only now.
+    /// Waits until the records would survive a crash of this host. NFS may report a full disk only here.
     std::optional<Error> sync() const;
     /// Writes the run's own record, on a new line if the last one was torn. Throws Error.
     void begin_run(const RunRecord& run) const;
@@ -44,7 +44,7 @@ public:
               std::function<void(const std::optional<Error>&)> on_written);
 
     void add(const AttemptRecord& record);
-    /// Whether records wait for an earlier write. No task should start then, or a kill would lose ever more.
+    /// Whether records wait for an earlier write. No task should start then, so that a kill loses few records.
     bool is_behind() const { return !unwritten_.empty(); }
     /// Writes and syncs all that is left.
     void flush();

@@ -71,8 +71,8 @@ std::string Tally::summary(const Run& run) const {
                                                                  {failed_, "failed"},
                                                                  {interrupted_, "interrupted"},
                                                                  {left() - failed_ - interrupted_, "not run"}};
-    for (const auto& [count, fate] : others) {
-        if (count > 0) counts += fmt::format(", {} {}", count, fate);
+    for (const auto& [count, outcome] : others) {
+        if (count > 0) counts += fmt::format(", {} {}", count, outcome);
     }
     if (run.slots > 0) {
         counts += fmt::format("; {} on {}, {:.0f}% busy", describe_seconds(run.seconds),

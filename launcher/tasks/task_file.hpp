@@ -9,7 +9,7 @@
 
 namespace iolaus::tasks {
 
-/// Linux takes no longer argument, and the shell gets the command as one.
+/// Linux's limit on one argument, since the shell gets the command as one.
 constexpr std::size_t longest_command = (128 << 10) - 1;
 constexpr std::uint32_t most_task_lines = 10'000'000;
 constexpr std::uint64_t largest_task_file = std::uint64_t{1} << 30;

@@ -6,7 +6,7 @@
 namespace iolaus::tasks {
 namespace {
 
-/// A task that takes its host down, as by using all its memory, must not do that to every host.
+/// Limits the reruns of a task that crashes its host, as by using all its memory, so that other hosts survive.
 constexpr std::uint32_t most_lost_hosts = 3;
 
 }  // namespace

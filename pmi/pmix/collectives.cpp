@@ -46,7 +46,7 @@ RangeSet host_of(Process process) {
 pmix_status_t on_fence(const pmix_proc_t* procs, std::size_t count, const pmix_info_t* /*info*/,
                        std::size_t /*info_count*/, char* data, std::size_t size, pmix_modex_cbfunc_t callback,
                        void* context) {
-    const std::unique_ptr<char, void (*)(void*)> owned(data, std::free);  // libpmix leaves it to its host
+    const std::unique_ptr<char, void (*)(void*)> owned(data, std::free);  // libpmix leaves freeing it to us
     const auto members = members_of({procs, count});
     if (!members) return PMIX_ERR_BAD_PARAM;
     gather("fence", *members, size == 0 ? "" : std::string(data, size),

@@ -1,4 +1,4 @@
-// What ranks announce: their end, messages for the user, and events for each other.
+// Upcalls for a rank's abort or finalize, its messages for the user, and its events for other ranks.
 #include <memory>
 
 #include "pmi/pmix/upcalls.hpp"

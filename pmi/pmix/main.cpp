@@ -1,5 +1,5 @@
-// iolaus-pmix: libpmix's server, in a process of its own so that a stall or crash in it spares the proxy.
-// The main thread only reads the channel, and so sees its end whatever state the library is in.
+// iolaus-pmix: libpmix's server, in a process of its own so that a stall or crash in it spares the proxy. The
+// main thread only reads the channel, so it sees end of file even if the library is stuck.
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>

@@ -10,7 +10,7 @@
 namespace iolaus::pmix {
 namespace {
 
-/// The store holds text, which PMI's clients and a name server see too. Other values are packed behind this.
+/// Names are stored as text, which PMI and a name server also read. Other types are packed after this prefix.
 constexpr std::string_view packed_mark = "pmix-packed:";
 constexpr std::chrono::hours no_timeout(24 * 365);
 /// A port that looks foreign is still waited for briefly, in case a later Open MPI numbers its jobs
@@ -135,7 +135,7 @@ pmix_status_t on_lookup(const pmix_proc_t* proc, char** keys, const pmix_info_t*
         }
         const auto data = std::make_shared<std::vector<pmix_pdata_t>>(as_published(found->view(), asker));
         callback(PMIX_SUCCESS, data->data(), data->size(), context);
-        run_on_library_thread([found, data] {});  // some versions read them only on their next turn
+        run_on_library_thread([found, data] {});  // some versions read them after the callback returns
     });
     return PMIX_SUCCESS;
 }

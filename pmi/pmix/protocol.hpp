@@ -1,5 +1,5 @@
-// What a proxy and its PMIx server say to each other. The server translates between libpmix and these
-// messages; whatever needs a clock, another host or a decision about the job is the proxy's to do.
+// The messages between a proxy and its PMIx server. The server only translates between libpmix and these
+// messages. The proxy does whatever needs a timer, another host or a decision about the job.
 #pragma once
 
 #include <cstring>
@@ -176,7 +176,7 @@ struct ProxyRequest {
     IOLAUS_FIELDS(id, body)
 };
 
-// The rest of what the server says.
+// Other messages from the server, which get no reply.
 
 /// libpmix accepts connections on its socket.
 struct Listening {

@@ -52,7 +52,7 @@ void describe_world(const RegisteredJob& job, InfoList& info) {
     info.add_uint32(PMIX_JOB_NUM_APPS, job.apps.size());
     info.add_uint32(PMIX_NUM_NODES, job.nodes.size());
     if (!job.fabric_key.empty()) info.add_text(PMIX_CREDENTIAL, job.fabric_key);
-    if (job.oversubscribed) info.add_flag(PMIX_NODE_OVERSUBSCRIBED);  // Open MPI takes even false for true
+    if (job.oversubscribed) info.add_flag(PMIX_NODE_OVERSUBSCRIBED);  // Open MPI ignores the key's value
     if (job.parent) {
         const pmix_proc_t parent = Server::instance().proc_of(*job.parent);
         info.add_flag(PMIX_SPAWNED);

@@ -52,8 +52,8 @@ private:
 
 pmix_status_t status_of(Outcome outcome, pmix_status_t failure = PMIX_ERROR);
 
-/// Makes one of the library's non-blocking calls, to which `call` passes the two arguments that it gets.
-/// `done` is called once with the result, and holds whatever must live until then.
+/// Makes a non-blocking libpmix call. `call` is given the callback and its data, to pass to the library. `done`
+/// is called once with the result, and should capture whatever must live until then.
 void call_library(const std::function<pmix_status_t(pmix_op_cbfunc_t, void*)>& call,
                   std::function<void(pmix_status_t)> done);
 

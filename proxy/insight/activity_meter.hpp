@@ -1,6 +1,6 @@
 // Decides from two readings of a rank whether it did anything between them that rules out a hang.
 //
-// A false alarm ends a healthy job, so whatever is in doubt counts as activity.
+// A false alarm would end a healthy job, so anything uncertain counts as activity.
 #pragma once
 
 #include <optional>

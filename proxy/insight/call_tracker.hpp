@@ -1,4 +1,4 @@
-// Tells a thread that is stuck in one call from a thread that makes the same call again and again.
+// Distinguishes a thread that is stuck in one call from one that makes the same call again and again.
 //
 // Their stacks look alike. The exact answer comes from a hardware breakpoint that counts returns from the call.
 // Where the kernel forbids one (kernel.perf_event_paranoid above 2, or a container), the caller's registers and

@@ -1,4 +1,4 @@
-// What the job's cgroups, v1 or v2, have done to it since these objects were made.
+// Out-of-memory kills and CPU throttling in the job's cgroups, v1 or v2, since these objects were made.
 #pragma once
 
 #include <string>
@@ -17,7 +17,7 @@ public:
 
     /// Whether a rank that has just ended in this way was such a victim.
     bool claim(int wait_status);
-    /// Those of other processes; none unless the count is that of a cgroup.
+    /// The kills of processes other than ranks. It is 0 unless the counter belongs to a cgroup.
     std::uint64_t unclaimed() const;
     /// The tightest limit, in bytes.
     Metric limit() const;

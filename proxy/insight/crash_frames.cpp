@@ -11,7 +11,7 @@ bool is_in_crash_library(const UnwoundFrame& frame) {
     return file_name_of(frame.code.path) == preload::crash_library_name;
 }
 
-/// A signal leaves two activations in a row: its handler's way back, and the frame that it interrupted.
+/// A signal leaves two activation frames in a row: the return trampoline, and the frame that it interrupted.
 /// Returns the index of the next such frame beyond `start`.
 std::optional<std::size_t> find_interrupted_frame(const Backtrace& backtrace, std::size_t start) {
     for (std::size_t index = start + 2; index < backtrace.size(); ++index) {

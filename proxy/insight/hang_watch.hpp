@@ -1,4 +1,4 @@
-// A host's part in --hang-timeout for one job: it checks the ranks, and tells mpiexec when they stand still.
+// A host's part in --hang-timeout for one job: it checks the ranks, and reports when they make no progress.
 #pragma once
 
 #include "proxy/insight/activity_meter.hpp"

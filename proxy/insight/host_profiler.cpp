@@ -33,7 +33,7 @@ HostProfiler::HostProfiler(EventLoop& loop, Worker& tracer, Callbacks callbacks)
     : tracer_(tracer), callbacks_(std::move(callbacks)), timer_(loop, [this] { take_sample(); }) {}
 
 void HostProfiler::ask(std::uint32_t request) {
-    constexpr std::size_t most_waiting = 64;  // mpiexec gives up on the others by itself
+    constexpr std::size_t most_waiting = 64;  // mpiexec's own timeout covers further requests
     if (requests_.size() < most_waiting) requests_.push_back(request);
     if (sampler_) return;
     began_ = Clock::now();
@@ -60,7 +60,7 @@ void HostProfiler::sampled(Duration stopped_for) {
         return finish();
     const auto pause =
         std::clamp(stopped_for * running_per_stop, shortest_sample_pause, longest_sample_pause).count();
-    // With a fixed pause, a program whose steps are as long would always be caught in the same place.
+    // The pause is random, or a program with the same period would always be sampled in the same place.
     timer_.start(Duration(std::uniform_int_distribution(pause / 2, pause * 3 / 2)(random_)));
 }
 

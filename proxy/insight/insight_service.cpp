@@ -1,5 +1,5 @@
-// Answers mpiexec's questions about this host's ranks. A job that asks none pays for one thing:
-// a look at the count of out-of-memory kills before it starts.
+// Answers mpiexec's queries about this host's ranks. Without queries, its only cost to a job is reading the
+// count of out-of-memory kills before the job starts.
 #include "base/affinity.hpp"
 #include "base/worker.hpp"
 #include "proxy/host_job.hpp"

@@ -28,7 +28,7 @@ class MpiMeter {
 public:
     explicit MpiMeter(const preload::RankSlot& slot) : slot_(slot) {}
 
-    /// Takes the rank to have been, for the last `elapsed` seconds, where it is now.
+    /// Charges the last `elapsed` seconds to the call that the rank is in now.
     void sample(double elapsed);
 
     /// False until the rank has begun MPI_Init through the preloaded library.

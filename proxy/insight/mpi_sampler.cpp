@@ -42,7 +42,7 @@ void MpiSampler::schedule() {
                                       [](const MeteredRank& rank) { return rank.meter.is_measuring(); });
     const Duration pause =
         uses_mpi ? std::clamp(age / samples_per_age, shortest_mpi_pause, longest_pause_) : longest_pause_;
-    // With a fixed pause, a program whose steps are as long would always be caught in the same place.
+    // The pause is random, or a program with the same period would always be sampled in the same place.
     timer_.start(Duration(std::uniform_int_distribution(pause.count() / 2, pause.count() * 3 / 2)(random_)));
 }
 

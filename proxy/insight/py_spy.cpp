@@ -17,7 +17,7 @@ namespace {
 
 /// For all the processes of a host together. One usually takes 20 ms.
 constexpr std::chrono::seconds py_spy_timeout(4);
-constexpr std::size_t most_py_spies = 16;
+constexpr std::size_t most_in_parallel = 16;
 constexpr std::size_t most_python_frames = 256;
 
 /// The process's own PATH comes first, since a script may have activated an environment for it.
@@ -106,7 +106,7 @@ std::map<pid_t, PythonStacks> read_python_stacks(const std::vector<pid_t>& proce
             stacks.at(processes[index]) = run_py_spy(processes[index], deadline);
     };
     // The ranks are stopped, so their CPUs are free.
-    const std::size_t parallel = std::min({processes.size(), affinity_of(0).size(), most_py_spies});
+    const std::size_t parallel = std::min({processes.size(), affinity_of(0).size(), most_in_parallel});
     std::vector<std::thread> threads;
     while (threads.size() + 1 < parallel) threads.push_back(start_thread(read_some));
     read_some();

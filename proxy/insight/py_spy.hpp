@@ -14,7 +14,7 @@ struct PythonStacks {
     std::string advice;  ///< why there are none, and what would help
 };
 
-/// Reads the output of `py-spy dump --json` for the process, or else its complaint.
+/// Parses the output of `py-spy dump --json` for the process, or else its error message.
 PythonStacks parse_py_spy_dump(std::string_view output, pid_t process);
 
 /// The caller holds the processes stopped. This blocks for at most a few seconds, however many they are.

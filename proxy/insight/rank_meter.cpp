@@ -25,7 +25,7 @@ void RankMeter::observe(double age, const std::vector<ProcessReading>& family) {
         ++blocked_samples_;
     }
     sampled_age_ = age;
-    // A process that changes parents can slip through one sample, and must not then count twice.
+    // A process that is reparented can be missed by one sample, and must not then be counted twice.
     std::erase_if(threads_, [&](const auto& entry) { return entry.second.sample + 1 < samples_; });
 }
 
@@ -60,12 +60,12 @@ void RankMeter::account(const ThreadReading& thread) {
     }
 }
 
-/// CPU time that no sample saw is taken to have waited in the same proportion as that which samples saw.
+/// For CPU time that no sample covered, assume the same ratio of waiting to running as in the samples.
 double RankMeter::cpu_wait(double wall) const {
-    constexpr double doubt = 0.02;  // seconds; keeps a mere glimpse from being multiplied
+    constexpr double smoothing = 0.02;  // seconds; keeps a very short sample from being extrapolated
     const double seen = of_leader_.wait + of_others_.wait;
     const double unseen_run = std::max(0.0, totals_.cpu - of_leader_.run - of_others_.run);
-    const double estimate = seen + unseen_run * of_others_.wait / (of_others_.run + doubt);
+    const double estimate = seen + unseen_run * of_others_.wait / (of_others_.run + smoothing);
     return std::max(seen, std::min(estimate, wall * static_cast<double>(max_threads_) - totals_.cpu));
 }
 
@@ -99,8 +99,8 @@ void RankMeter::fill(RankUsage& usage, const KernelCounters& kept) const {
     usage.max_threads = static_cast<double>(max_threads_);
     usage.max_rss = max_rss_;
     if (usage.state != RankState::exited) usage.rss = rss_;
-    constexpr std::uint64_t fewest_to_believe = 3;
-    if (blocked_samples_ == 0 || blocked_samples_ >= fewest_to_believe) usage.blocked = blocked_;
+    constexpr std::uint64_t fewest_samples = 3;
+    if (blocked_samples_ == 0 || blocked_samples_ >= fewest_samples) usage.blocked = blocked_;
 }
 
 }  // namespace iolaus::insight

@@ -1,7 +1,7 @@
 // Turns readings of a rank's processes into its figures.
 //
-// CPU time and bytes are exact, since the kernel hands them up to whoever reaps a process. Time spent
-// waiting ends with each thread, so it is gathered sample by sample.
+// CPU time and bytes are exact, since the kernel adds them to the parent that reaps a process. A thread's
+// waiting time is lost when it exits, so that is accumulated sample by sample.
 #pragma once
 
 #include <unordered_map>

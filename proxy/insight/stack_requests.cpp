@@ -6,7 +6,7 @@
 namespace iolaus::insight {
 
 void StackRequests::ask(std::uint32_t request) {
-    constexpr std::size_t most_waiting = 64;  // mpiexec gives up on the others by itself
+    constexpr std::size_t most_waiting = 64;  // mpiexec's own timeout covers further requests
     if (requests_.size() < most_waiting) requests_.push_back(request);
     if (requests_.size() > 1) return;
     const auto groups = std::make_shared<StackGroups>();
@@ -16,9 +16,9 @@ void StackRequests::ask(std::uint32_t request) {
             if (rank.running()) {
                 running.push_back({.job = id, .rank = rank.id, .pid = rank.pid});
             } else {
-                const std::string fate =
+                const std::string outcome =
                     rank.exit ? describe_wait_status(rank.exit->wait_status) : "has not started";
-                (*groups)[{.job = id, .frames = {"(" + fate + ")"}}].add(rank.id);
+                (*groups)[{.job = id, .frames = {"(" + outcome + ")"}}].add(rank.id);
             }
         }
     }
@@ -26,7 +26,7 @@ void StackRequests::ask(std::uint32_t request) {
     try {
         tracer_.run([groups, running] { groups->merge(snapshot_stacks(running)); },
                     [this, groups] { send_stacks(*groups); });
-    } catch (const Error& error) {  // no thread to be had, which must not end the job
+    } catch (const Error& error) {  // no thread could be started, which must not end the job
         add_failure(*groups, running, error.what());
         send_stacks(*groups);
     }

@@ -36,7 +36,7 @@ class StackSampler {
 public:
     struct Rank {
         pid_t pid = 0;  ///< 0 for one that does not run
-        bool uses_mpi = false;  ///< no other is ever stopped
+        bool uses_mpi = false;  ///< ranks without MPI are never stopped
     };
 
     explicit StackSampler(std::vector<Rank> ranks) : ranks_(std::move(ranks)), samples_(ranks_.size()) {}

@@ -1,4 +1,4 @@
-// Decides whether all ranks of a host have stood still for the whole of --hang-timeout.
+// Decides whether all ranks of a host have been inactive for the whole of --hang-timeout.
 #pragma once
 
 #include <algorithm>

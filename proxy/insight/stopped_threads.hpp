@@ -1,4 +1,4 @@
-// Holding threads still with ptrace, so that their registers and stacks can be read.
+// Stops threads with ptrace, so that their registers and stacks can be read.
 //
 // Nothing here calls wait(): exits and stops are left for Children, on the loop. The kernel lets go of a
 // thread that never stopped only when its tracer ends, so use this on a thread of its own.
@@ -14,14 +14,14 @@ namespace iolaus::insight {
 
 class StoppedThreads {
 public:
-    /// Returns when each thread has stopped, or has been given up on.
+    /// Returns when each thread has stopped, or a timeout has passed.
     explicit StoppedThreads(const std::vector<pid_t>& threads);
-    /// They all go on, with any signal that they were about to take.
+    /// Resumes the threads, and delivers any signal that they were about to take.
     ~StoppedThreads();
     StoppedThreads(const StoppedThreads&) = delete;
     StoppedThreads& operator=(const StoppedThreads&) = delete;
 
-    /// Why the thread is not held; empty if it is.
+    /// Why the thread could not be stopped; empty if it is stopped.
     std::string obstacle(pid_t thread) const;
 
 private:

@@ -14,7 +14,7 @@ struct Dwfl_Module;
 
 namespace iolaus::insight {
 
-/// An address in terms that hold for every process that maps the file.
+/// An address relative to its file, so it is the same in every process that maps the file.
 struct CodeAddress {
     std::string path;
     std::uint64_t offset = 0;
@@ -45,7 +45,7 @@ public:
     /// A backtrace for each of the threads, which the calling thread must hold stopped.
     /// Throws Error where the process cannot be read.
     std::vector<Backtrace> unwind(pid_t process, const std::vector<pid_t>& threads);
-    /// This is the slow part, so let the threads go first. Each address is looked up once.
+    /// This is slow, so resume the threads first. Each address is looked up once.
     std::vector<Frame> name(const Backtrace& backtrace);
 
 private:

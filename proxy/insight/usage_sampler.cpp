@@ -140,7 +140,7 @@ void UsageSampler::before_reaping(pid_t pid) {
     core_.loop().defer([this] { credit_reaped(); });
 }
 
-/// What reaping a process added to our own account is what it and its reaped descendants used.
+/// The growth of our children's totals across the reap is what the process and its descendants used.
 void UsageSampler::credit_reaped() {
     if (being_reaped_ == nullptr) return;
     Totals added = read_reaped_totals();

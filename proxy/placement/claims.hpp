@@ -1,4 +1,4 @@
-// How the jobs of one user keep off each other's CPUs.
+// Keeps the jobs of one user from binding to the same CPUs.
 //
 // A claim is an empty memfd whose name lists CPUs. Other proxies find it in /proc/PID/fd, and look only at
 // processes of their own user. There is no name or file that another user could take, and the kernel drops
@@ -15,7 +15,7 @@ namespace iolaus::placement {
 
 class Claims {
 public:
-    /// While one is open, no other job gets one.
+    /// A lock: only one job at a time can hold one.
     struct Lock {
         Pipe pipe;  ///< Others wait for its write end to close.
         Fd record;  ///< a memfd whose name tells them where the pipe is

@@ -1,4 +1,4 @@
-// Which of a host's GPUs a number or a UUID means to a GPU runtime.
+// Finds which of a host's GPUs a runtime such as CUDA means by a number or a UUID.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,4 @@
-// Places each job while it is checked, and remembers what its ranks hold for the sake of later jobs.
+// Places each job during its checks, and records its ranks' CPUs and GPUs so that later jobs avoid them.
 #include "proxy/host_job.hpp"
 #include "proxy/placement/job_placer.hpp"
 #include "proxy/services.hpp"

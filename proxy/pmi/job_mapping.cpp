@@ -6,7 +6,7 @@
 namespace iolaus {
 namespace {
 
-/// All libraries open with the same requests, so only the files that a rank has loaded tell them apart.
+/// All MPI libraries send the same first requests, so we identify one by the files that the rank has loaded.
 pmi::MappingReader mapping_reader_of(const LocalRank& rank) {
     const auto is_known = [](std::string_view name) {
         return pmi::MappingReader::of_library(name).has_value();

@@ -61,7 +61,7 @@ void PmiJob::setup_rank(LocalRank& rank, RankLaunch& launch) {
 std::uint16_t PmiJob::port() {
     if (!listener_) {
         listener_.emplace(core_.loop(), listen_tcp(ListenOn::loopback, 0), [this](Fd socket) {
-            // The protocol asks for no proof, and lets a client start programs.
+            // Only our own user may connect, since PMI has no authentication and lets a client start programs.
             if (is_from_this_user(socket)) add_client(std::nullopt, std::move(socket));
         });
         listener_->on_no_descriptor = [this] { job_.fail(descriptor_shortage(core_, "-pmi-port")); };
@@ -73,7 +73,7 @@ void PmiJob::started() {
     if (!job_.plan.singleton_port) return;
     const std::uint16_t port = *job_.plan.singleton_port;
     try {
-        // It listened before it started us, so this does not wait.
+        // The singleton was listening before it started us, so this does not block.
         session_of(add_client(0, connect_tcp("127.0.0.1", port, std::chrono::seconds(1)))).greet_singleton();
     } catch (const Error& error) {
         job_.fail(

@@ -30,7 +30,7 @@ private:
     struct Client {
         std::optional<RankId> rank;  ///< with -pmi-port, unknown at first
         std::optional<Connection> connection;
-        std::unique_ptr<pmi::PmiSession> session;  ///< made when it first speaks
+        std::unique_ptr<pmi::PmiSession> session;  ///< created at the client's first request
     };
     using Clients = std::unordered_multimap<std::optional<RankId>, std::unique_ptr<Client>>;
 

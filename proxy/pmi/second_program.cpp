@@ -15,12 +15,12 @@ bool has_live_pmi_client(const LocalRank& rank) {
 }
 
 /// One process may use both protocols, such as MPICH through PMI and another library through PMIx.
-bool speaks_pmix_too(pid_t pmi_client) {
+bool also_uses_pmix(pid_t pmi_client) {
     return pmi_client != 0 && find_loaded_library(pmi_client, is_libpmix);
 }
 
 void refuse_second_program(const ProxyCore& core, const LocalRank& rank) {
-    // A job of one rank has nobody to wait for, so its place serves the second program as well.
+    // In a job of one rank the second program waits for nobody, so it can run as that rank too.
     if (rank.job.plan.size() == 1 && !rank.job.plan.parent) return;
     HostJob::of(rank).fail(
         Error(fmt::format("rank {0} on {1} started a second MPI program before its first had finalized, and "
@@ -34,13 +34,13 @@ void refuse_second_program(const ProxyCore& core, const LocalRank& rank) {
 void check_pmi_client(const ProxyCore& core, const LocalRank& rank, pid_t client) {
     // The same process initialises again for each MPI Session.
     const bool is_same_process = client != 0 && rank.pmi_client == client;
-    if ((has_live_pmi_client(rank) && !is_same_process) || (rank.has_pmix_client && !speaks_pmix_too(client))) {
+    if ((has_live_pmi_client(rank) && !is_same_process) || (rank.has_pmix_client && !also_uses_pmix(client))) {
         refuse_second_program(core, rank);
     }
 }
 
 void check_pmix_client(const ProxyCore& core, const LocalRank& rank) {
-    if (rank.has_pmix_client || (has_live_pmi_client(rank) && !speaks_pmix_too(*rank.pmi_client))) {
+    if (rank.has_pmix_client || (has_live_pmi_client(rank) && !also_uses_pmix(*rank.pmi_client))) {
         refuse_second_program(core, rank);
     }
 }

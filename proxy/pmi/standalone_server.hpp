@@ -1,7 +1,7 @@
 // A PMI port on which every client is a job of one rank.
 //
-// Ranks of Open MPI are told of it, for the sake of programs of MPICH's family that they start. MPICH 5 refuses
-// to run without a PMI server once it sees the variables of PMIx.
+// Open MPI's ranks get its address, in case they start a program of MPICH's family. MPICH 5 refuses to run
+// without a PMI server once it sees the variables of PMIx.
 #pragma once
 
 #include <map>

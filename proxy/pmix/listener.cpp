@@ -19,8 +19,8 @@ namespace {
 /// rank.
 constexpr std::size_t spare_connections = 64;
 
-/// A rank's next program is held while another rank's previous one is still connected, because libpmix would
-/// count that one's exit against the new program's fence. A client connects again after four seconds.
+/// A rank's next program is delayed while another rank's previous one is still connected, or libpmix would fail
+/// the new program's fence when that one exits. Clients reconnect if they wait for four seconds.
 constexpr std::chrono::seconds longest_hold(3);
 
 std::size_t count_local_ranks(ProxyCore& core) {

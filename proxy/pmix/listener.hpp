@@ -46,8 +46,8 @@ private:
     void begin(ClientId id);
     void remove(ClientId id, Relay::Side ended_by);
     bool follows_connected_program(const PmixClient& next) const;
-    /// Connects the waiting clients of open jobs. Unless `overdue`, one that follows a connected program is
-    /// held.
+    /// Connects the waiting clients of open jobs. Unless `overdue`, a client waits while an earlier MPI program
+    /// of its job is still connected.
     void admit_waiting(bool overdue = false);
     /// Returns false if the client must go on waiting.
     bool connect(const PmixClient& client);

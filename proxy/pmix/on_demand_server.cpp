@@ -9,7 +9,7 @@
 namespace iolaus::pmix {
 namespace {
 
-/// Only a flood of events for ranks that never connect comes near this. Further messages are dropped.
+/// Only many events for ranks that never connect can reach this limit. Further messages are dropped.
 constexpr std::size_t most_held_bytes = 16 << 20;
 
 bool has_pmix_client(const HostJobs::value_type& job) {

@@ -20,7 +20,7 @@ std::optional<std::string_view> receive_block(int socket) {
     return std::string_view(block.data(), count < 0 ? 0 : static_cast<std::size_t>(count));
 }
 
-/// A client holds back a message until its last one is acknowledged, which would otherwise take 40 ms.
+/// Nagle's algorithm in the client waits for our ACK, which the kernel would otherwise delay by 40 ms.
 void acknowledge_at_once(int socket) {
     const int on = 1;
     setsockopt(socket, IPPROTO_TCP, TCP_QUICKACK, &on,

@@ -1,4 +1,4 @@
-// One client's connection. libpmix cannot be handed a socket, so bytes are passed between two.
+// Relays one client's connection. libpmix cannot adopt an accepted socket, so we copy between two.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,4 @@
-// Doing for the PMIx server what it cannot do on its own.
+// Serves the PMIx server's requests, which need a timer, another host or mpiexec.
 #pragma once
 
 #include <map>
@@ -34,7 +34,7 @@ private:
     void serve(RequestId id, const Unpublish& unpublish);
     void serve(RequestId id, SpawnRequest& spawn);
     void serve(RequestId id, const CheckGroup& check);
-    /// For answers from the core, which can come after we are gone: other hosts may still complete a fence.
+    /// Guards callbacks that can come after this is destroyed, since other hosts may still complete a fence.
     template <typename Function>
     auto while_alive(Function function) {
         return [alive = std::weak_ptr(alive_), function](const auto& answer) {

@@ -31,7 +31,7 @@ std::optional<ServerLibrary> library_chosen_by_user(const JobPlan& plan) {
     const std::string path =
         plan.apps.front().variables.get(name).value_or(plan.inherited.get(name).value_or(""));
     if (path.empty()) return std::nullopt;
-    // The loader would only warn about a library that it cannot preload, and the usual one would serve.
+    // Check it first: the loader only warns about a library that it cannot preload, and uses the usual one.
     if (access(path.c_str(), R_OK) != 0) fail_errno("cannot read {}, {}", name, path);
     if (!fits_in_preload(path)) {
         fail("{}, {}, has a space, colon or $ in it; name a link with a plainer path", name, path);

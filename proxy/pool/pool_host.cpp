@@ -89,7 +89,7 @@ void PoolHost::reply(SocketId id, const Reply& reply) {
 void PoolHost::flush(Client& client) {
     const ssize_t count = send(client.socket.get(), client.output.data(), client.output.size(), MSG_NOSIGNAL);
     if (count > 0) client.output.erase(0, static_cast<std::size_t>(count));
-    if (count < 0 && errno != EAGAIN && errno != EINTR) client.output.clear();  // Reading will find it gone.
+    if (count < 0 && errno != EAGAIN && errno != EINTR) client.output.clear();  // The next read reports it.
     client.output.empty() ? client.writable->stop() : client.writable->start();
 }
 

@@ -36,7 +36,7 @@ std::vector<std::uint32_t> in_topology_order(RangeSet cpus, const Topology& topo
 Surveyed survey(const Environment& environment) {
     const bool reads_gpus = !lists_whole_gpus(environment) && may_have_gpus();
     const RangeSet mask = inherited_mask();
-    // Two CPUs are neighbours in any order.
+    // With only two CPUs the order does not matter, so the topology is not needed.
     Topology topology;
     if (reads_gpus || mask.size() > 2) topology = host_topology(reads_gpus ? Detail::gpus : Detail::cpus);
 

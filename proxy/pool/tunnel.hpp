@@ -7,7 +7,7 @@
 
 namespace iolaus::pool {
 
-/// At most a window of bytes is on its way in each direction, so a job that stalls holds up no other.
+/// At most one window of bytes is in flight in each direction, so a job that stalls blocks no other.
 class Tunnel {
 public:
     struct Peer {

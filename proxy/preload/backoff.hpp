@@ -1,4 +1,4 @@
-// Tells waiting from working by the time between a thread's polls, and says how long it may nap.
+// Distinguishes waiting from working by the time between a thread's polls, and chooses how long it sleeps.
 //
 // Not all progress is reported: most libraries do not show that they copy through shared memory, and a program
 // may compute between its tests. But work takes time, so a poll that comes late counts as work.
@@ -34,9 +34,9 @@ private:
 
 class Backoff {
 public:
-    /// A wait runs at full speed for this long.
+    /// A wait spins for this long before the thread first sleeps.
     static constexpr Nanos timeout = 1ms;
-    /// A nap is this part of the wait so far, which bounds what it can add to it.
+    /// Each nap (a short sleep) is this fraction of the wait so far, which bounds the delay that it adds.
     static constexpr int nap_divisor = 24;
     /// A rank should be awake within 5 ms, and the scheduler needs some of that.
     static constexpr Nanos longest_nap = 4ms;

@@ -1,8 +1,8 @@
 // The library that ranks preload under --stacks; crash_protocol.hpp says what it does at a crash.
 //
-// Our handler takes the place of the default action, and of nothing else. The program, its run-time library and
-// MPI see SIG_DFL, and install their handlers as they always do. One that recovers from a fault never involves
-// us. One that gives up restores the default and has the signal delivered again, and that is when we run.
+// Our handler replaces only the default action. The program, its run-time library and MPI see SIG_DFL, and
+// install their handlers as usual. If such a handler recovers from the fault, ours never runs. If it restores
+// the default and raises the signal again, ours runs then.
 #include <dlfcn.h>
 #include <poll.h>
 #include <sys/socket.h>

@@ -16,7 +16,7 @@ namespace {
 struct FabricTable {
     std::size_t size;
     void*& function(std::size_t index) { return reinterpret_cast<void**>(this + 1)[index]; }
-    /// In a table of ours, the function that the hook displaced lies just past the end.
+    /// In our copy of a table, the original function is stored just past the end.
     void*& displaced() { return function((size - sizeof(size)) / sizeof(void*)); }
 };
 

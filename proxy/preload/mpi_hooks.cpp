@@ -110,7 +110,7 @@ struct Initialises : StartsSession {
     }
 };
 
-/// Where one hook leads. There are hundreds of hooks, so each is only a jump, and they share the code below.
+/// The target of one hook. There are hundreds of hooks, so each is only a jump into the shared code below.
 struct HookTarget {
     const char* name;
     const char* pmpi_name;

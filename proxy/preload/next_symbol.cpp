@@ -48,7 +48,7 @@ void* find_next(const char* name, const void* caller) {
         if (!object) break;
         found = find_below(object->dlpi_name, name);
     }
-    // The address is kept, so its library must stay even if the plug-in that brought it goes.
+    // We keep the address, so pin its library, in case the plug-in that loaded it is unloaded.
     if (const char* home = library_of(found)) dlopen(home, RTLD_LAZY | RTLD_NOLOAD);
     dlerror();  // the program must not see our failed lookups
     return found;

@@ -42,8 +42,8 @@ public:
     /// How many blocking calls enter() has counted.
     unsigned calls_begun() const { return calls_begun_.load(std::memory_order_relaxed); }
 
-    /// Returns false if the thread must stay awake. It may be polling for all threads, so it must once another
-    /// has begun a call since `calls_seen`. If it may hold the MPI library's lock, it naps only while alone.
+    /// Returns false if the thread must stay awake. That is so if another thread has begun a call since
+    /// `calls_seen`, as this one may poll for both; or if it may hold a lock that another thread in MPI needs.
     bool nap(Nanos length, unsigned calls_seen, bool may_hold_lock);
     /// Ends the naps of all the job's ranks on this host.
     void wake_neighbours();

@@ -87,7 +87,7 @@ public:
 
     /// Something has happened that may end the wait soon.
     void progressed() {
-        // A message may be on its way through a tree of ranks, in which each that naps would add a delay.
+        // A message may be passing through a tree of ranks, where each sleeping rank would add a delay.
         if (backoff_.naps_are_longest()) [[unlikely]] {
             this_rank.wake_neighbours();
         }

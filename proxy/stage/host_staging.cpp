@@ -128,7 +128,7 @@ void HostStaging::wind_up(Callback done) {
 
 void HostStaging::handle(const SendResults& /*credit*/) {
     run(finisher_, no_transfer, [results = results_, path = path_ + "/" + results_name]() -> Reply {
-        if (std::exchange(results->is_over, true)) return std::nullopt;  // It stays so if reading throws.
+        if (std::exchange(results->is_over, true)) return std::nullopt;  // It stays set if reading throws.
         if (!results->reader) {
             const bool was_removed = access(path.c_str(), F_OK) != 0 && errno == ENOENT;
             results->reader.emplace(was_removed ? std::vector<Source>() : sources_in(path));

@@ -1,5 +1,5 @@
 // A pool keeps the chunks of each item that a host has received, so that later jobs there need not be sent it.
-// Each job unpacks a copy of its own, and so cannot spoil another's. It can block, so it is for worker threads.
+// Each job unpacks its own copy, so it cannot change another's. It can block, so use it on a worker thread.
 #pragma once
 
 #include <functional>

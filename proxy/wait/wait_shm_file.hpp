@@ -9,7 +9,7 @@ namespace iolaus {
 
 class WaitShmFile {
 public:
-    /// Makes the file, which goes with this object. Throws Error.
+    /// Creates the file, which the destructor removes. Throws Error.
     WaitShmFile(std::string path, std::size_t slots);
     WaitShmFile(const WaitShmFile&) = delete;
     WaitShmFile& operator=(const WaitShmFile&) = delete;

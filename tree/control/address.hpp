@@ -27,7 +27,7 @@ struct LaunchId {
     IOLAUS_FIELDS(pid, token, batch_job)
 };
 
-/// A batch job's id as it stands in a LaunchId, without the server's name that PBS appends.
+/// A batch job's id in the form that a LaunchId has: without the server's name that PBS appends.
 std::string short_batch_job_id(std::string_view id);
 
 struct Address {

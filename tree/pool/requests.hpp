@@ -79,7 +79,7 @@ struct GrantedHost {
     std::uint32_t ranks = 0;  ///< fewer than it will run, if the job is larger than the pool
     RangeSet cpus;
     Environment gpu_lists;  ///< CUDA_VISIBLE_DEVICES and the like; empty unless GPUs were asked for
-    bool is_local = false;  ///< The client may start the ranks itself.
+    bool is_local = false;  ///< The host is the client's own, so the client may start the ranks itself.
     IOLAUS_FIELDS(id, name, ranks, cpus, gpu_lists, is_local)
 };
 

@@ -32,7 +32,7 @@ struct Chunk {
 };
 
 constexpr std::size_t chunk_bytes = 1 << 20;
-/// What a file, link or directory counts for beside its content, in a chunk and on a disk.
+/// The bytes that a file, link or directory is charged in addition to its content, in a chunk and on disk.
 constexpr std::size_t entry_bytes = 4 << 10;
 
 /// Numbers the offers of a launch, from 1, so that messages about an abandoned one are recognised.

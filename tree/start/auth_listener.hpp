@@ -1,4 +1,4 @@
-// The listening side of TCP: it lets in proxies of this job, and drops everybody else.
+// The listening side of TCP: it accepts connections that prove the job's secret, and drops all others.
 #pragma once
 
 #include "base/bounded_server.hpp"

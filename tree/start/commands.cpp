@@ -17,7 +17,7 @@ std::int64_t ssh_seconds(Duration time) {
 
 /// Each is one word, which a wrapper script can skip without knowing it.
 Words ssh_options(Duration host_timeout, bool from_root) {
-    // Below the root, give up in time for the root to try. The root relies on its own deadline.
+    // Below the root, time out early enough for the root to retry. The root relies on its own deadline.
     const Duration to_connect =
         from_root ? host_timeout * 2 : std::min<Duration>(host_timeout / 4, std::chrono::seconds(5));
     return {"-T",

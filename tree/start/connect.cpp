@@ -28,16 +28,16 @@ public:
     AddressAttempt(const ConnectRequest& request, std::string address, Clock::time_point first_attempt)
         : request_(request), address_(std::move(address)), next_attempt_(first_attempt) {}
 
-    bool is_hopeless() const { return !socket_ && failures_ >= request_.attempts; }
-    /// When it next needs attention, other than for its socket.
+    bool is_exhausted() const { return !socket_ && failures_ >= request_.attempts; }
+    /// The time of its next attempt.
     Clock::time_point due() const {
-        return socket_ || is_hopeless() ? Clock::time_point::max() : next_attempt_;
+        return socket_ || is_exhausted() ? Clock::time_point::max() : next_attempt_;
     }
     pollfd awaited() const {
         return {.fd = socket_ ? socket_->fd() : -1,
                 .events = static_cast<short>(handshake_ ? POLLIN : POLLOUT)};
     }
-    std::string account() const { return fmt::format("{}: {}", address_, trouble_); }
+    std::string account() const { return fmt::format("{}: {}", address_, last_error_); }
 
     /// Returns the socket once both sides are authenticated.
     std::optional<LineSocket> advance(bool is_ready) {
@@ -90,8 +90,8 @@ private:
         return false;
     }
 
-    void failed(std::string trouble) {
-        trouble_ = std::move(trouble);
+    void failed(std::string cause) {
+        last_error_ = std::move(cause);
         socket_.reset();
         handshake_.reset();
         next_attempt_ = Clock::now() + std::min<Duration>(retry_step * ++failures_, longest_retry_delay);
@@ -101,7 +101,7 @@ private:
     std::string address_;
     Clock::time_point next_attempt_;
     std::uint32_t failures_ = 0;
-    std::string trouble_ = "no answer";
+    std::string last_error_ = "no answer";
     std::optional<LineSocket> socket_;
     std::optional<ClientHandshake> handshake_;
 };
@@ -130,7 +130,7 @@ LineSocket connect_to_listener(const ConnectRequest& request) {
         routes.emplace_back(request, address, Clock::now() + head_start * static_cast<int>(routes.size()));
     }
     while (Clock::now() < deadline &&
-           !std::all_of(routes.begin(), routes.end(), std::mem_fn(&AddressAttempt::is_hopeless))) {
+           !std::all_of(routes.begin(), routes.end(), std::mem_fn(&AddressAttempt::is_exhausted))) {
         const std::vector<pollfd> ready = await_progress(routes, request.abort_on_close, deadline);
         if (ready.back().revents != 0) fail("the job ended before this proxy joined it");
         for (std::size_t i = 0; i < routes.size(); ++i) {

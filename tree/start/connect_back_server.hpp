@@ -1,4 +1,4 @@
-// The root's side of TCP. All proxies connect to the root, which then sends each to its parent.
+// The root proxy's TCP server. All proxies connect to it first, and it redirects each to its parent.
 //
 // After the handshake, in which a proxy says `id HOST_ID` or `node NAME...`, the root sends commands:
 //

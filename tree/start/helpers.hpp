@@ -8,7 +8,7 @@
 
 namespace iolaus::start {
 
-/// The end of a stream of text, however long the stream is.
+/// Keeps the last bytes of a stream of text.
 class Tail {
 public:
     void append(std::string_view text);
@@ -46,11 +46,11 @@ public:
     std::string stderr_tail();
     /// The same without reading on, for use in `on_line`.
     std::string stderr_tail_so_far() const { return tail_.last_lines(); }
-    /// What a login printed on the way in does not explain a later loss.
+    /// Forgets the stderr so far, since what a login printed at its start does not explain a later loss.
     void clear_stderr_tail();
     /// The end of its stderr, or else how it ended.
     std::string explain_end();
-    /// Ends it with no further callback. A forked proxy is only woken, since it has ranks to end.
+    /// Ends the helper, with no further callback. A forked proxy only gets SIGCONT, as it must end its ranks.
     void dismiss();
     void kill();
 

@@ -16,7 +16,7 @@ constexpr int ssh_own_failure = 255;
 /// More than any marker, with the version before it.
 constexpr std::size_t longest_marker = 256;
 constexpr Duration longest_backoff = std::chrono::seconds(4);
-/// From the end of a helper's output to its exit, which brings the better explanation.
+/// How long to wait, after a helper's output ends, for its exit status, which explains more.
 constexpr Duration wait_for_exit = std::chrono::seconds(1);
 /// A forked proxy that finds its channel closed gives its ranks 3 s.
 constexpr Duration forked_proxy_grace = std::chrono::seconds(5);

@@ -16,7 +16,7 @@ public:
     Login(StarterState& state, HostId id, Host host);
     ~Login();
 
-    /// The latest; null where none could be run.
+    /// The helper of the latest login, or null if none could be run.
     Helper* helper() const { return helper_; }
 
 private:
@@ -36,7 +36,7 @@ private:
     Host host_;
     Helper* helper_ = nullptr;
     Duration backoff_ = std::chrono::milliseconds(100);
-    Tail login_output_;  ///< nologin, for one, explains itself on stdout
+    Tail login_output_;  ///< kept because nologin, for example, prints its reason on stdout
     std::string unmatched_;  ///< the end of the output, where the marker may have begun
     bool sends_proxy_ = false;
     Channel channel_;

@@ -52,15 +52,15 @@ Library start_session(void* handle) {
 }  // namespace
 
 Library connect(const Environment& environment) {
-    std::string trouble = "neither libpbs.so.0 nor libtorque.so.2 can be loaded";
+    std::string load_error = "neither libpbs.so.0 nor libtorque.so.2 can be loaded";
     for (const std::string& path : library_candidates(environment)) {
         try {
             if (void* handle = dlopen(path.c_str(), RTLD_LAZY)) return start_session(handle);
         } catch (const Error& error) {
-            trouble = fmt::format("{}: {}", path, error.what());
+            load_error = fmt::format("{}: {}", path, error.what());
         }
     }
-    throw Error(trouble);
+    throw Error(load_error);
 }
 
 std::string describe_error(int code) {

@@ -1,4 +1,4 @@
-// Files that travel between the launch host and the hosts' own disks.
+// Options that copy files between the launch host and the hosts' own disks.
 #include "launcher/options/builder.hpp"
 #include "launcher/options/table.hpp"
 
