@@ -78,8 +78,11 @@ JobPlan Restarts::plan_attempt(std::uint32_t attempt, const std::string& cause) 
         if (!plan) plan = planner_.plan_restart(current_, attempt, left_out);
     }
     if (!plan) {
-        fail("{}\ntoo few slots are left for {} without {}; list more hosts than -n needs, to have spares",
-             cause, counted(current_.size(), "rank"), name_hosts(lost, planner_.hosts()));
+        const char* remedy = manager_.options().settings.starter.pool
+                                 ? "a job in a pool has no spares, but iolaus tasks would run it again"
+                                 : "list more hosts than -n needs, to have spares";
+        throw Error(fmt::format("{}\ntoo few slots are left for {} without {}; {}", cause,
+                                counted(current_.size(), "rank"), name_hosts(lost, planner_.hosts()), remedy));
     }
     // A cause may have several lines. The first names it, and the others explain it.
     const std::size_t line_end = std::min(cause.find('\n'), cause.size());
