@@ -8,6 +8,7 @@
 #include "proxy/host_job.hpp"
 #include "proxy/placement/cgroup.hpp"
 #include "proxy/services.hpp"
+#include "tree/pool/socket.hpp"
 #include "tree/torch_messages.hpp"
 
 namespace iolaus {
@@ -15,14 +16,16 @@ namespace {
 
 /// Rank 0 listens only after seconds of imports. Linux gives outgoing connections ports from 32768 on, so a
 /// lower one stays free meanwhile. The job's unique name spreads simultaneous jobs over the range.
-std::uint16_t find_free_port(const std::string& job_name) {
+/// `claim` holds a name that keeps other jobs of this host, as in a pool, from choosing the same port.
+std::uint16_t find_free_port(const std::string& job_name, Fd& claim) {
     constexpr std::size_t lowest = 20'000;
     constexpr std::size_t count = 32'768 - lowest;
     const std::size_t start = std::hash<std::string>()(job_name) % count;
     for (std::size_t tried = 0; tried < count; ++tried) {
         const auto port = static_cast<std::uint16_t>(lowest + (start + tried) % count);
         const sockaddr_in any{AF_INET, htons(port), {htonl(INADDR_ANY)}};
-        if (listen_at(&any, sizeof any)) return port;
+        claim = pool::bind_name(fmt::format("iolaus-torch-port/{}", port));
+        if (claim && listen_at(&any, sizeof any)) return port;
     }
     fail_errno("no TCP port from {} to {} is free for MASTER_PORT", lowest, lowest + count - 1);
 }
@@ -44,7 +47,7 @@ public:
         : job_(job), group_rank_(position_of(host, job.plan.layout)), groups_(job.plan.layout.hosts().size()) {}
 
     void check() override {
-        if (job_.ranks.front().id == 0) master_.port = find_free_port(job_.plan.name);
+        if (job_.ranks.front().id == 0) master_.port = find_free_port(job_.plan.name, port_claim_);
         usable_cpus_ = affinity_of(0).size();
         if (const auto quota = Cgroups::of_this_process().tightest_cpu_quota())
             usable_cpus_ = std::min(usable_cpus_, static_cast<std::size_t>(*quota));
@@ -100,6 +103,7 @@ private:
     std::size_t groups_;
     std::size_t usable_cpus_ = 1;
     TorchMaster master_;
+    Fd port_claim_;
 };
 
 class TorchService final : public ProxyService {
