@@ -110,8 +110,7 @@ void visit_linked_libraries(const std::string& program, const Environment& envir
 }
 
 std::vector<FoundLibrary> find_linked_libraries(const std::string& program, const Environment& environment,
-                                                const std::string& directory,
-                                                const std::function<bool(const std::string&)>& follows) {
+                                                const std::string& directory) {
     LibraryFinder finder(environment.get("LD_LIBRARY_PATH").value_or(""), directory);
     std::vector<FoundLibrary> found;
     std::set<std::string> sought;
@@ -122,7 +121,7 @@ std::vector<FoundLibrary> find_linked_libraries(const std::string& program, cons
             auto file = sought.insert(name).second ? finder.find(name, files.front()) : std::nullopt;
             if (!file) continue;
             found.push_back({name, file->path});
-            if (follows(file->path)) files.push_back(std::move(*file));
+            files.push_back(std::move(*file));
         }
     }
     return found;

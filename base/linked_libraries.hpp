@@ -34,10 +34,8 @@ struct FoundLibrary {
 };
 
 /// The same search, with no limit and no exception for runtimes. Libraries that are not found are left out.
-/// `follows` says by a library's path whether to list what it needs too.
 std::vector<FoundLibrary> find_linked_libraries(const std::string& program, const Environment& environment,
-                                                const std::string& directory,
-                                                const std::function<bool(const std::string&)>& follows);
+                                                const std::string& directory);
 
 /// The file name up to its first dot or dash: "lib/libgomp-a34b3233.so.1" gives "libgomp".
 std::string_view library_stem(std::string_view library);

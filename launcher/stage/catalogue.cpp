@@ -1,7 +1,10 @@
 #include "launcher/stage/catalogue.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
+#include <span>
 
 #include "base/error.hpp"
 #include "base/linked_libraries.hpp"
@@ -33,15 +36,14 @@ std::vector<Source> library_sources(const std::string& program, const Environmen
                                     const std::string& directory) {
     std::vector<Source> sources;
     std::map<std::string, std::string> paths;
-    const auto is_copied = [](const std::string& path) { return !is_system_library(path); };
-    for (const FoundLibrary& library : find_linked_libraries(program, environment, directory, is_copied)) {
+    for (const FoundLibrary& library : find_linked_libraries(program, environment, directory)) {
         const std::string name = fs::path(library.name).filename();
         if (const auto [other, is_new] = paths.emplace(name, library.path); !is_new) {
             if (fs::equivalent(other->second, library.path)) continue;
             fail("cannot stage {}: it links both {} and {}, which have one name", program, other->second,
                  library.path);
         }
-        if (is_copied(library.path)) {
+        if (!is_system_library(library.path)) {
             sources.push_back(elf_source(library.path, name));
         } else if (library.path.find("/glibc-hwcaps/") == std::string::npos) {  // Those suit only some CPUs.
             sources.push_back({Source::Kind::new_link, library.path, name});
@@ -50,13 +52,30 @@ std::vector<Source> library_sources(const std::string& program, const Environmen
     return sources;
 }
 
+/// Python looks for pyvenv.cfg above its own path. A copy would silently use the system's packages.
+bool is_virtual_python(const fs::path& program) {
+    std::error_code error;
+    return program.filename().string().starts_with("python") &&
+           fs::exists(program.parent_path().parent_path() / "pyvenv.cfg", error);
+}
+
+/// The first argument that is the path of a program of the user's, as in `numactl -l ./solver`.
+std::optional<std::string> wrapped_program_of(const AppPlan& app) {
+    for (const std::string& word : std::span(app.arguments).subspan(1)) {
+        const std::string path = fs::path(app.directory) / word;
+        if (word.find('/') == word.npos || word.starts_with("/bin/") || word.starts_with("/usr/bin/")) continue;
+        if (access(path.c_str(), X_OK) == 0 && read_elf_needs(path)) return word;
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 JobFiles Catalogue::files_of(const std::vector<AppPlan>& apps, const Environment& inherited) {
     if (!inputs_) add_inputs();
     JobFiles files{*inputs_};
     for (const AppPlan& app : apps) {
-        const Program program = program_of(app, inherited);
+        const Program program = program_of(app, inherited, files.warnings);
         files.programs.push_back(program.staged);
         if (program.item && std::ranges::count(files.items, program.item) == 0)
             files.items.push_back(program.item);
@@ -89,7 +108,8 @@ void Catalogue::add_inputs() {
     inputs_ = std::move(inputs);
 }
 
-Catalogue::Program Catalogue::program_of(const AppPlan& app, const Environment& inherited) {
+Catalogue::Program Catalogue::program_of(const AppPlan& app, const Environment& inherited,
+                                         std::vector<std::string>& warnings) {
     if (app.arguments.empty()) return {};  // A singleton runs already.
     const std::string& name = app.arguments.front();
     if (name.find(directory_prefix_) != std::string::npos) return find_staged(name);
@@ -101,6 +121,17 @@ Catalogue::Program Catalogue::program_of(const AppPlan& app, const Environment& 
     if (!app.search_path.empty()) search_path = app.search_path + ":" + search_path;
     if (app.searches_directory) search_path += ":.";
     const std::string path = fs::absolute(find_program(name, search_path, app.directory));
+    if (is_virtual_python(path)) {
+        warnings.push_back(fmt::format(
+            "--stage leaves {} in place, since a copy would not find the packages of its virtual environment",
+            path));
+        return {};
+    }
+    if (const auto wrapped = wrapped_program_of(app)) {
+        warnings.push_back(
+            fmt::format("--stage copies only {}, and not {}; use --stage-in, and run it from $IOLAUS_LOCAL_DIR",
+                        name, *wrapped));
+    }
     const std::pair key(path, environment.get("LD_LIBRARY_PATH").value_or(""));
     if (!programs_.contains(key)) programs_.emplace(key, add_program(path, environment, app.directory));
     return programs_.at(key);

@@ -21,6 +21,7 @@ struct Item {
 struct JobFiles {
     std::vector<std::shared_ptr<const Item>> items;
     std::vector<StagedProgram> programs;  ///< one for each app
+    std::vector<std::string> warnings;
 };
 
 /// An item is looked at once, and is the same object for every job that needs it.
@@ -42,7 +43,7 @@ private:
     };
 
     void add_inputs();
-    Program program_of(const AppPlan& app, const Environment& inherited);
+    Program program_of(const AppPlan& app, const Environment& inherited, std::vector<std::string>& warnings);
     Program add_program(const std::string& path, const Environment& environment, const std::string& directory);
     Program find_staged(const std::string& local_path) const;
 

@@ -118,6 +118,7 @@ void StageIn::look_up_files(const Job& job) {
     };
     run_catching(worker_, look_up, [this, files, asker = std::weak_ptr(current_)](const auto& error) {
         if (asker.expired()) return;
+        for (const std::string& warning : files->warnings) core_.say("warning: " + printable(warning));
         current_->files = files;
         current_->error = error;
         advance_.start();

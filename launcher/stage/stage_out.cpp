@@ -100,20 +100,19 @@ void StageOut::abandon(const std::string& cause) {
     while (!copies_.empty()) settle(copies_.begin()->first, cause);
 }
 
-void StageOut::conclude(const RangeSet& needed) {
+void StageOut::conclude() {
     if (renamed_count_ > 0) {
         core_.say(fmt::format("warning: --stage-out added the host's name to {} whose name was taken, as in {}",
                               counted(renamed_count_, "result"), printable(first_renamed_)));
     }
-    for (const auto& [host, directory] : expected_)
-        left_behind_.push_back({host, directory, "its proxy ended"});
+    for (const auto& [host, results] : expected_) left_behind_.push_back({host, results, "its proxy ended"});
     std::vector<std::string> failures;
     for (const LeftBehind& left : left_behind_) {
         const std::string& name = core_.hosts().at(left.host).name;
         const std::string line =
             printable(fmt::format("cannot copy the results of {}: {}; they stay in {}:{}/{}", name, left.cause,
-                                  name, left.directory, results_name));
-        needed.contains(left.host) ? failures.push_back(line) : core_.say("warning: " + line);
+                                  name, left.results.directory, results_name));
+        left.results.attempt == attempt_ ? failures.push_back(line) : core_.say("warning: " + line);
     }
     if (!failures.empty()) throw Error(join(failures, "\n"));
 }

@@ -14,16 +14,17 @@ public:
     StageOut(LauncherCore& core, ProgressLine& progress);
 
     /// Ranks are about to start on the host, so it may have results in its local `directory`.
-    void expect(HostId host, const std::string& directory) { expected_[host] = directory; }
+    void expect(HostId host, const std::string& directory) { expected_[host] = {directory, attempt_}; }
+    void begin_attempt() { ++attempt_; }
     void receive(HostId host, const Report& report);
     void receive(HostId host, const Envelope& data);
     void host_lost(HostId host);
     /// If copying has begun, the hosts that have not been copied keep their results.
     void abandon(const std::string& cause);
 
-    /// Says what was renamed. Throws Error if the results of any of `needed` stayed behind; those of other
-    /// hosts, which only earlier attempts used, get a warning.
-    void conclude(const RangeSet& needed);
+    /// Says what was renamed. Throws Error if results of the last attempt stayed behind. Directories that only
+    /// earlier attempts used get a warning.
+    void conclude();
 
 private:
     /// For the worker thread.
@@ -35,9 +36,13 @@ private:
         std::shared_ptr<Destination> destination = std::make_shared<Destination>();
         std::size_t unwritten = 0;  ///< chunks
     };
+    struct Results {
+        std::string directory;
+        std::uint32_t attempt = 0;  ///< the last that used it
+    };
     struct LeftBehind {
         HostId host = 0;
-        std::string directory;
+        Results results;
         std::string cause;
     };
 
@@ -46,7 +51,8 @@ private:
 
     LauncherCore& core_;
     ProgressLine& progress_;
-    std::map<HostId, std::string> expected_;
+    std::uint32_t attempt_ = 0;
+    std::map<HostId, Results> expected_;
     std::deque<HostId> waiting_;
     std::map<HostId, Copy> copies_;
     std::optional<std::string> abandoned_;  ///< the reason why copying was abandoned

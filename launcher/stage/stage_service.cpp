@@ -35,8 +35,7 @@ public:
           out_(core, progress_) {}
 
     std::unique_ptr<JobPart> attach(Job& job) override {
-        if (!job.plan().parent) hosts_of_attempt_ = {};
-        hosts_of_attempt_.add(job.hosts());
+        if (!job.plan().parent) out_.begin_attempt();
         return std::make_unique<StagedJob>(job, in_, has_results_ ? &out_ : nullptr);
     }
 
@@ -51,7 +50,7 @@ public:
 
     void conclude(int /*status*/) override {
         try {
-            out_.conclude(hosts_of_attempt_);
+            out_.conclude();
         } catch (const Error& error) {
             throw OverridingError(error.what());
         }
@@ -67,7 +66,6 @@ public:
 
 private:
     bool has_results_;
-    RangeSet hosts_of_attempt_;
     ProgressLine progress_;
     StageIn in_;
     StageOut out_;

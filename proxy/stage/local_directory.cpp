@@ -66,9 +66,10 @@ Answer::Kind LocalDirectory::consider(const Offer& offer) {
         if (path_.empty() || !is_single_name(name)) wire::malformed();
         remove_path(path_ + "/" + name);
     }
+    if (!pool_token_.empty()) cache_ = CacheEntry::open(parent_, pool_token_, offer);
+    if (cache_ && free_bytes_in(path_) < offer.bytes + offer.later_bytes) cache_->trim_cache(0);
     check_file_system();
     writer_.emplace(path_, "new");
-    if (!pool_token_.empty()) cache_ = CacheEntry::open(parent_, pool_token_, offer);
     awaits_cache_ = cache_ && (!cache_->try_lock() || cache_->is_current());
     return awaits_cache_ ? Answer::Kind::cached : want_data();
 }
@@ -83,9 +84,13 @@ Answer::Kind LocalDirectory::take_from_cache() {
 }
 
 Answer::Kind LocalDirectory::want_data() {
-    // The cache must leave room for this job's copy, and for the next job's.
-    if (cache_ && free_bytes_in(path_) / 3 < offer_.bytes + offer_.later_bytes) cache_.reset();
-    if (cache_) cache_->begin();
+    // The cache takes at most a third of the space, which leaves room for this job's copy and the next job's.
+    const std::uint64_t allowed = cache_ ? free_bytes_in(path_) / 3 + cache_->cache_bytes() / 3 : 0;
+    if (allowed < offer_.bytes + offer_.later_bytes) cache_.reset();
+    if (cache_) {
+        cache_->begin();
+        cache_->trim_cache(allowed - offer_.bytes);
+    }
     return Answer::Kind::wanted;
 }
 

@@ -1,18 +1,56 @@
 // An entry is a line with the item's version, and then each chunk after its length, in 8 bytes.
+// Its lock is one byte of a file that all entries share, so an entry that is dropped leaves no file behind.
 #include "proxy/stage/pool_cache.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <charconv>
 #include <cstdio>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/owned_paths.hpp"
 
 namespace iolaus::stage {
 namespace {
+
+/// Every job that adds an entry looks at all the others.
+constexpr std::size_t most_cache_entries = 1000;
+
+bool lock_entry(const Fd& locks, std::uint64_t origin, int command, short type = F_WRLCK) {
+    struct flock byte {};
+    byte.l_type = type;
+    byte.l_start = static_cast<off_t>(origin >> 2);
+    byte.l_len = 1;
+    return uninterrupted([&] { return fcntl(locks.get(), command, &byte); }) == 0;
+}
+
+struct CachedFile {
+    std::string path;
+    std::uint64_t origin = 0;
+    std::uint64_t bytes = 0;
+    std::pair<time_t, long> last_used;
+};
+
+/// Whole entries and partial ones.
+std::vector<CachedFile> list_cache(const std::string& directory) {
+    std::vector<CachedFile> files;
+    for (const std::string& name : list_directory(directory)) {
+        CachedFile file{fmt::format("{}/{}", directory, name)};
+        struct stat status {};
+        if (std::from_chars(name.data(), name.data() + name.size(), file.origin, 16).ec != std::errc() ||
+            stat(file.path.c_str(), &status) != 0) {
+            continue;
+        }
+        file.bytes = static_cast<std::uint64_t>(status.st_size);
+        file.last_used = {status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+        files.push_back(std::move(file));
+    }
+    return files;
+}
 
 bool read_exactly(const Fd& file, void* buffer, std::size_t size) {
     return uninterrupted([&] { return read(file.get(), buffer, size); }) == static_cast<ssize_t>(size);
@@ -38,26 +76,30 @@ std::unique_ptr<CacheEntry> CacheEntry::open(const std::string& parent, const st
     struct stat status {};
     if (lstat(directory.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid())
         return nullptr;
-    const std::string path = fmt::format("{}/{:016x}", directory, offer.origin);
-    Fd lock(::open((path + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-    return lock ? std::make_unique<CacheEntry>(path, std::move(lock), offer.version) : nullptr;
+    Fd locks(::open((directory + "/locks").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+    const bool has_locks = locks && lock_entry(locks, offer.origin, F_OFD_GETLK);
+    return has_locks ? std::make_unique<CacheEntry>(directory, std::move(locks), offer) : nullptr;
 }
 
-CacheEntry::CacheEntry(std::string path, Fd lock, std::uint64_t version)
-    : path_(std::move(path)), lock_(std::move(lock)), version_(version) {}
+CacheEntry::CacheEntry(std::string directory, Fd locks, const Offer& offer)
+    : directory_(std::move(directory)),
+      path_(fmt::format("{}/{:016x}", directory_, offer.origin)),
+      locks_(std::move(locks)),
+      origin_(offer.origin),
+      version_(offer.version) {}
 
 CacheEntry::~CacheEntry() {
     discard();
-    flock(lock_.get(), LOCK_UN);  // A child that is just being started may share the descriptor.
+    // A child that is just being started may share the descriptor.
+    lock_entry(locks_, origin_, F_OFD_SETLK, F_UNLCK);
 }
 
 bool CacheEntry::try_lock() {
-    return flock(lock_.get(), LOCK_EX | LOCK_NB) == 0;
+    return lock_entry(locks_, origin_, F_OFD_SETLK);
 }
 
 void CacheEntry::wait_for_lock() {
-    if (uninterrupted([this] { return flock(lock_.get(), LOCK_EX); }) != 0)
-        fail_errno("cannot lock {}.lock", path_);
+    if (!lock_entry(locks_, origin_, F_OFD_SETLKW)) fail_errno("cannot lock {}", path_);
 }
 
 std::string CacheEntry::version_line() const {
@@ -70,6 +112,7 @@ bool CacheEntry::is_current() const {
 
 void CacheEntry::replay(const std::function<void(const Chunk&)>& take) const {
     const Fd file = open_after_line(path_, version_line());
+    futimens(file.get(), nullptr);  // If this fails, the entry is only dropped sooner.
     std::string bytes;
     for (Chunk chunk; !chunk.is_last;) {
         std::uint64_t size = 0;
@@ -99,6 +142,29 @@ void CacheEntry::add(const Chunk& chunk) {
         return discard();
     }
     if (chunk.is_last && std::rename((path_ + ".part").c_str(), path_.c_str()) == 0) partial_.reset();
+}
+
+std::uint64_t CacheEntry::cache_bytes() const {
+    std::uint64_t bytes = 0;
+    for (const CachedFile& file : list_cache(directory_)) bytes += file.bytes;
+    return bytes;
+}
+
+void CacheEntry::trim_cache(std::uint64_t most_bytes) const {
+    std::vector<CachedFile> files = list_cache(directory_);
+    std::sort(files.begin(), files.end(),
+              [](const CachedFile& left, const CachedFile& right) { return left.last_used < right.last_used; });
+    std::uint64_t bytes = 0;
+    for (const CachedFile& file : files) bytes += file.bytes;
+    std::size_t count = files.size();
+    for (const CachedFile& file : files) {
+        if (bytes <= most_bytes && count <= most_cache_entries) return;
+        if (file.origin == origin_ || !lock_entry(locks_, file.origin, F_OFD_SETLK)) continue;
+        unlink(file.path.c_str());
+        lock_entry(locks_, file.origin, F_OFD_SETLK, F_UNLCK);
+        bytes -= file.bytes;
+        --count;
+    }
 }
 
 void CacheEntry::discard() {

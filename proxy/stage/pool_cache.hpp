@@ -17,7 +17,7 @@ public:
     /// Null if the pool cannot keep a cache under `parent`.
     static std::unique_ptr<CacheEntry> open(const std::string& parent, const std::string& pool_token,
                                             const Offer& offer);
-    CacheEntry(std::string path, Fd lock, std::uint64_t version);
+    CacheEntry(std::string directory, Fd locks, const Offer& offer);
     ~CacheEntry();
 
     bool try_lock();
@@ -31,12 +31,19 @@ public:
     /// The entry is current once the last chunk has been added.
     void add(const Chunk& chunk);
 
+    /// The size of the whole cache.
+    std::uint64_t cache_bytes() const;
+    /// Drops other entries that are not in use, the least recently used first, until the cache is this small.
+    void trim_cache(std::uint64_t most_bytes) const;
+
 private:
     std::string version_line() const;
     void discard();
 
+    std::string directory_;
     std::string path_;
-    Fd lock_;
+    Fd locks_;
+    std::uint64_t origin_;
     std::uint64_t version_;
     Fd partial_;
 };

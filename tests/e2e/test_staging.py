@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from cluster_support import on_nodes, write_program
 from launch_support import open_terminal
-from support import await_true, collect, finish, mpi_probe, named, read_until, run, start, start_piped
+from support import await_true, collect, finish, mpi_probe, named, need, read_until, run, start, start_piped
 
 FORKED = "$L -launcher fork --oversubscribe"
 LIST = r"find . -mindepth 1 -printf '%p %y %m %l %Ts\n' | sort"
@@ -48,6 +48,16 @@ def test_nothing_leads_back_to_the_shared_library(linking):
     result = run("$L --stage ./main")
     mapped = set(re.findall(rf"{re.escape(os.getcwd())}/(\w+)\S*/(\S+)", result.out))
     assert mapped == {("local", "main"), ("local", "libanswer.so")} and f"{os.getcwd()}/main" not in result.out
+
+
+@pytest.mark.parametrize(
+    "command, warning",
+    [("env ./main", "copies only env, and not ./main"), ("venv/bin/python", "venv/bin/python in place")],
+)
+def test_a_program_that_is_not_staged_gets_a_warning(command, warning):
+    run("mkdir -p venv/bin; touch venv/pyvenv.cfg; cp /bin/true main; cp main venv/bin/python")
+    result = run(f"$L --stage {command}")
+    assert result.status == 0 and warning in result.err
 
 
 def test_equal_names_are_all_kept_and_no_link_is_followed():
@@ -111,7 +121,7 @@ def test_a_host_keeps_its_files_between_attempts():
 
 
 def test_a_staged_program_can_spawn_itself():
-    result = run(f"{FORKED} -v -hosts a,b,c -n 1 --stage {mpi_probe('mpich4')} spawn")
+    result = run(f"{FORKED} -v -hosts a,b,c -n 1 --stage {mpi_probe('mpich5')} spawn")
     assert result.status == 0 and len(set(re.findall(r"runs \S*/(iolaus-stage[^/]*)", result.err))) > 1
 
 
@@ -121,6 +131,33 @@ def test_a_pool_sends_each_version_once():
     result = run("$IOLAUS pool ./jobs")
     assert result.out.split() == ["one", "one", "one", "other"] and not left_behind()
     assert sorted(re.findall(r"(\S+) KiB was sent", result.err)) == ["0.0", "0.0", "4.0", "4.0"]
+
+
+def test_a_pool_drops_old_files_to_make_room():
+    write_program(
+        "jobs",
+        """job() { $L -v --stage-in $1 sh -c "head -c $2 /dev/zero >\\$IOLAUS_LOCAL_DIR/work" || exit; }
+        for n in $(seq 8) 8 7; do [ -e $n ] || truncate -s 1M $n; job $n 4M; done; truncate -s 7M big; job big 0""",
+    )
+    need(os.geteuid() == 0, "mounting a small file system needs root")
+    result = run("unshare --mount sh -c 'mount -t tmpfs -o size=8m none local && $IOLAUS pool ./jobs'")
+    sent = re.findall(r"(\S+) .iB was sent", result.err)
+    assert (result.status, sent) == (0, ["1.0"] * 8 + ["0.0", "0.0", "7.0"])
+
+
+def test_a_host_that_serves_again_does_not_fail_the_last_attempt():
+    """b is cut off with a, and gets a new directory."""
+    write_program(
+        "rank",
+        """touch up$PMI_HOSTNAME $IOLAUS_LOCAL_DIR/out/$PMI_HOSTNAME$IOLAUS_ATTEMPT; [ $IOLAUS_ATTEMPT = 1 ] && exit
+        until [ -e upb ]; do sleep .02; done; [ $PMI_HOSTNAME = a ] && kill -9 $PPID; exec $EMIT mute 99""",
+    )
+    result = run(
+        f"{FORKED} --restarts 1 --host-timeout 3 --kill-after 0 --fanout 1 -hosts a,b,c -n 2 --stage-out back ./rank"
+    )
+    assert (result.status, sorted(os.listdir("back"))) == (0, ["b1", "c1"]), result
+    kept = re.findall(r"warning: .* they stay in [ab]:(\S+)", result.err)
+    assert sorted(name for directory in kept for name in os.listdir(directory)) == ["a0", "b0"]
 
 
 def test_the_spare_gets_the_files():
