@@ -68,8 +68,10 @@ void PoolHost::read_client(SocketId id) {
     Client& client = clients_.at(id);
     bool is_open = read_more(client.socket, client.input);
     try {
-        while (auto request = take_request(client.input))
+        while (auto request = take_request(client.input)) {
+            if (std::holds_alternative<AskSlots>(*request)) check_room_for_job();
             core_.send(the_launcher, PoolMessage(FromClient{id, std::move(*request)}));
+        }
     } catch (const Error& error) {
         reply(id, Refused{error.what()});
         is_open = false;
@@ -77,6 +79,17 @@ void PoolHost::read_client(SocketId id) {
     if (is_open) return;
     clients_.erase(id);
     core_.send(the_launcher, PoolMessage(ClientGone{id}));
+}
+
+/// If waiting jobs held every descriptor, those that have slots could not start their proxies, and all would
+/// hang.
+void PoolHost::check_room_for_job() const {
+    constexpr std::size_t spare = 32;
+    if (clients_.size() + spare <= descriptor_limit_ - descriptor_limit_ / 4) return;
+    fail(
+        "the pool has {} already, which is all that its limit of {} open files allows; raise ulimit -Hn, or "
+        "use iolaus tasks",
+        counted(clients_.size() - 1, "job"), descriptor_limit_);
 }
 
 void PoolHost::reply(SocketId id, const Reply& reply) {

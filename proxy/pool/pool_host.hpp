@@ -12,7 +12,8 @@ namespace iolaus::pool {
 
 class PoolHost {
 public:
-    explicit PoolHost(ProxyCore& core) : core_(core), worker_(core.loop()) {}
+    explicit PoolHost(ProxyCore& core)
+        : core_(core), descriptor_limit_(core.children().raise_descriptor_limit()), worker_(core.loop()) {}
 
     void receive(HostId from, const PoolMessage& message);
 
@@ -34,6 +35,7 @@ private:
     void open(const OpenHost& order);
     void admit(Fd socket);
     void read_client(SocketId id);
+    void check_room_for_job() const;
     void reply(SocketId id, const Reply& reply);
     void flush(Client& client);
     void start_proxy(const StartProxy& order);
@@ -42,6 +44,7 @@ private:
     void add_tunnel(SocketId id, Fd socket, Tunnel::Peer peer);
 
     ProxyCore& core_;
+    std::size_t descriptor_limit_;
     Worker worker_;
     SocketId last_id_ = 0;
     std::map<SocketId, Client> clients_;

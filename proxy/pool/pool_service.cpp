@@ -1,6 +1,8 @@
 // A proxy's part in pools, whether it is one of a pool's own or belongs to a job that runs in a pool.
 #include <fcntl.h>
 
+#include "base/files.hpp"
+#include "base/text.hpp"
 #include "proxy/host_job.hpp"
 #include "proxy/pool/pool_host.hpp"
 #include "proxy/services.hpp"
@@ -26,6 +28,18 @@ private:
     Environment lists_;
 };
 
+/// The pool puts its first host's links to mpiexec in PATH. A host that was sent Iolaus has them elsewhere, and
+/// would find another launcher's mpiexec instead.
+void use_own_mpiexec(Environment& variables) {
+    const std::optional<std::string> path = variables.get("PATH");
+    if (!path) return;
+    const std::string own = installed_private_file("pool-bin");
+    std::vector<std::string> directories;
+    for (const std::string_view directory : split(*path, ':'))
+        directories.emplace_back(directory.ends_with("/lib/iolaus/pool-bin") ? own : directory);
+    variables.set("PATH", join(directories, ":"));
+}
+
 class PoolService final : public ProxyService {
 public:
     explicit PoolService(ProxyCore& core) : core_(core), lease_(core.settings().starter.pool) {
@@ -35,6 +49,10 @@ public:
     }
 
     std::unique_ptr<HostJobPart> attach(HostJob& job) override {
+        if (lease_ || host_) {
+            use_own_mpiexec(job.plan.inherited);
+            for (AppPlan& app : job.plan.apps) use_own_mpiexec(app.variables);
+        }
         if (!lease_ || !lease_->gpu_lists.contains(core_.host().name)) return nullptr;
         return std::make_unique<LeasedGpus>(job, lease_->gpu_lists.at(core_.host().name));
     }

@@ -176,6 +176,24 @@ def test_nesting_never_deadlocks(pool, nest, lines):
     assert (result.status, result.out) == (0, "x\n" * 3 * lines), result
 
 
+def test_more_waiting_jobs_than_descriptors_are_refused_and_the_others_run():
+    jobs = """mpiexec -n 2 sh -c 'until [ -e go ]; do sleep .02; done' & shows '1 running'
+        for i in $(seq 50); do mpiexec -n 1 echo ran 2>>err & done; await '[ -s err ]'; touch go; wait"""
+    result = run(f"ulimit -n 100; $IOLAUS pool -launcher fork -hosts a:2 {script(jobs)}")
+    assert result.out.count("ran") + Path("err").read_text().count("raise ulimit -Hn") == 50, result
+
+
+def test_a_job_restarts_within_its_slots():
+    rank = "sh -c '[ $IOLAUS_ATTEMPT = 1 ] && echo $RANK $PMI_HOSTNAME $MASTER_ADDR'"
+    result = run(f"{TWO_HOSTS} mpiexec --torch --restarts 1 -n 3 {rank}")
+    assert (result.status, result.sorted_lines()) == (0, ["0 a a", "1 a a", "2 b a"]), result
+
+
+def test_torch_jobs_claim_their_ports_before_they_listen():
+    rank = "sh -c 'grep -c @iolaus-torch-port/$MASTER_PORT /proc/net/unix'"
+    assert run(f"{POOL} mpiexec --torch -n 1 {rank}").out == "1\n"
+
+
 def test_the_time_limit_leaves_out_the_wait():
     jobs = """mpiexec -n 2 sh -c 'until [ -e go ]; do sleep .02; done' & shows '1 running'
         mpiexec --timeout .001 -n 1 $EMIT mute 99 & job=$!; shows '1 waiting'; kill -USR1 $job

@@ -18,7 +18,9 @@ IN_HOME = r"/run/cluster/home/\.cache/iolaus\.cache\.0/v1-\w+/bin/iolaus-proxy"
 
 
 def without_installation(count, script):
-    return on_nodes(count, ONLY_ON_HEAD + script)
+    result = on_nodes(count, ONLY_ON_HEAD + script)
+    result.err = re.sub(r".*: still waiting for .* to start\n", "", result.err)  # a busy machine adds these
+    return result
 
 
 @pytest.mark.parametrize("library", ["mpich5", "ompi4"])
@@ -30,6 +32,13 @@ def test_a_sent_proxy_sends_itself_on_with_its_helpers(library):
     )
     assert (result.status, result.figure("hosts"), result.err) == (0, 2, ""), result
     assert set(re.findall(r"^(\S+) .* (node\d) ", text_of("logins"), re.M)) == {("head", "node1"), ("node1", "node2")}
+
+
+def test_a_pool_and_its_jobs_have_our_mpiexec_on_hosts_without_it():
+    Path("list").write_text("mpiexec -n 2 mpirun -n 1 hostname; readlink -f $(command -v mpiexec) >&2\n")
+    result = without_installation(2, "${L%/*}/iolaus tasks -q -hosts node1:1,node2:1 list")
+    assert (result.status, len(re.findall(r"^node\d$", result.out, re.M))) == (0, 2), result
+    assert re.fullmatch(IN_TMPDIR.replace("iolaus-proxy", "mpiexec.iolaus\n"), result.err), result
 
 
 def test_only_a_host_without_this_version_is_sent_anything():
@@ -54,7 +63,7 @@ def test_the_cache_is_shared_by_launches_reused_repaired_and_bounded():
         """
         on() { cluster on node1 sh -c "cd $cache && $1"; }
         for i in 1 2 3; do $L -hosts node1 echo ran & done; wait
-        on 'find . -perm /077 -o -name "part.*"'
+        on 'find . ! -type l -perm /077 -o -name "part.*"'
         before=$(on 'ls -i */bin'); on 'echo damage | tee -a */lib/iolaus/signal-sentinel >/dev/null'
         on 'for i in 1 2 3 4 5; do mkdir -p old$i/bin; cp /bin/sleep old$i/bin/iolaus-proxy; touch -d @$i old$i; done'
         on 'exec old1/bin/iolaus-proxy 99' & await_count iolaus-proxy 1

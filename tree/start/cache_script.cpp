@@ -31,8 +31,13 @@ open_cache() {
     "$user":drwx--[-S]---) ;;
     *) printf '%s is not a private directory of yours' "${cache##*/}"; return 1 ;;
     esac
-    said=$(mkdir -p "$entry/bin" "$entry/lib/iolaus" 2>&1 && touch "$entry" 2>&1) ||
+    said=$(mkdir -p "$entry/bin" "$entry/lib/iolaus/pool-bin" 2>&1 && touch "$entry" 2>&1) ||
         { reason "$said"; return 1; }
+    for name in mpiexec mpirun mpiexec.hydra; do
+        link=$entry/lib/iolaus/pool-bin/$name
+        [ -L "$link" ] || said=$(ln -s ../../../bin/mpiexec.iolaus "$link" 2>&1) || [ -L "$link" ] ||
+            { reason "$said"; return 1; }
+    done
 }
 
 # Keeps the three entries that were used last, and those in use: a running program cannot be opened to write.
@@ -71,7 +76,7 @@ cached_proxy() {
     describe_files
     export LC_ALL=C
     umask 077
-    for tool in cat chmod find head id ls mkdir mktemp mv rm sha256sum stat tail touch uname; do
+    for tool in cat chmod find head id ln ls mkdir mktemp mv rm sha256sum stat tail touch uname; do
         command -v $tool >/dev/null || refuse "has no $tool, which is needed to send it; install Iolaus there"
     done
     [ "$(uname -m)" = "$machine" ] || refuse "its architecture is $(uname -m), so our copy for $machine\

@@ -32,6 +32,10 @@ ProxyFile read_proxy_file(std::string name, const std::string& path) {
 ProxyFiles read_proxy_files() try {
     ProxyFiles result;
     result.files.push_back(read_proxy_file("bin/iolaus-proxy", installed_program("iolaus-proxy")));
+    // The tasks and ranks of a pool call mpiexec on their own hosts.
+    const std::string launcher = installed_program("mpiexec.iolaus");
+    if (std::error_code error; std::filesystem::is_regular_file(launcher, error))
+        result.files.push_back(read_proxy_file("bin/mpiexec.iolaus", launcher));
     std::vector<std::string> names = list_directory(installed_private_file(""));
     std::erase(names, "iolaus-tm");  // only the launch host runs it
     std::sort(names.begin(), names.end());

@@ -139,6 +139,27 @@ TEST_F(PoolScheduler, JobsWaitForAHostThatMayReturn) {
     EXPECT_THAT(pool.schedule(), ElementsAre(job));
 }
 
+TEST_F(PoolScheduler, KeepsSlotsBusyOnAMixOfSizes) {
+    add_hosts({{4}, {4}, {4}, {4}});
+    std::mt19937 random(1);
+    constexpr std::array<std::uint32_t, 8> sizes = {1, 1, 1, 2, 2, 3, 4, 8};
+    for (int job = 0; job < 400; ++job) pool.submit({sizes[random() % sizes.size()]});
+    std::multimap<std::uint64_t, LeaseId> ends;
+    std::uint64_t now = 0;
+    std::uint64_t busy = 0;
+    while (!pool.leases().empty()) {
+        for (const LeaseId id : pool.schedule()) {
+            const std::uint64_t milliseconds = 950 + random() % 100;
+            busy += milliseconds * pool.leases().at(id).demand.ranks;
+            ends.emplace(now + milliseconds, id);
+        }
+        const auto next = ends.extract(ends.begin());
+        now = next.key();
+        pool.release(next.mapped());
+    }
+    EXPECT_GE(100 * busy, 95 * 16 * now);
+}
+
 /// A job that has children waits for them, so some job without any must be running whenever one waits.
 TEST_F(PoolScheduler, RandomNestingNeverDeadlocks) {
     add_hosts({{.slots = 3, .gpus = 1}, {2}, {.slots = 4, .gpus = 2}});
