@@ -60,7 +60,7 @@ JobOutcome::Reaction JobOutcome::rank_ended(const report::RankEnded& end, const 
     if (ending_ == Ending::stopped) return {};
     Failure failure{.status = status_of_end(end), .cause = describe_end(end, plan_, host)};
     failure.host = plan_.layout.host_of(end.rank);
-    failure.excerpt = excerpt_of(end, plan_);
+    if (failure.status != 0) failure.excerpt = excerpt_of(end, plan_);
     if (end.how == How::signalled) failure.signal = end.value;
     if (end.mpi_programs < earliest_exit_.programs) earliest_exit_ = {end.mpi_programs, failure};
     failure.other_ranks = ranks_left - std::min<std::size_t>(ranks_left, end.ended_here);

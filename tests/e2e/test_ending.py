@@ -45,8 +45,10 @@ def our_lines(result):
 def test_one_line_states_the_first_cause(name):
     arguments, status, cause = ENDINGS[name]
     result = run("$L --oversubscribe " + arguments.format(mpi=mpi_probe("mpich4")))
-    (line,) = our_lines(result)
+    line, *rest = our_lines(result)
     assert result.status == status and re.fullmatch(cause, line) and not descendants()
+    # Only a failed rank's own stderr may follow.
+    assert not rest or (status != 0 and re.fullmatch(r"the last lines of rank \d were:(\n    .*)+", "\n".join(rest)))
 
 
 @everywhere

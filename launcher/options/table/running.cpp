@@ -117,7 +117,7 @@ constexpr Option supervision_rows[] = {
      {.variables = "IOLAUS_REPORT_JSON"}},
     {"--report-html",
      takes::file,
-     "Write that report to FILE as a web page, with a timeline",
+     "Write that report as a web page, with a timeline",
      [](OptionsBuilder& b, const Value& v) { b.report_html = v.text; },
      {.variables = "IOLAUS_REPORT_HTML"}},
     {"--stacks --get-stack-traces --report-state-on-timeout",
