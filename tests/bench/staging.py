@@ -37,6 +37,7 @@ def fill_shared_directory(shared: Path) -> None:
 
 def count_load(launcher: str, work: Path, sizes: list[int]) -> None:
     shared, log = work / "shared", work / "log"
+    staged_loads = []
     print("| Hosts | Staged | Opens | Bytes read | Lookups |\n|--:|---|--:|--:|--:|")
     for hosts in sizes:
         for options, directory in ("", shared), (f"--stage --stage-in {shared}/input", "$IOLAUS_LOCAL_DIR"):
@@ -47,6 +48,10 @@ def count_load(launcher: str, work: Path, sizes: list[int]) -> None:
             opens, lookups = (len(re.findall(rf" {call} .*/shared/", text)) for call in ("open", "getattr"))
             read = sum(map(int, re.findall(r" (\d+) bytes read from ", text)))
             print(f"| {hosts} | {'yes' if options else 'no'} | {opens} | {read} | {lookups} |", flush=True)
+            if options:
+                staged_loads.append((opens, read))
+    grows = any(later > first for load in staged_loads for first, later in zip(staged_loads[0], load, strict=True))
+    print(f"\nTarget: staged opens and bytes do not grow with the hosts{', **missed**' * grows}", flush=True)
 
 
 def time_broadcasts(launcher: str, hosts: int, mebibytes: int, rounds: int) -> None:
@@ -56,7 +61,7 @@ def time_broadcasts(launcher: str, hosts: int, mebibytes: int, rounds: int) -> N
     allocated = f"salloc -Q -N {hosts} --ntasks-per-node 1"
     commands = {
         ("ssh", "--stage-in"): f"{launcher} --stage-in {source} -hosts 'node[1-{hosts}]' true",
-        ("ssh", "a loop of scp"): f"for n in {names}; do scp -q {source} $n:{copy}; cluster on $n rm {copy}; done",
+        ("ssh", "a loop of scp"): f"for n in {names}; do scp -Oq {source} $n:{copy}; cluster on $n rm {copy}; done",
         ("TCP", "--stage-in"): f"{allocated} {launcher} --stage-in {source} true",
         ("TCP", "sbcast"): f"{allocated} sh -ec 'sbcast -f {source} {copy}; srun rm {copy}'",
     }
@@ -69,6 +74,8 @@ def time_broadcasts(launcher: str, hosts: int, mebibytes: int, rounds: int) -> N
     print(f"\n| {mebibytes} MiB to {hosts} hosts | Link | Least of {rounds} |\n|---|---|--:|")
     for (link, tool), seconds in least.items():
         print(f"| {tool} | {link} | {seconds:.2f} s |")
+    behind = any(seconds < least[link, "--stage-in"] for (link, _), seconds in least.items())
+    print(f"\nTarget: --stage-in is ahead on each kind of link{', **missed**' * behind}")
 
 
 def count_load_under_loggedfs(again: list[str], hosts: int) -> None:
@@ -91,7 +98,7 @@ def main() -> None:
     parser.add_argument("--count-in", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--time", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    sizes, receivers, mebibytes, rounds = ([1, 3], 2, 16, 1) if arguments.small else ([1, 8, 32], 8, 256, 3)
+    sizes, receivers, mebibytes, rounds = ([1, 3], 2, 16, 1) if arguments.small else ([1, 8, 32], 8, 256, 2)
     launcher = shlex.quote(str(arguments.prefix / "bin/mpiexec"))
     if arguments.count_in:
         count_load(launcher, arguments.count_in, sizes)
