@@ -6,9 +6,12 @@ from support import PREFIX, TESTS, run
 
 
 def test_every_fault_ends_the_job_cleanly():
-    """24 trials are one for each fault."""
-    result = run(f"'{sys.executable}' '{TESTS}/faults/campaign.py' '{PREFIX}' --trials 24 --jobs 300", limit=500)
-    assert result.out.endswith("campaign: 324 passed, 0 failed\n"), result.out + result.err
+    """33 trials are one for each fault, and the first 10 of pools likewise."""
+    sample = "--trials 33 --restarts 3 --pools 10 --jobs 300"
+    result = run(f"'{sys.executable}' '{TESTS}/faults/campaign.py' '{PREFIX}' {sample}", limit=500)
+    assert result.out.endswith("campaign: 346 passed, 0 failed\n"), result.out + result.err
+    for feature in ("PMIx", "MPICH", "relayed stdin", "staging", "ranks that save"):
+        assert f"| {feature} |" in result.out
 
 
 def test_every_shortage_of_descriptors_is_named():

@@ -9,8 +9,6 @@ from pathlib import Path
 
 import pytest
 from support import (
-    PREFIX,
-    TESTS,
     await_processes,
     await_true,
     collect,
@@ -261,9 +259,3 @@ def test_an_idle_pool_never_wakes():
         return [re.findall(r"ctxt_switches:\s*(\d+)", file.read_text()) for file in files]
 
     await_true(lambda: switches() == (run("sleep 1.1") and switches()))
-
-
-def test_every_fault_costs_only_what_it_must():
-    """10 trials are one for each fault; see tests/faults/pool_trial.py."""
-    result = run(f"'{sys.executable}' '{TESTS}/faults/pool_trial.py' '{PREFIX}' --trials 10", limit=300)
-    assert result.out == "pools: 10 passed, 0 failed\n", result

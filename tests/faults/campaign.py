@@ -2,7 +2,8 @@
 
 Each trial starts a job of a random shape and, in one of its phases, injects one fault. The job must end in
 bounded time, with a status and one cause that fit the fault, leaving no process and no file; and status 0
-must mean that every byte arrived. The seed fixes the trial, but not the scheduler's part in it.
+must mean that every byte arrived. No rank may get a signal twice. Further trials do the like for --restarts and for
+pools. The seed fixes the trial, but not the scheduler's part in it.
 """
 
 import argparse
@@ -21,32 +22,39 @@ from pathlib import Path
 from random import Random
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
-from faults import FAULTS
-from harness.probes import build_probe
-from job import Place
+from harness.probes import DEBIAN_COMPILERS, build_probe
+from job import INPUT, TIMEOUT, Client, Place
+from pool_trial import PoolTrial
+from restart_trial import RestartTrial
 from sinks import DISK
-from trial import TIMEOUT, Outcome, Trial
+from trial import Outcome, Trial
 
+AnyTrial = Trial | RestartTrial | PoolTrial
+# By the option that says how many to run.
+KINDS: dict[str, type[AnyTrial]] = {"trials": Trial, "restarts": RestartTrial, "pools": PoolTrial}
 SCRIPT = Path(__file__).resolve()
 IS_ROOT = os.geteuid() == 0
 SHORT_JOBS_AT_ONCE = 16
 # So that a trial can fill them, and takes no other job's files for its own.
 MOUNT_OWN_DIRECTORIES = (
-    f'for place in {DISK} /dev/shm; do mount -t tmpfs -o size=16m tmpfs $place || exit; done; exec "$@"'
+    f'for place in {DISK} /dev/shm; do mount -t tmpfs -o size=64m tmpfs $place || exit; done; exec "$@"'
 )
 
 
-def choose_trials(first_seed: int, count: int, text: str) -> list[Trial]:
-    trials = map(Trial, range(first_seed, first_seed + 1000 * count))
+def choose_trials(kind: str, first_seed: int, count: int, text: str) -> list[tuple[str, AnyTrial]]:
+    trials = (KINDS[kind](seed) for seed in range(first_seed, first_seed + 1000 * count))
     possible = (trial for trial in trials if IS_ROOT or not trial.needs_root())
-    return list(islice((trial for trial in possible if text in str(trial)), count))
+    return list(islice(((kind, trial) for trial in possible if text in str(trial)), count))
 
 
-def run_apart(trial: Trial) -> Outcome:
+def run_apart(kind: str, trial: AnyTrial) -> Outcome:
     """Gives the trial its own process and directory, and its own cluster if it needs one."""
-    command = [sys.executable, str(SCRIPT), "..", f"--run-here={trial.seed}"]
-    if trial.job.place == Place.SSH:
-        command = [str(SCRIPT.parents[1] / "cluster"), "--nodes", str(trial.job.hosts), "--", *command]
+    command = [sys.executable, str(SCRIPT), "..", f"--run-here={kind}", f"--seed={trial.seed}"]
+    cluster = [str(SCRIPT.parents[1] / "cluster"), "--nodes", str(trial.hosts)]
+    if trial.place == Place.SSH:
+        command = [*cluster, "--", *command]
+    if trial.place == Place.SLURM:
+        command = [*cluster, "--slurm", "--", "salloc", "-Q", "--no-kill", f"--nodes={trial.hosts}", *command]
     if IS_ROOT:
         command = ["unshare", "--mount", "sh", "-c", MOUNT_OWN_DIRECTORIES, "-", *command]
     with tempfile.TemporaryDirectory(dir=".") as directory:
@@ -59,15 +67,22 @@ def run_apart(trial: Trial) -> Outcome:
     return outcome
 
 
-def run_trials(trials: list[Trial], at_once: int) -> int:
+def run_trials(trials: list[tuple[str, AnyTrial]], at_once: int) -> int:
     """Returns how many went wrong."""
     with ThreadPoolExecutor(at_once) as pool:
-        outcomes = list(pool.map(run_apart, trials))
-    print("| Fault | Trials | Ended the job | Wrong |\n|---|--:|--:|--:|")
-    for fault in FAULTS:
-        if own := [outcome for trial, outcome in zip(trials, outcomes) if trial.fault is fault]:
+        outcomes = list(pool.map(lambda chosen: run_apart(*chosen), trials))
+    by_fault: dict[str, list[Outcome]] = {}
+    by_feature: dict[str, list[Outcome]] = {}
+    for (_, trial), outcome in zip(trials, outcomes):
+        by_fault.setdefault(trial.name, []).append(outcome)
+        for feature in [trial.place, *trial.job.features()] if isinstance(trial, Trial) else []:
+            by_feature.setdefault(feature, []).append(outcome)
+    for title, rows in (("Fault", by_fault), ("With", dict(sorted(by_feature.items())))):
+        print(f"| {title} | Trials | Ended the job | Wrong |\n|---|--:|--:|--:|")
+        for name, own in rows.items():
             ended, wrong = sum(one.ended_the_job for one in own), sum(one.complaint != "" for one in own)
-            print(f"| {fault.name} | {len(own)} | {ended} | {wrong} |", flush=True)
+            print(f"| {name} | {len(own)} | {ended} | {wrong} |")
+        print(flush=True)
     return sum(outcome.complaint != "" for outcome in outcomes)
 
 
@@ -102,7 +117,11 @@ def furnish(prefix: Path) -> None:
     """Copies the programs here, where the user whose processes run out can reach them."""
     for directory in ("bin", "lib/iolaus"):
         shutil.copytree(prefix / directory, directory, symlinks=True)
-    build_probe(Path.cwd(), "phases.c")
+    pmix = subprocess.run(["pkg-config", "--cflags", "--libs", "pmix"], capture_output=True, text=True, check=True)
+    build_probe(Path(Client.PMI), "phases.c")
+    build_probe(Path(Client.PMIX), "phases.c", flags=f"-DWITH_PMIX {pmix.stdout}")
+    build_probe(Path(Client.MPI), "phases.c", compiler=DEBIAN_COMPILERS["mpich4"], flags="-DWITH_MPI")
+    Path("input").write_bytes(INPUT)
     Path.cwd().chmod(0o755)
 
 
@@ -111,20 +130,23 @@ def main() -> int:
     parser.add_argument("prefix", type=lambda path: Path(path).resolve(), help="where Iolaus is installed or built")
     parser.add_argument("--seed", type=int, default=0, help="the first trial's")
     parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--restarts", type=int, default=40, metavar="N", help="trials of --restarts")
+    parser.add_argument("--pools", type=int, default=100, metavar="N", help="trials of pools")
     parser.add_argument("--at-once", type=int, default=4, metavar="N", help="trials, for root; default: 4")
     parser.add_argument("--jobs", type=int, default=10000, help=f"short jobs to run next, {SHORT_JOBS_AT_ONCE} at once")
-    parser.add_argument("--only", default="", metavar="TEXT", help="such as 'kill a', 'phase fence' or 'a terminal'")
-    parser.add_argument("--run-here", type=int, help=argparse.SUPPRESS)
+    parser.add_argument("--only", default="", metavar="TEXT", help="such as 'kill a', 'phase fence' or 'Slurm'")
+    parser.add_argument("--run-here", choices=KINDS, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a trial still ends its job
     if arguments.run_here is not None:
-        print(json.dumps(asdict(Trial(arguments.run_here).run())))
+        print(json.dumps(asdict(KINDS[arguments.run_here](arguments.seed).run())))
         return 0
-    trials = choose_trials(arguments.seed, arguments.trials, arguments.only)
-    if len(trials) < arguments.trials:
+    counts = {kind: getattr(arguments, kind) for kind in KINDS}
+    trials = [one for kind in KINDS for one in choose_trials(kind, arguments.seed, counts[kind], arguments.only)]
+    if arguments.only and not trials:
         parser.error("no trial that this user can run matches --only")
     if not IS_ROOT:
-        print("Trials that need root are left out: ssh hosts, full disks and few processes.", file=sys.stderr)
+        print("Trials that need root are left out: ssh hosts, Slurm, full disks and few processes.", file=sys.stderr)
 
     os.umask(0o022)
     # Every host of the cluster sees /tmp.

@@ -10,9 +10,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
-from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM
+from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM, SIGUSR1, SIGUSR2
 
-from job import Job, Place
+from job import TIMEOUT, Client, Gate, Job, Phase, Place
 from sinks import DISK, FILES, NAMED_FILES, STREAMS, Sink, Stream, fill
 
 Action = Callable[[Job, Random], None]
@@ -34,8 +34,12 @@ class Fault:
     strike: Action = nothing
     prepare: Action = nothing
     fatal: bool = False  # it ends even a job whose ranks only wait
-    places: Sequence[Place] = tuple(Place)
+    places: Sequence[Place] = (Place.LOCAL, Place.FORKED, Place.SSH) * 2 + (Place.SLURM,)  # Slurm is slow to start
     sinks: Sequence[Sink] = (*STREAMS, *FILES)
+    phases: Sequence[Phase] = tuple(Phase)
+    clients: Sequence[Client] = (Client.PMI, Client.PMI, Client.PMIX)
+    gate: Gate | None = None  # if only one will do
+    repeats_sigterm: bool = False  # the ranks of a killed proxy get it from the kernel and from the guardian
     needs_root: bool = False
 
 
@@ -55,10 +59,22 @@ def logins(job: Job) -> list[int]:
     return job.named("ssh")
 
 
+def sruns(job: Job) -> list[int]:
+    return job.named("srun")
+
+
+def pmix_servers(job: Job) -> list[int]:
+    return job.named("iolaus-pmix")
+
+
+def probes(job: Job) -> list[int]:
+    return job.named("phases")
+
+
 def ranks(job: Job) -> list[int]:
     """Not a script's child, which bears the shell's name until it executes the probe."""
     named = job.named("sh" if job.in_script else "phases")
-    return [pid for pid, process in job.surroundings().items() if pid in named and process.parent not in named]
+    return [pid for pid, process in job.place.processes().items() if pid in named and process.parent not in named]
 
 
 def reader(job: Job) -> list[int]:
@@ -67,7 +83,7 @@ def reader(job: Job) -> list[int]:
 
 
 def anyone(job: Job) -> list[int]:
-    return [*mpiexec(job), *proxies(job), *logins(job), *ranks(job)[:2]]
+    return [*mpiexec(job), *proxies(job), *logins(job), *sruns(job), *pmix_servers(job), *ranks(job)[:2]]
 
 
 def on_process(victims: Victims, action: Callable[[int, Job, Random], None]) -> Action:
@@ -99,7 +115,56 @@ def pause(pid: int, job: Job, chance: Random) -> None:
 
 
 def limit_time(job: Job, chance: Random) -> None:
-    job.options += ["--timeout", f"{chance.uniform(0.002, 1.5 if job.place == Place.SSH else 0.5):.3f}"]
+    job.options += ["--timeout", f"{chance.uniform(0.002, 1.5 if job.place.is_cluster else 0.5):.3f}"]
+
+
+def watch_for_hangs(job: Job, chance: Random) -> None:
+    job.options += ["--hang-timeout", "1"]
+
+
+# Signals that every rank must get once.
+
+
+def await_signal(job: Job, number: int) -> None:
+    deadline = time.monotonic() + TIMEOUT
+    while len(job.signal_counts(number)) < job.ranks:
+        assert time.monotonic() < deadline, f"only ranks {sorted(job.signal_counts(number))} got signal {number}"
+        time.sleep(0.01)
+
+
+def to_mpiexec(job: Job, chance: Random, number: int) -> None:
+    os.kill(job.pid, number)
+
+
+def to_everybody(job: Job, chance: Random, number: int) -> None:
+    """As PBS does, or Slurm to a step."""
+    pids = [job.pid, *job.named("iolaus-proxy", "iolaus-pmix", "signal-sentinel", "sh", "phases")]
+    chance.shuffle(pids)
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
+def by_scancel(job: Job, chance: Random, number: int) -> None:
+    subprocess.run(["scancel", f"--signal={number}", os.environ["SLURM_JOB_ID"]], check=True)
+
+
+def signal_job(number: int, deliver: Callable[[Job, Random, int], None]) -> Action:
+    def strike(job: Job, chance: Random) -> None:
+        await_signal(job, 0)
+        if len(job.named("signal-sentinel")) < (1 if job.place == Place.LOCAL else job.hosts):
+            raise NoVictim  # for its first milliseconds a job has none
+        deliver(job, chance, number)
+        await_signal(job, number)
+        if number == SIGUSR1:  # mpiexec passes this one on behind any second copy of that
+            os.kill(job.pid, SIGUSR2)
+            await_signal(job, SIGUSR2)
+
+    return strike
+
+
+def save_at_sigterm(job: Job, chance: Random) -> None:
+    job.saves = True
 
 
 # Hosts.
@@ -191,29 +256,35 @@ TIME_IS_UP = {124: r"the time limit of \S+ s has passed"}
 SINK_IS_GONE = {141: "the reader of std(out|err) has left", 125: "cannot write to stdout: Input/output error"}
 # A proxy that fails before it has a link says why on stderr, which ssh may deliver after the end of stdout.
 NO_DESCRIPTORS = {125: r"(.*(open files|ulimit).*\n?)+|cannot start on \S+: its proxy died.*"}
-CANNOT_START = ".*temporarily unavailable.*"
+CANNOT_START = ".*(temporarily unavailable|raise ulimit -u).*"
 # A shell that cannot fork exits with 2, which does not stop the start of other ranks.
 NO_PROCESSES = {125: CANNOT_START, 2: rf"rank \d+ on \S+ exited with status 2.*(\n{CANNOT_START})?"}
 NO_SPACE = {125: r"(.*No space left.*\n?)+"}
+HUNG = {124: "(?s)the job has hung: .*"}
+TERMINATED = {143: stopped_by("SIGTERM")}
 
-SSH = (Place.SSH,)
+SSH, SLURM, PMIX, MPI = (Place.SSH,), (Place.SLURM,), (Client.PMIX,), (Client.MPI,)
+CLUSTER = (Place.SSH, Place.SSH, Place.SLURM)
+BEFORE_FINALIZE = (Phase.LAUNCH, Phase.START, Phase.FENCE, Phase.OUTPUT)
+WITH_RANKS = (Phase.START, Phase.FENCE, Phase.OUTPUT, Phase.ENDING)
+WITH_SERVER = (Phase.FENCE, Phase.OUTPUT)  # PMIx's server starts for the first client
 ONE_MACHINE = (Place.LOCAL, Place.FORKED)  # where all proxies share mpiexec's limits and /dev/shm
 CLOSE_THE_SINK = Fault("close the sink", SINK_IS_GONE, close_sink, sinks=STREAMS)
 STALL_THE_SINK = Fault("stall the sink", TIME_IS_UP, send(SIGSTOP, reader), flood_for_a_time, fatal=True, sinks=STREAMS)
 FAULTS = [
     Fault("kill a rank", {137: died_of("SIGKILL", "CULPRIT")}, on_process(ranks, kill_rank), fatal=True),
-    Fault("kill a proxy", {**LOST, 137: died_of("SIGKILL")}, send(SIGKILL, proxies), fatal=True),
+    Fault("kill a proxy", {**LOST, 137: died_of("SIGKILL")}, send(SIGKILL, proxies), fatal=True, repeats_sigterm=True),
     Fault("kill mpiexec", {137: "(?s).*"}, send(SIGKILL, mpiexec), fatal=True),
     Fault("kill ssh", LOST, send(SIGKILL, logins), places=SSH),
-    Fault("terminate a proxy", {**LOST, 143: stopped_by("SIGTERM")}, send(SIGTERM, proxies), fatal=True),
-    Fault("terminate mpiexec", {143: stopped_by("SIGTERM")}, send(SIGTERM, mpiexec), fatal=True),
+    Fault("terminate a proxy", LOST | TERMINATED, send(SIGTERM, proxies), fatal=True),
+    Fault("terminate mpiexec", TERMINATED, send(SIGTERM, mpiexec), fatal=True),
     Fault("stop a rank", TIME_IS_UP, send(SIGSTOP, ranks), limit_time, fatal=True),
     Fault("stop a proxy", LOST, send(SIGSTOP, proxies)),
     Fault("stop ssh", LOST, send(SIGSTOP, logins), places=SSH),
     Fault("pause a process", {}, on_process(anyone, pause)),
-    Fault("crash a host", LOST, on_host("crash"), fatal=True, places=SSH),
-    Fault("cut off a host", LOST, on_host("cut"), fatal=True, places=SSH),
-    Fault("cut off a host for a moment", {}, interrupt_network, places=SSH),
+    Fault("crash a host", LOST, on_host("crash"), fatal=True, places=CLUSTER),
+    Fault("cut off a host", LOST, on_host("cut"), fatal=True, places=CLUSTER),
+    Fault("cut off a host for a moment", {}, interrupt_network, places=CLUSTER),
     CLOSE_THE_SINK,
     STALL_THE_SINK,
     Fault("pause the sink", {}, on_process(reader, pause), sinks=STREAMS),
@@ -232,4 +303,43 @@ FAULTS = [
     ),
     Fault("start with little temporary space", NO_SPACE, prepare=limit_inodes, places=ONE_MACHINE, needs_root=True),
     Fault("run out of temporary space", NO_SPACE, take_space, places=ONE_MACHINE, needs_root=True),
+    Fault("kill srun", {**LOST, 137: died_of("SIGKILL")}, send(SIGKILL, sruns), places=SLURM),
+    Fault("kill a PMIx server", {125: ".*PMIx.*"}, send(SIGKILL, pmix_servers), phases=WITH_SERVER, clients=PMIX),
+    Fault("stop a PMIx server", TIME_IS_UP, send(SIGSTOP, pmix_servers), limit_time, phases=WITH_SERVER, clients=PMIX),
+    Fault(
+        "hang a rank",
+        HUNG,
+        send(SIGSTOP, probes),
+        watch_for_hangs,
+        phases=BEFORE_FINALIZE,
+        clients=MPI,
+        gate=Gate.AFTER_THE_FAULT,
+    ),
+    Fault(
+        "pause a process, which is no hang",
+        {},
+        on_process(anyone, pause),
+        watch_for_hangs,
+        phases=BEFORE_FINALIZE,
+        clients=MPI,
+        gate=Gate.BEFORE_THE_FAULT,
+    ),
+    Fault("signal mpiexec", {}, signal_job(SIGUSR1, to_mpiexec), phases=WITH_RANKS, gate=Gate.AFTER_THE_FAULT),
+    Fault("signal everybody", {}, signal_job(SIGUSR1, to_everybody), phases=WITH_RANKS, gate=Gate.AFTER_THE_FAULT),
+    Fault(
+        "signal by scancel",
+        {},
+        signal_job(SIGUSR1, by_scancel),
+        places=SLURM,
+        phases=WITH_RANKS,
+        gate=Gate.AFTER_THE_FAULT,
+    ),
+    Fault(
+        "terminate everybody",
+        TERMINATED,
+        signal_job(SIGTERM, to_everybody),
+        save_at_sigterm,
+        phases=WITH_RANKS,
+        gate=Gate.NEVER,
+    ),
 ]

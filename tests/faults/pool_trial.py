@@ -1,16 +1,13 @@
-"""A seeded campaign of faults on pools.
+"""One trial of a pool.
 
-Each trial runs jobs of mixed sizes in a pool, and injects one fault. The pool must end in bounded time and leave
+It runs jobs of mixed sizes in the pool, and injects one fault. The pool must end in bounded time and leave
 no process. No slot may serve two ranks at once, or be lost. A job with status 0 must have delivered its output,
 and a fault in one job must fail no other.
 """
 
-import argparse
 import contextlib
 import os
 import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,10 +15,10 @@ from pathlib import Path
 from random import Random
 from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM
 
-sys.path.append(str(Path(__file__).resolve().parents[1]))
-from harness.processes import become_subreaper, descendants, end_descendants, shell_status
+from harness.processes import become_subreaper, end_descendants, shell_status
+from job import DAEMONS, Place
+from trial import Outcome
 
-SCRIPT = Path(__file__).resolve()
 TIMEOUT = 60  # seconds before a wait counts as a hang
 HOSTS, JOBS, LINES = 3, 12, 2000
 # A rank locks one of its host's two tickets for as long as it lives.
@@ -33,17 +30,17 @@ touch started; sleep $1; seq {LINES}
 @dataclass(frozen=True)
 class Fault:
     name: str
-    strike: Callable[["Trial"], object]  # raises IndexError or OSError while there is nothing to strike
+    strike: Callable[["PoolTrial"], object]  # raises IndexError or OSError while there is nothing to strike
     most_failed_jobs: int = JOBS
     may_end_pool: bool = False
     needs_ssh: bool = False
 
 
-def send(number: int, name: str, role: str = "") -> Callable[["Trial"], None]:
+def send(number: int, name: str, role: str = "") -> Callable[["PoolTrial"], None]:
     return lambda trial: os.kill(trial.choose(name, role), number)
 
 
-def pause(trial: "Trial") -> None:
+def pause(trial: "PoolTrial") -> None:
     pid = trial.choose(trial.chance.choice(["iolaus", "iolaus-proxy", "mpiexec"]))
     os.kill(pid, SIGSTOP)
     time.sleep(trial.chance.uniform(0, 0.3))
@@ -51,7 +48,7 @@ def pause(trial: "Trial") -> None:
         os.kill(pid, SIGCONT)
 
 
-def on_host(verb: str) -> Callable[["Trial"], object]:
+def on_host(verb: str) -> Callable[["PoolTrial"], object]:
     return lambda trial: subprocess.run(["cluster", verb, f"node{trial.chance.randint(1, HOSTS)}"], check=True)
 
 
@@ -69,19 +66,29 @@ FAULTS = [
 ]
 
 
-class Trial:
+class PoolTrial:
     def __init__(self, seed: int):
+        self.seed = seed
         self.chance = Random(seed)
         self.fault = FAULTS[seed % len(FAULTS)]
         self.uses_ssh = self.fault.needs_ssh or self.chance.random() < 0.2
         self.sizes = [self.chance.choice([1, 1, 2, 3, 4]) for _ in range(JOBS)]
+        self.name, self.place, self.hosts = (
+            f"in a pool, {self.fault.name}",
+            Place.SSH if self.uses_ssh else Place.FORKED,
+            HOSTS,
+        )
+
+    def __str__(self) -> str:
+        return f"{self.name}, on {self.place}"
+
+    def needs_root(self) -> bool:
+        return self.uses_ssh
 
     def processes(self) -> dict[int, str]:
-        """In the cluster, proxies descend from sshd, which keeps a session whose client was cut off."""
-        assert not self.uses_ssh or Path("/run/cluster/switch").exists(), "these would be the machine's own"
-        found = descendants(1 if self.uses_ssh else os.getpid())
+        found = self.place.processes()
         self.parents = {pid: process.parent for pid, process in found.items()}
-        return {pid: process.name for pid, process in found.items() if process.name != "sshd"}
+        return {pid: process.name for pid, process in found.items() if process.name not in DAEMONS}
 
     def choose(self, name: str, role: str = "") -> int:
         names = self.processes()
@@ -107,13 +114,14 @@ class Trial:
         # The last job takes every slot that is left, so it starts only if none has leaked.
         return "\n".join([*lines, "wait; until [ -e struck ]; do sleep .02; done; mpiexec true || mpiexec true\n"])
 
-    def run(self, prefix: Path) -> None:
+    def run(self) -> Outcome:
+        """Runs in the current directory, and in a process of its own."""
         become_subreaper()
         Path("rank").write_text(RANK)
         Path("script").write_text(self.script())
         self.earlier = set(self.processes())
         hosts = ["-launcher", "ssh" if self.uses_ssh else "fork", "-hosts", f"node[1-{HOSTS}]:2"]
-        command = [f"{prefix}/bin/iolaus", "pool", "--host-timeout", "3", *hosts, "bash", "script"]
+        command = ["../bin/iolaus", "pool", "--host-timeout", "3", *hosts, "bash", "script"]
         with open("errors", "w") as errors:
             pool = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=errors, process_group=0)
         try:
@@ -124,8 +132,11 @@ class Trial:
             self.wait_until(lambda: pool.poll() is not None, "it hangs")
             self.wait_until(lambda: set(self.processes()) <= self.earlier, "processes are left")
             self.judge(shell_status(pool.wait()))
+        except AssertionError as complaint:
+            return Outcome(complaint=str(complaint))
         finally:
             end_descendants()
+        return Outcome(ended_the_job=pool.returncode != 0)
 
     def try_to_strike(self) -> bool:
         with contextlib.suppress(IndexError, OSError):
@@ -151,43 +162,3 @@ class Trial:
                 failures.append((file.read_text(), Path(f"err{number}").read_text()))
         assert len(failures) <= self.fault.most_failed_jobs, f"too many jobs failed: {failures}"
         assert all(said or int(code) > 128 for code, said in failures), f"a job failed in silence: {failures}"
-
-
-def run_apart(prefix: Path, seed: int) -> bool:
-    """Gives the trial its own process and directory, and its own cluster if it needs one."""
-    trial = Trial(seed)
-    command = [sys.executable, str(SCRIPT), str(prefix), f"--run-here={seed}"]
-    if trial.uses_ssh:
-        command = [str(SCRIPT.parents[1] / "cluster"), "--nodes", str(HOSTS), "--", *command]
-    with tempfile.TemporaryDirectory(dir="/tmp") as directory:  # Every host of the cluster sees /tmp.
-        done = subprocess.run(command, cwd=directory, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    if done.returncode != 0:
-        print(f"seed {seed}: {trial.fault.name}: {done.stderr[-2000:]}", flush=True)
-    return done.returncode == 0
-
-
-def run_pool_trials(prefix: Path, first_seed: int, count: int) -> int:
-    """Returns how many went wrong. Those on ssh hosts need root, and are otherwise left out."""
-    seeds = [
-        seed for seed in range(first_seed, first_seed + 10 * count) if not os.geteuid() or not Trial(seed).uses_ssh
-    ]
-    return sum(not run_apart(prefix, seed) for seed in seeds[:count])
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("prefix", type=lambda path: Path(path).resolve(), help="where Iolaus is installed or built")
-    parser.add_argument("--seed", type=int, default=0, help="the first trial's")
-    parser.add_argument("--trials", type=int, default=200)
-    parser.add_argument("--run-here", type=int, help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.run_here is not None:
-        Trial(arguments.run_here).run(arguments.prefix)
-        return 0
-    failed = run_pool_trials(arguments.prefix, arguments.seed, arguments.trials)
-    print(f"pools: {arguments.trials - failed} passed, {failed} failed")
-    return 1 if failed else 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())
