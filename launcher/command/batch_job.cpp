@@ -53,6 +53,21 @@ std::string list_slurm_job(const std::string& squeue, const std::string& id) {
     return ask_scheduler({squeue, "--noheader", "--format=%A %i %T %U %B %N", "--jobs=" + id});
 }
 
+/// qstat -f prints "    NAME = VALUE", and continues a long value on lines that begin with a tab.
+std::string pbs_attribute(std::string_view listing, std::string_view name) {
+    const std::string label = fmt::format("\n    {} = ", name);
+    const std::size_t start = listing.find(label);
+    if (start == listing.npos) return "";
+    std::string value;
+    for (const std::string_view line : split(listing.substr(start + label.size()), '\n')) {
+        if (!value.empty() && !line.starts_with('\t')) break;
+        value += trim(line);
+    }
+    return value;
+}
+
+}  // namespace
+
 std::optional<BatchJob> parse_slurm_job(std::string_view listing, const std::string& id) {
     std::vector<std::vector<std::string_view>> jobs;
     for (const std::string_view line : split(listing, '\n')) {
@@ -71,19 +86,6 @@ std::optional<BatchJob> parse_slurm_job(std::string_view listing, const std::str
                     .admits_srun = parse_number<uid_t>(fields[3]) == geteuid()};
 }
 
-/// qstat -f prints "    NAME = VALUE", and continues a long value on lines that begin with a tab.
-std::string pbs_attribute(std::string_view listing, std::string_view name) {
-    const std::string label = fmt::format("\n    {} = ", name);
-    const std::size_t start = listing.find(label);
-    if (start == listing.npos) return "";
-    std::string value;
-    for (const std::string_view line : split(listing.substr(start + label.size()), '\n')) {
-        if (!value.empty() && !line.starts_with('\t')) break;
-        value += trim(line);
-    }
-    return value;
-}
-
 std::optional<BatchJob> parse_pbs_job(std::string_view listing, const std::string& id) {
     const std::string state = pbs_attribute(listing, "job_state");
     if (state.empty()) return std::nullopt;
@@ -93,8 +95,6 @@ std::optional<BatchJob> parse_pbs_job(std::string_view listing, const std::strin
     return BatchJob{.id = control::short_batch_job_id(id),
                     .first_host = hosts.substr(0, hosts.find_first_of("/+:"))};
 }
-
-}  // namespace
 
 BatchJob look_up_batch_job(const std::string& id) {
     const auto squeue = find_in_path("squeue");

@@ -1,7 +1,9 @@
 // Asking Slurm or PBS where a batch job runs.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 
 namespace iolaus::insight {
 
@@ -10,6 +12,11 @@ struct BatchJob {
     std::string first_host;
     bool admits_srun = false;  ///< it is a Slurm job of this user's
 };
+
+// These read the output of squeue and of `qstat -f`. They return nothing if it lists no job, and throw Error
+// unless the job is running.
+std::optional<BatchJob> parse_slurm_job(std::string_view listing, const std::string& id);
+std::optional<BatchJob> parse_pbs_job(std::string_view listing, const std::string& id);
 
 /// Throws Error unless the job is running.
 BatchJob look_up_batch_job(const std::string& id);

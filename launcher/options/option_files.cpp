@@ -182,7 +182,10 @@ const Option* global_form(const Option* option) {
 
 std::vector<GivenOption> read_site_options(OptionLineReader& reader) {
     const std::string path = installed_config_file("iolaus/site.conf");
-    if (!exists(path)) return {};
+    return exists(path) ? read_site_file(path, reader) : std::vector<GivenOption>();
+}
+
+std::vector<GivenOption> read_site_file(const std::string& path, OptionLineReader& reader) {
     std::vector<GivenBlock> site(1);
     reader.read(path, {}, [&](const std::vector<std::string>& words, const FileLine& line) {
         for (GivenBlock& part : split_blocks(words, *reader.dialect, OptionSource::site, line)) {

@@ -8,6 +8,7 @@ namespace iolaus::options {
 
 /// The options in PREFIX/etc/iolaus/site.conf, if it exists. Throws Error.
 std::vector<GivenOption> read_site_options(OptionLineReader& reader);
+std::vector<GivenOption> read_site_file(const std::string& path, OptionLineReader& reader);
 
 /// Adds to `blocks` the contents of the files that they name, or else of the default config file. Throws Error.
 void read_option_files(std::vector<GivenBlock>& blocks, OptionLineReader& reader,

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "launcher/hosts/limits.hpp"
+#include "launcher/insight/control.hpp"
 #include "pmi/fence.hpp"
 #include "pmi/key_store.hpp"
 #include "tests/fuzz/examples.hpp"
@@ -17,6 +18,8 @@
 #include "tree/placement_messages.hpp"
 #include "tree/pmi_messages.hpp"
 #include "tree/pmix_messages.hpp"
+#include "tree/pool/messages.hpp"
+#include "tree/pool/socket.hpp"
 #include "tree/stage/messages.hpp"
 #include "tree/torch_messages.hpp"
 #include "tree/tree_messages.hpp"
@@ -111,6 +114,7 @@ std::vector<MessageSet> message_sets_of(Topic topic) {
     case Topic::pmi: return {message_set<PmiMessage>};
     case Topic::names: return {message_set<NameMessage>};
     case Topic::pmix: return {message_set<PmixMessage>};
+    case Topic::pool: return {message_set<PoolMessage>};
     case Topic::torch: return {message_set<TorchMessage>};
     case Topic::wait: return {message_set<WaitMessage>};
     case Topic::insight: return {message_set<InsightMessage>};
@@ -139,6 +143,13 @@ std::vector<Envelope> example_envelopes() {
         }
     }
     return envelopes;
+}
+
+template <typename Messages>
+std::vector<std::string> framed_pool_examples() {
+    std::vector<std::string> examples = encoded_examples<Messages>();
+    for (std::string& example : examples) example = pool::frame(wire::decode<Messages>(example));
+    return examples;
 }
 
 using LaneMessages = std::vector<std::pair<Lane, std::string>>;
@@ -175,7 +186,14 @@ void message(std::string_view input) {
     receive_on_topic(topic, input);
 }
 
+void control_reply(std::string_view input) {
+    receive<insight::ControlReply>(input);
+}
+
 std::vector<std::string> generated_seeds(std::string_view target) {
+    if (target == "pool_request") return framed_pool_examples<pool::Request>();
+    if (target == "pool_reply") return framed_pool_examples<pool::Reply>();
+    if (target == "control_reply") return encoded_examples<insight::ControlReply>();
     std::vector<std::string> seeds;
     for (const Envelope& envelope : example_envelopes()) {
         if (target == "message") seeds.push_back(wire::encode(envelope.topic) + envelope.body);

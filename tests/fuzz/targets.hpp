@@ -25,6 +25,11 @@ void require(bool holds, const char* promise);
 /// A word a line. Lines before the first option that hold `=` are variables.
 void command_line(std::string_view input);
 void config_file(std::string_view input);
+/// A word a line, then an empty line, then the file that the word `FILE` stands for.
+void dialect_file(std::string_view input);
+void site_file(std::string_view input);
+/// Each line is a value of Intel MPI's -binding, or of I_MPI_PIN_PROCESSOR_LIST.
+void intel_pinning(std::string_view input);
 void host_file(std::string_view input);
 void host_list(std::string_view input);
 void rank_map(std::string_view input);
@@ -33,8 +38,26 @@ void rank_file(std::string_view input);
 void allocation(std::string_view input);
 /// The value of -bind-to, and on a second line that of -map-by.
 void binding(std::string_view input);
-/// A program, which is searched for an OpenMP runtime.
+/// A program, which is searched for its libraries, and patched as --stage does.
 void elf_file(std::string_view input);
+
+void task_file(std::string_view input);
+void task_log(std::string_view input);
+/// A word a line.
+void task_options(std::string_view input);
+/// What a pool's socket carries.
+void pool_request(std::string_view input);
+void pool_reply(std::string_view input);
+
+void squeue_output(std::string_view input);
+void qstat_output(std::string_view input);
+/// mpiexec's variables as NAME=VALUE lines, then an empty line, then those of a proxy.
+void gpu_lists(std::string_view input);
+void py_spy_output(std::string_view input);
+/// /proc/PID/stat or /proc/net/unix.
+void proc_files(std::string_view input);
+/// A name or a command, for a message or a page.
+void shown_text(std::string_view input);
 
 void pmi1(std::string_view input);
 void pmi2(std::string_view input);
@@ -47,6 +70,8 @@ void handshake(std::string_view input);
 void frames(std::string_view input);
 /// A byte for the topic, then an envelope's body.
 void message(std::string_view input);
+/// What a running job answers the iolaus command.
+void control_reply(std::string_view input);
 /// A chunk of the files that a host sends back for --stage-out.
 void results(std::string_view input);
 

@@ -1,45 +1,18 @@
 // What people, batch systems and compilers write.
-#include <sys/mman.h>
-
-#include <algorithm>
-
 #include "base/elf_file.hpp"
 #include "base/error.hpp"
-#include "base/fd.hpp"
-#include "base/text.hpp"
 #include "launcher/hosts/allocation.hpp"
 #include "launcher/hosts/host_file.hpp"
 #include "launcher/hosts/limits.hpp"
 #include "launcher/hosts/planner.hpp"
 #include "launcher/hosts/rank_map.hpp"
+#include "launcher/options/intel_pinning.hpp"
+#include "launcher/options/option_files.hpp"
 #include "proxy/placement/grammar.hpp"
-#include "tests/fuzz/targets.hpp"
+#include "tests/fuzz/inputs.hpp"
 
 namespace iolaus::fuzz {
 namespace {
-
-class FileInMemory {
-public:
-    explicit FileInMemory(std::string_view bytes) : fd_(memfd_create("input", MFD_CLOEXEC)) {
-        require(fd_ && write_all(fd_.get(), bytes) == 0, "a file can be made");
-    }
-    std::string path() const { return fmt::format("/proc/self/fd/{}", fd_.get()); }
-
-private:
-    Fd fd_;
-};
-
-/// So that input can name no file outside the current directory.
-std::string without_slashes(std::string_view input) {
-    std::string text(input);
-    std::replace(text.begin(), text.end(), '/', '_');
-    return text;
-}
-
-/// No argument or variable can hold a NUL.
-std::string_view up_to_nul(std::string_view text) {
-    return text.substr(0, text.find('\0'));
-}
 
 void check_hosts(const planning::HostList& list) {
     require(!list.entries.empty() && list.entries.size() <= planning::max_hosts, "hosts are within the limit");
@@ -87,6 +60,36 @@ void config_file(std::string_view input) {
     plan_job({"-configfile", file.path()}, {});
 }
 
+void dialect_file(std::string_view input) {
+    const auto [words, content] = cut_at_empty_line(input);
+    const FileInMemory file(without_slashes(content));
+    std::vector<std::string> arguments;
+    for (const std::string_view word : split(words, '\n'))
+        arguments.push_back(word == "FILE" ? file.path() : without_slashes(word));
+    plan_job(arguments, {});
+}
+
+void site_file(std::string_view input) {
+    options::OptionLineReader reader;
+    for (const options::GivenOption& given : options::read_site_file(FileInMemory(input).path(), reader))
+        require(given.option->apply != nullptr, "the site's file names no further file of options");
+}
+
+void intel_pinning(std::string_view input) {
+    options::OptionsBuilder builder;
+    for (const std::string_view line : split(up_to_nul(input), '\n')) {
+        if (line.find('=') != line.npos && !line.starts_with("all")) {
+            options::apply_intel_binding(builder.intel, line);
+        } else {
+            options::apply_processor_list(builder.intel, line);
+        }
+    }
+    options::resolve_intel_pinning(builder);
+    if (!builder.placement.intel) return;
+    for (const RangeSet& domain : builder.placement.intel->listed_domains)
+        require(!domain.empty(), "a rank gets some CPUs");
+}
+
 void host_file(std::string_view input) {
     check_hosts(planning::parse_host_file(input, "hosts"));
 }
@@ -107,15 +110,11 @@ void rank_file(std::string_view input) {
 }
 
 void allocation(std::string_view input) {
-    const std::size_t gap = input.find("\n\n");
-    const FileInMemory file(gap == input.npos ? "" : input.substr(gap + 2));
-    const std::string variables = without_slashes(up_to_nul(input.substr(0, gap)));
+    const auto [variables, content] = cut_at_empty_line(input);
+    const FileInMemory file(content);
     Environment environment;
-    for (const std::string_view line : split(variables, '\n')) {
-        const std::size_t equals = line.find('=');
-        const std::string value(line.substr(equals + 1));
-        environment.set(std::string(line.substr(0, equals)), value == "FILE" ? file.path() : value);
-    }
+    for (const auto& [name, value] : variables_in(without_slashes(variables)))
+        environment.set(name, value == "FILE" ? file.path() : value);
     const planning::Scheduler* const scheduler = planning::find_scheduler("", environment);
     if (scheduler == nullptr) fail("there is no allocation");
     check_hosts(planning::read_allocation(*scheduler, environment).hosts);
@@ -132,7 +131,10 @@ void binding(std::string_view input) {
 }
 
 void elf_file(std::string_view input) {
-    if (!read_elf_needs(FileInMemory(input).path())) fail("this is no dynamic program");
+    const FileInMemory file(input);
+    for (const FilePatch& patch : patches_to_prefer_library_path(file.path()))
+        require(patch.offset + patch.bytes.size() <= input.size(), "a patch lies within the file");
+    if (!read_elf_needs(file.path())) fail("this is no dynamic program");
 }
 
 }  // namespace iolaus::fuzz
