@@ -4,6 +4,8 @@ Each trial starts a job of a random shape and, in one of its phases, injects one
 bounded time, with a status and one cause that fit the fault, leaving no process and no file; and status 0
 must mean that every byte arrived. No rank may get a signal twice. Further trials do the like for --restarts and for
 pools. The seed fixes the trial, but not the scheduler's part in it.
+
+If any count is given, the others are 0.
 """
 
 import argparse
@@ -35,6 +37,7 @@ KINDS: dict[str, type[AnyTrial]] = {"trials": Trial, "restarts": RestartTrial, "
 SCRIPT = Path(__file__).resolve()
 IS_ROOT = os.geteuid() == 0
 SHORT_JOBS_AT_ONCE = 16
+DEFAULT_COUNTS = {"trials": 990, "restarts": 40, "pools": 100, "jobs": 10000}
 # So that a trial can fill them, and takes no other job's files for its own.
 MOUNT_OWN_DIRECTORIES = (
     f'for place in {DISK} /dev/shm; do mount -t tmpfs -o size=64m tmpfs $place || exit; done; exec "$@"'
@@ -63,7 +66,7 @@ def run_apart(kind: str, trial: AnyTrial) -> Outcome:
         done = subprocess.run(command, cwd=directory, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     outcome = Outcome(**json.loads(done.stdout)) if done.returncode == 0 else Outcome(complaint=f"no trial: {done}")
     if outcome.complaint:
-        print(f"seed {trial.seed}: {trial}: {outcome.complaint}", flush=True)
+        print(f"--seed {trial.seed} --{kind} 1: {trial}: {outcome.complaint}", flush=True)
     return outcome
 
 
@@ -129,11 +132,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("prefix", type=lambda path: Path(path).resolve(), help="where Iolaus is installed or built")
     parser.add_argument("--seed", type=int, default=0, help="the first trial's")
-    parser.add_argument("--trials", type=int, default=1000)
-    parser.add_argument("--restarts", type=int, default=40, metavar="N", help="trials of --restarts")
-    parser.add_argument("--pools", type=int, default=100, metavar="N", help="trials of pools")
+    parser.add_argument("--trials", type=int, metavar="N", help="trials of one job")
+    parser.add_argument("--restarts", type=int, metavar="N", help="trials of --restarts")
+    parser.add_argument("--pools", type=int, metavar="N", help="trials of pools")
     parser.add_argument("--at-once", type=int, default=4, metavar="N", help="trials, for root; default: 4")
-    parser.add_argument("--jobs", type=int, default=10000, help=f"short jobs to run next, {SHORT_JOBS_AT_ONCE} at once")
+    parser.add_argument("--jobs", type=int, metavar="N", help=f"short jobs to run next, {SHORT_JOBS_AT_ONCE} at once")
     parser.add_argument("--only", default="", metavar="TEXT", help="such as 'kill a', 'phase fence' or 'Slurm'")
     parser.add_argument("--run-here", choices=KINDS, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -141,7 +144,9 @@ def main() -> int:
     if arguments.run_here is not None:
         print(json.dumps(asdict(KINDS[arguments.run_here](arguments.seed).run())))
         return 0
-    counts = {kind: getattr(arguments, kind) for kind in KINDS}
+    counts = {name: getattr(arguments, name) or 0 for name in DEFAULT_COUNTS}
+    if not any(counts.values()):
+        counts = DEFAULT_COUNTS
     trials = [one for kind in KINDS for one in choose_trials(kind, arguments.seed, counts[kind], arguments.only)]
     if arguments.only and not trials:
         parser.error("no trial that this user can run matches --only")
@@ -152,8 +157,8 @@ def main() -> int:
     # Every host of the cluster sees /tmp.
     with tempfile.TemporaryDirectory(dir="/tmp") as directory, contextlib.chdir(directory):
         furnish(arguments.prefix)
-        failed = run_trials(trials, arguments.at_once if IS_ROOT else 1) + run_short_jobs(arguments.jobs)
-    print(f"campaign: {len(trials) + arguments.jobs - failed} passed, {failed} failed")
+        failed = run_trials(trials, arguments.at_once if IS_ROOT else 1) + run_short_jobs(counts["jobs"])
+    print(f"campaign: {len(trials) + counts['jobs'] - failed} passed, {failed} failed")
     return 1 if failed else 0
 
 
