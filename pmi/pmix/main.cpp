@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/text.hpp"
+#include "base/worker.hpp"
 #include "pmi/pmix/upcalls.hpp"
 
 namespace iolaus::pmix {
@@ -39,6 +40,14 @@ pmix_server_module_t served_upcalls() {
             .group = on_group};
 }
 
+/// libpmix says only "ERROR" when it cannot start its thread.
+std::string cause_of(pmix_status_t failure) {
+    std::thread trial = start_thread([] {});
+    if (!trial.joinable()) return "no thread can be started; raise ulimit -u, or run fewer ranks here";
+    trial.join();
+    return PMIx_Error_string(failure);
+}
+
 void initialise_library(const Start& start) {
     static UpcallTable upcalls{.known = served_upcalls()};
     if (!start.topology_file.empty()) {
@@ -53,7 +62,7 @@ void initialise_library(const Start& start) {
     settings.add_text(PMIX_SYSTEM_TMPDIR, start.directory);
     settings.add_flag(PMIX_SERVER_SHARE_TOPOLOGY);
     const pmix_status_t status = PMIx_server_init(&upcalls.known, settings.data(), settings.size());
-    if (status != PMIX_SUCCESS) fail("libpmix did not start: {}", PMIx_Error_string(status));
+    if (status != PMIX_SUCCESS) fail("libpmix did not start: {}", cause_of(status));
 }
 
 /// The number in "OpenPMIx 4.2.2 (PMIx Standard: 4.2, ...)".
