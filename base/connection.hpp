@@ -27,7 +27,6 @@ public:
     /// The process that wrote the latest input, or 0 if that is unknown.
     pid_t sender() const { return sender_; }
     bool is_open() const { return static_cast<bool>(socket_); }
-    int fd() const { return socket_.get(); }
     std::size_t unsent() const { return output_.size() - sent_; }
 
     /// Called when all queued output has been sent.

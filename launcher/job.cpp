@@ -134,7 +134,6 @@ void Job::react(const JobOutcome::Reaction& reaction) {
 }
 
 void Job::record(const Failure& failure) {
-    if (status_ == 0) status_ = failure.status;
     if (failure.ends_job()) stop();
     owner_.job_failed(*this, failure);
 }

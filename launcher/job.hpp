@@ -41,8 +41,6 @@ public:
     /// Whether it passed every check, so that its hosts were told to start it.
     bool was_approved() const { return was_approved_; }
     Ending ending() const { return outcome_.ending(); }
-    /// The status of its first failure, or 0.
-    int status() const { return status_; }
     /// The number of ranks on hosts that have not yet reported Reaped.
     std::size_t ranks_left() const { return ranks_left_; }
 
@@ -112,7 +110,6 @@ private:
     Stage stage_ = Stage::checking;
     bool checks_began_ = false;
     bool was_approved_ = false;
-    int status_ = 0;
     std::size_t ranks_left_ = 0;
     report::Resources used_;
 

@@ -5,7 +5,8 @@
 #include "proxy/job_input.hpp"
 #include "proxy/rank_signals.hpp"
 #include "proxy/rank_starter.hpp"
-#include "proxy/stall_timer.hpp"
+#include "proxy/service.hpp"
+#include "tree/stall_timer.hpp"
 
 namespace iolaus {
 
@@ -75,7 +76,6 @@ public:
     bool processes_are_gone() const { return processes_are_gone_; }
     bool is_drained() const { return drained_at_ == signals_.ending(); }
     RankSignals& signals() { return signals_; }
-    std::uint32_t mark() const { return mark_; }
     /// Tells the parts that it is about to be destroyed.
     void end();
 

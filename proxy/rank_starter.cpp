@@ -61,11 +61,11 @@ RankStarter::RankStarter(ProxyCore& core, Worker& worker, LocalJob& job, RankSta
       worker_(worker),
       job_(job),
       events_(events),
-      stall_timer_(core, [this](const std::string& limit) {
+      stall_timer_(core.loop(), core.settings().host_timeout, [this] {
           const std::size_t stuck = std::min(batch_->executed.load(), batch_->entries.size() - 1);
           const LocalRank& rank = *batch_->entries[stuck].rank;
-          fail(rank, Error(fmt::format("starting {} took {}", job_.apps[rank.app].program, limit)));
-      }) {}
+          fail(rank, Error(fmt::format("starting {} took more than {}", job_.apps[rank.app].program, stall_timer_.limit_text())));
+      }, [this] { return batch_->executed.load(); }) {}
 
 RankStarter::~RankStarter() {
     if (batch_) batch_->cancelled = true;
@@ -110,10 +110,7 @@ void RankStarter::start_batch() {
         }
     }
     batch_ = batch;
-    stall_timer_.start([this, seen = std::size_t{0}]() mutable {
-        const std::size_t executed = batch_->executed;
-        return std::exchange(seen, executed) != executed;
-    });
+    stall_timer_.start();
     worker_.run([batch, &children = core_.children()] { batch->run(children); },
                 [this, batch] { batch->cancelled ? batch->kill_unnoted() : batch_finished(); });
 }

@@ -4,7 +4,8 @@
 
 #include "base/worker.hpp"
 #include "proxy/job_output.hpp"
-#include "proxy/stall_timer.hpp"
+#include "proxy/service.hpp"
+#include "tree/stall_timer.hpp"
 
 namespace iolaus {
 

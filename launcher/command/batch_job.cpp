@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "launcher/hosts/host_pattern.hpp"
 #include "tree/control/address.hpp"
+#include "tree/start/pbs_site.hpp"
 
 namespace iolaus::insight {
 namespace {
@@ -87,10 +88,10 @@ std::optional<BatchJob> parse_slurm_job(std::string_view listing, const std::str
 }
 
 std::optional<BatchJob> parse_pbs_job(std::string_view listing, const std::string& id) {
-    const std::string state = pbs_attribute(listing, "job_state");
+    const std::string state = start::qstat_value(listing, "job_state");
     if (state.empty()) return std::nullopt;
     if (state == "B") fail("batch job {} is an array; name one of its jobs, with the index in brackets", id);
-    const std::string hosts = pbs_attribute(listing, "exec_host");  // "node1/0*2+node2/0*2"
+    const std::string hosts = start::qstat_value(listing, "exec_host");  // "node1/0*2+node2/0*2"
     if (state != "R" || hosts.empty()) fail("batch job {} is in state {}, not running", id, state);
     return BatchJob{.id = control::short_batch_job_id(id),
                     .first_host = hosts.substr(0, hosts.find_first_of("/+:"))};

@@ -12,18 +12,6 @@ namespace {
 
 constexpr std::chrono::seconds qstat_timeout{2};
 
-/// qstat continues a long value on the next line, after a tab.
-std::string find_select(std::string_view qstat_output) {
-    constexpr std::string_view label = "    Resource_List.select = ";
-    const std::vector<std::string_view> lines = split(qstat_output, '\n');
-    auto line = std::find_if(lines.begin(), lines.end(),
-                             [&](std::string_view text) { return text.starts_with(label); });
-    if (line == lines.end()) return "";
-    std::string select(line->substr(label.size()));
-    while (++line != lines.end() && line->starts_with('\t')) select += line->substr(1);
-    return select;
-}
-
 /// Reads "2:ncpus=8:mpiprocs=2:ompthreads=4", with the defaults of OpenPBS.
 std::optional<ThreadRun> parse_chunk(std::string_view text) {
     std::map<std::string_view, std::string_view> resources;
@@ -56,7 +44,7 @@ bool follows_node_file_with_a_repeated_host(const RankLayout& layout, const star
 }  // namespace
 
 std::vector<ThreadRun> parse_pbs_chunks(std::string_view qstat_output) {
-    const std::string select = find_select(qstat_output);
+    const std::string select = start::qstat_value(qstat_output, "Resource_List.select");
     std::vector<ThreadRun> runs;
     for (const std::string_view chunk : split(select, '+')) {
         const std::optional<ThreadRun> run = parse_chunk(chunk);

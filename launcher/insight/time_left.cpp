@@ -30,15 +30,6 @@ TimeLeft parse_clock_duration(std::string_view text) {
     return std::nullopt;
 }
 
-/// The values that we read are too short for qstat to wrap them.
-std::string qstat_value(std::string_view listing, std::string_view name) {
-    const std::string label = fmt::format("    {} = ", name);
-    for (const std::string_view line : split(listing, '\n')) {
-        if (line.starts_with(label)) return std::string(trim(line.substr(label.size())));
-    }
-    return {};
-}
-
 /// qstat prints times as ctime() does, in the time zone that it inherits from us.
 std::optional<std::time_t> parse_qstat_time(const std::string& text) {
     std::tm parts{};
@@ -77,16 +68,16 @@ TimeLeft parse_squeue_time_left(std::string_view listing, std::string_view job, 
 }
 
 TimeLeft parse_qstat_time_left(std::string_view listing, std::time_t now) {
-    if (qstat_value(listing, "job_state").empty()) return std::nullopt;
-    if (const TimeLeft left = parse_clock_duration(qstat_value(listing, "Walltime.Remaining")))
+    if (start::qstat_value(listing, "job_state").empty()) return std::nullopt;
+    if (const TimeLeft left = parse_clock_duration(start::qstat_value(listing, "Walltime.Remaining")))
         return left;  // Torque
-    const TimeLeft limit = parse_clock_duration(qstat_value(listing, "Resource_List.walltime"));
+    const TimeLeft limit = parse_clock_duration(start::qstat_value(listing, "Resource_List.walltime"));
     if (!limit) return no_time_limit;
     // The time used is minutes out of date. The time since the start is exact, unless the job was suspended,
     // and then it errs on the early side.
-    const std::optional<std::time_t> start = parse_qstat_time(qstat_value(listing, "stime"));
+    const std::optional<std::time_t> start = parse_qstat_time(start::qstat_value(listing, "stime"));
     if (start && WholeSeconds(now - *start) <= *limit) return *limit - WholeSeconds(now - *start);
-    const TimeLeft used = parse_clock_duration(qstat_value(listing, "resources_used.walltime"));
+    const TimeLeft used = parse_clock_duration(start::qstat_value(listing, "resources_used.walltime"));
     return used ? TimeLeft(std::max(*limit - *used, WholeSeconds(0))) : std::nullopt;
 }
 

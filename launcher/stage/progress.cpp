@@ -4,7 +4,6 @@
 
 #include "base/fd.hpp"
 #include "iofwd/terminal.hpp"
-#include "tree/link_policy.hpp"
 
 namespace iolaus::stage {
 
@@ -29,29 +28,6 @@ void ProgressLine::erase() {
 void ProgressLine::write(std::string text) {
     ++unwritten_;
     writer_.run([text = std::move(text)] { write_all(STDERR_FILENO, text); }, [this] { --unwritten_; });
-}
-
-StallWatch::StallWatch(LauncherCore& core, std::function<std::uint64_t()> count, Callback on_stall)
-    : timeout_(core.options().settings.host_timeout),
-      count_(std::move(count)),
-      on_stall_(std::move(on_stall)),
-      timer_(core.loop(), [this] { tick(); }) {}
-
-void StallWatch::start() {
-    periods_ = 0;
-    timer_.start(timeout_ / beats_per_timeout);
-}
-
-void StallWatch::tick() {
-    const std::uint64_t count = count_();
-    periods_ = std::exchange(last_count_, count) == count ? periods_ + 1 : 0;
-    // One period more is allowed than for a silent host, which is better reported as lost.
-    periods_ <= beats_per_timeout ? timer_.start(timeout_ / beats_per_timeout) : on_stall_();
-}
-
-std::string StallWatch::explanation() const {
-    return fmt::format("for {:g} s (--host-timeout); a file system may hang",
-                       std::chrono::duration<double>(timeout_).count());
 }
 
 void run_catching(Worker& worker, Callback task, std::function<void(const std::optional<Error>&)> done) {

@@ -1,4 +1,4 @@
-// The progress of transfers: a line on the terminal, and a timeout for transfers that stall.
+// What staging in and out share: a line of progress on the terminal, and work on a thread.
 #pragma once
 
 #include "base/worker.hpp"
@@ -23,28 +23,6 @@ private:
     std::size_t unwritten_ = 0;
     Clock::time_point next_change_;
     Worker writer_;  ///< A terminal can block.
-};
-
-/// Calls back when a counter has not changed for --host-timeout. It counts short timer ticks, so time in which
-/// mpiexec is suspended is left out.
-class StallWatch {
-public:
-    StallWatch(LauncherCore& core, std::function<std::uint64_t()> count, Callback on_stall);
-
-    void start();
-    void stop() { timer_.stop(); }
-    /// "for 60 s (--host-timeout); a file system may hang".
-    std::string explanation() const;
-
-private:
-    void tick();
-
-    Duration timeout_;
-    std::function<std::uint64_t()> count_;
-    Callback on_stall_;
-    std::uint64_t last_count_ = 0;
-    int periods_ = 0;
-    Timer timer_;
 };
 
 /// Runs `task` on the worker, and then `done` with what it threw, if anything.

@@ -39,9 +39,12 @@ StageIn::StageIn(LauncherCore& core, ProgressLine& progress)
       directory_prefix_(fmt::format("iolaus-stage.{}.", random_token(4))),
       catalogue_(std::make_shared<Catalogue>(core.options().stage, directory_prefix_)),
       advance_(core.loop(), [this] { advance(); }),
-      stall_watch_(
-          core, [this] { return steps_ + catalogue_->steps(); }, [this] { stalled(); }),
-      worker_(core.loop()) {}
+      stall_timer_(
+          core.loop(), core.options().settings.host_timeout, [this] { stalled(); },
+          [this] { return steps_ + catalogue_->steps(); }),
+      worker_(core.loop()) {
+    stall_timer_.outlast_heartbeats();
+}
 
 void StageIn::add(Job& job) {
     queue_.push_back(&job);
@@ -56,7 +59,7 @@ void StageIn::remove(const Job& job) {
     if (!is_pending(job)) return;
     if (queue_.front() == &job) {
         current_.reset();
-        stall_watch_.stop();
+        stall_timer_.stop();
         progress_.erase();
     }
     std::erase(queue_, &job);
@@ -106,7 +109,7 @@ void StageIn::advance() {
 
 void StageIn::look_up_files(const Job& job) {
     current_ = std::make_shared<Current>();
-    stall_watch_.start();
+    stall_timer_.start();
     const auto files = std::make_shared<JobFiles>();
     const auto look_up = [files, catalogue = catalogue_, apps = job.plan().apps,
                           inherited = job.plan().inherited, results = core_.options().stage.results,
@@ -128,9 +131,9 @@ void StageIn::look_up_files(const Job& job) {
 bool StageIn::directories_are_open(const Job& job) {
     if (!current_->has_asked_for_directories) {
         // Hosts that have not joined are covered by the tree's own timeout.
-        stall_watch_.stop();
+        stall_timer_.stop();
         if (!without(job.hosts(), core_.live_hosts()).empty()) return false;
-        stall_watch_.start();
+        stall_timer_.start();
         current_->has_asked_for_directories = true;
         current_->without_directory = without(job.hosts(), opened_);
         const bool has_results = !core_.options().stage.results.empty() && !core_.options().dry_run;
@@ -176,13 +179,12 @@ void StageIn::stalled() {
     if (broadcast && broadcast->awaits_caches()) {
         core_.say(fmt::format("still waiting for {} to get {} from the pool or from another of its jobs",
                               name_hosts(broadcast->unfinished(), core_.hosts()), broadcast->item()->path));
-        return stall_watch_.start();
+        return stall_timer_.start();
     }
     const RangeSet slowest = broadcast ? broadcast->slowest() : current_->without_directory;
-    current_->error.emplace(
-        fmt::format("staging stood still on {} {}",
-                    name_hosts(slowest.empty() ? RangeSet{root_host} : slowest, core_.hosts()),
-                    stall_watch_.explanation()));
+    current_->error.emplace(fmt::format(
+        "staging stood still on {} for {}",
+        name_hosts(slowest.empty() ? RangeSet{root_host} : slowest, core_.hosts()), stall_timer_.limit_text()));
     advance_.start();
 }
 

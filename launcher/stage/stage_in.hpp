@@ -3,6 +3,7 @@
 
 #include "launcher/job.hpp"
 #include "launcher/stage/broadcast.hpp"
+#include "tree/stall_timer.hpp"
 
 namespace iolaus::stage {
 
@@ -51,7 +52,7 @@ private:
     std::deque<Job*> queue_;
     std::shared_ptr<Current> current_;
     Wakeup advance_;
-    StallWatch stall_watch_;
+    StallTimer stall_timer_;
     Worker worker_;
 };
 

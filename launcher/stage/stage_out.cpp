@@ -16,10 +16,13 @@ constexpr std::size_t chunks_per_host = 3;
 StageOut::StageOut(LauncherCore& core, ProgressLine& progress)
     : core_(core),
       progress_(progress),
-      stall_watch_(
-          core, [this] { return steps_; },
-          [this] { abandon("copying stood still " + stall_watch_.explanation()); }),
-      worker_(core.loop()) {}
+      stall_timer_(
+          core.loop(), core.options().settings.host_timeout,
+          [this] { abandon("copying stood still for " + stall_timer_.limit_text()); },
+          [this] { return steps_; }),
+      worker_(core.loop()) {
+    stall_timer_.outlast_heartbeats();
+}
 
 void StageOut::receive(HostId host, const Report& report) {
     if (const auto* failed = std::get_if<Failed>(&report); failed != nullptr && copies_.contains(host))
@@ -37,8 +40,8 @@ void StageOut::start_copies() {
         for (std::size_t credit = 0; credit < chunks_per_host; ++credit)
             core_.send(waiting_.front(), Command(SendResults{}));
     }
-    if (!copies_.empty()) return stall_watch_.start();
-    stall_watch_.stop();
+    if (!copies_.empty()) return stall_timer_.start();
+    stall_timer_.stop();
     progress_.erase();
 }
 

@@ -6,6 +6,7 @@
 
 #include "launcher/stage/progress.hpp"
 #include "tree/stage/tree_writer.hpp"
+#include "tree/stall_timer.hpp"
 
 namespace iolaus::stage {
 
@@ -61,7 +62,7 @@ private:
     std::uint64_t steps_ = 0;
     std::size_t renamed_count_ = 0;
     std::string first_renamed_;
-    StallWatch stall_watch_;
+    StallTimer stall_timer_;
     Worker worker_;
 };
 

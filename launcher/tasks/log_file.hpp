@@ -12,9 +12,7 @@ public:
     /// Opens and locks the log. Throws Error if it cannot be written, is in use, or is some other file.
     explicit LogFile(std::string path);
 
-    const std::string& path() const { return path_; }
     const std::vector<std::string>& warnings() const { return warnings_; }
-    bool was_empty() const { return was_empty_; }
     LogHistory read_history() const;
 
     // These may block, and return why they failed.

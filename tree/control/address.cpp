@@ -13,16 +13,6 @@
 namespace iolaus::control {
 namespace {
 
-/// A new socket, on which bind or connect has been called with an abstract name.
-Fd abstract_socket(const std::string& name, int (*attach)(int, const sockaddr*, socklen_t)) {
-    sockaddr_un address{.sun_family = AF_UNIX};
-    const std::size_t length = name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
-    const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
-    Fd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-    if (fd && attach(fd.get(), reinterpret_cast<const sockaddr*>(&address), size) != 0) fd.reset();
-    return fd;
-}
-
 Address make_address(const LaunchId& launch, const std::string& proxy_suffix) {
     std::string name = fmt::format("iolaus/{}/{}/{}{}", geteuid(), launch.pid, launch.token, proxy_suffix);
     if (!launch.batch_job.empty()) name += "/" + launch.batch_job;
@@ -44,6 +34,16 @@ std::optional<Address> parse_address(std::string_view name) {
 }
 
 }  // namespace
+
+Fd abstract_socket(const std::string& name, int flags, int (*attach)(int, const sockaddr*, socklen_t)) {
+    sockaddr_un address{.sun_family = AF_UNIX};
+    const std::size_t length = name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+    const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
+    Fd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
+    const auto call = [&] { return attach(fd.get(), reinterpret_cast<const sockaddr*>(&address), size); };
+    if (fd && uninterrupted(call) != 0) fd.reset();
+    return fd;
+}
 
 LaunchId LaunchId::of_this_process() {
     LaunchId launch{.pid = getpid(), .token = random_token(6)};
@@ -87,13 +87,13 @@ std::vector<Address> Address::find_all(std::string_view socket_table) {
 }
 
 Fd Address::listen() const {
-    Fd fd = abstract_socket(name, ::bind);
+    Fd fd = abstract_socket(name, SOCK_NONBLOCK, ::bind);
     if (fd && ::listen(fd.get(), SOMAXCONN) != 0) fd.reset();
     return fd;
 }
 
 Fd Address::connect() const {
-    return abstract_socket(name, ::connect);
+    return abstract_socket(name, SOCK_NONBLOCK, ::connect);
 }
 
 std::optional<ucred> peer_of(const Fd& socket) {

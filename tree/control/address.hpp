@@ -47,6 +47,10 @@ struct Address {
     Fd connect() const;
 };
 
+/// A new socket, on which bind or connect has been called with an abstract name. On failure it is empty, and
+/// errno is set.
+Fd abstract_socket(const std::string& name, int flags, int (*attach)(int, const sockaddr*, socklen_t));
+
 /// The process and user at the other end of a connection.
 std::optional<ucred> peer_of(const Fd& socket);
 

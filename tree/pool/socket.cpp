@@ -1,6 +1,5 @@
 #include "tree/pool/socket.hpp"
 
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
@@ -12,21 +11,12 @@
 namespace iolaus::pool {
 namespace {
 
+using control::abstract_socket;
+
 constexpr const char* name_prefix = "iolaus-pool/";
 constexpr std::size_t length_bytes = 4;
 constexpr std::size_t longest_message = 64 << 20;
 constexpr std::string_view version = IOLAUS_VERSION " ";
-
-/// Calls bind or connect. On failure the socket is empty, and errno is set.
-Fd abstract_socket(const std::string& name, int flags, int (*attach)(int, const sockaddr*, socklen_t)) {
-    sockaddr_un address{.sun_family = AF_UNIX};
-    const std::size_t length = name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
-    const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
-    Fd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
-    const auto call = [&] { return attach(fd.get(), reinterpret_cast<const sockaddr*>(&address), size); };
-    if (fd && uninterrupted(call) != 0) fd.reset();
-    return fd;
-}
 
 std::string with_length(const std::string& message) {
     std::string framed;

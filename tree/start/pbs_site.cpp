@@ -1,5 +1,7 @@
 #include "tree/start/pbs_site.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -20,6 +22,18 @@ std::optional<std::string> pbs_setting(const Environment& environment, std::stri
         const std::size_t equals = line.find('=');
         if (equals != line.npos && trim(line.substr(0, equals)) == name) value = trim(line.substr(equals + 1));
     }
+    return value;
+}
+
+std::string qstat_value(std::string_view listing, std::string_view name) {
+    // qstat prints "    NAME = VALUE", and continues a long value on lines that begin with a tab.
+    const std::string label = fmt::format("    {} = ", name);
+    const std::vector<std::string_view> lines = split(listing, '\n');
+    auto line = std::find_if(lines.begin(), lines.end(),
+                             [&](std::string_view text) { return text.starts_with(label); });
+    if (line == lines.end()) return "";
+    std::string value(trim(line->substr(label.size())));
+    while (++line != lines.end() && line->starts_with('\t')) value += trim(*line);
     return value;
 }
 

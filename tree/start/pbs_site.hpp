@@ -10,6 +10,9 @@ namespace iolaus::start {
 /// A setting of pbs.conf, which the variable of the same name overrides. Jobs inherit none of them.
 std::optional<std::string> pbs_setting(const Environment& environment, std::string_view name);
 
+/// An attribute's value in the output of `qstat -f`, or an empty string.
+std::string qstat_value(std::string_view listing, std::string_view name);
+
 /// The job's node file, whose lines are TM's nodes.
 class PbsNodes {
 public:
