@@ -28,9 +28,11 @@ HostJob::HostJob(const HostResources& host, JobPlan its_plan)
       reporter_([this](JobReport report) { send_rank_report(std::move(report)); }, !plan.settings.auto_cleanup),
       signals_(host.core, host.sentinel, *this, host.on_change),
       starter_(host.core, host.worker, *this, *this),
-      check_timer_(host.core.loop(), host.core.settings().host_timeout, [this] {
-          report_checked(Error("checking the program and its directory took more than " + check_timer_.limit_text()));
-      }),
+      check_timer_(host.core.loop(), host.core.settings().host_timeout,
+                   [this] {
+                       report_checked(Error("checking the program and its directory took more than " +
+                                            check_timer_.limit_text()));
+                   }),
       exit_overdue_(host.core.loop(), [this] { judge_disconnected(); }) {
     check_timer_.start();
 }

@@ -61,11 +61,15 @@ RankStarter::RankStarter(ProxyCore& core, Worker& worker, LocalJob& job, RankSta
       worker_(worker),
       job_(job),
       events_(events),
-      stall_timer_(core.loop(), core.settings().host_timeout, [this] {
-          const std::size_t stuck = std::min(batch_->executed.load(), batch_->entries.size() - 1);
-          const LocalRank& rank = *batch_->entries[stuck].rank;
-          fail(rank, Error(fmt::format("starting {} took more than {}", job_.apps[rank.app].program, stall_timer_.limit_text())));
-      }, [this] { return batch_->executed.load(); }) {}
+      stall_timer_(
+          core.loop(), core.settings().host_timeout,
+          [this] {
+              const std::size_t stuck = std::min(batch_->executed.load(), batch_->entries.size() - 1);
+              const LocalRank& rank = *batch_->entries[stuck].rank;
+              fail(rank, Error(fmt::format("starting {} took more than {}", job_.apps[rank.app].program,
+                                           stall_timer_.limit_text())));
+          },
+          [this] { return batch_->executed.load(); }) {}
 
 RankStarter::~RankStarter() {
     if (batch_) batch_->cancelled = true;

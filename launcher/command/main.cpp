@@ -98,7 +98,7 @@ int run_command(int argc, char** argv) {
     if (argc > 1 && argv[1] == std::string_view("tasks"))
         return tasks::run_tasks_command({argv + 2, argv + argc});
 
-    CLI::App app("Looks into your running jobs, from any of their hosts or from a login host.", "iolaus");
+    CLI::App app("Looks into your running jobs, and runs many jobs in one allocation.", "iolaus");
     app.set_version_flag("-V,--version", "iolaus " IOLAUS_VERSION);
     app.require_subcommand(0, 1);
     app.footer(
@@ -124,7 +124,8 @@ int run_command(int argc, char** argv) {
     why->add_flag("--json", as_json, "Print JSON");
 
     std::string mode;
-    CLI::App* wait = app.add_subcommand("wait", "Change how ranks wait, if started with --wait=yield or sleep");
+    CLI::App* wait =
+        app.add_subcommand("wait", "Change how ranks wait, in a job with --wait=sleep or --report");
     wait->add_option("MODE", mode, "The new mode")
         ->required()
         ->check(CLI::IsMember({"spin", "yield", "sleep", "auto"}));
