@@ -41,7 +41,8 @@ bool lead_group(const ChildStart& start) {
     }
     if (start.spec.takes_terminal) return setsid() >= 0 && ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0;
     // Linux's autogroup scheduling divides CPU time among sessions, so each ssh gets a session of its own.
-    return start.spec.role == ChildRole::helper ? setsid() >= 0 : setpgid(0, 0) == 0;
+    return start.spec.role == ChildRole::helper || start.spec.leads_session ? setsid() >= 0
+                                                                            : setpgid(0, 0) == 0;
 }
 
 /// With kernel.yama.ptrace_scope=1, only a rank's ancestors may attach to it. This extends that to the other

@@ -40,6 +40,7 @@ struct SpawnSpec {
     std::array<int, 3> stdio = {-1, -1, -1};  ///< borrowed; -1 means /dev/null
     int channel = -1;  ///< one more descriptor, which the child finds at Children::channel_number()
     bool takes_terminal = false;  ///< leads a new session, controlled by the terminal on its stdin
+    bool leads_session = false;  ///< as a helper always does
     SignalSet ignored_signals = 0;  ///< besides those that we ignore
     RangeSet cpus;  ///< empty: ours
     std::optional<MemoryPolicy> memory_policy;

@@ -50,7 +50,7 @@ void Link::connect(Channel channel) {
     take_frames();
     write_frames();  // send our greeting first, so that a peer of another version can report the mismatch too
     queued_.start();
-    receive(std::exchange(channel_->already_read, {}));
+    receive(std::exchange(channel_->already_read, {}), nullptr);
 }
 
 void Link::flush() {
@@ -71,10 +71,31 @@ void Link::flush() {
 }
 
 void Link::take_frames() {
-    for (std::size_t size = 0;
-         size < bytes_per_call && unwritten_.size() < frames_per_write && !writer_.idle();) {
+    std::size_t size = 0;
+    while (size < bytes_per_call && unwritten_.size() < frames_per_write && !writer_.idle())
         size += unwritten_.emplace_back(writer_.take()).size();
+    if (channel_->cipher && size > 0) encrypt_frames(size);
+}
+
+/// Replaces the frames with their records. Small frames share a record, and a large payload is not copied
+/// first.
+void Link::encrypt_frames(std::size_t size) {
+    constexpr std::size_t most_copied = 4096;
+    const auto records = std::make_shared<std::string>();
+    records->reserve(size + 2 * unwritten_.size() * record_overhead);
+    std::string gathered;
+    for (const Frame& frame : unwritten_) {
+        gathered += frame.header;
+        if (frame.payload.size() <= most_copied) {
+            gathered += frame.payload;
+        } else {
+            channel_->cipher->encrypt(std::exchange(gathered, {}), *records);
+            channel_->cipher->encrypt(frame.payload, *records);
+        }
     }
+    channel_->cipher->encrypt(gathered, *records);
+    unwritten_.clear();
+    unwritten_.push_back({.payload = *records, .owner = records});
 }
 
 /// Returns how many bytes were written, or nothing where the peer is gone.
@@ -109,17 +130,20 @@ std::size_t Link::read_once() {
         if (count == 0 || (errno != EAGAIN && errno != EINTR)) end("");
         return 0;
     }
-    heard_ = true;
-    receive({buffer.data(), static_cast<std::size_t>(count)});
+    receive({buffer.data(), static_cast<std::size_t>(count)}, channel_->cipher.get());
     return static_cast<std::size_t>(count);
 }
 
-void Link::receive(std::string_view bytes) {
+void Link::receive(std::string_view bytes, Cipher* cipher) {
     std::vector<std::pair<Lane, std::string>> messages;
     std::string problem;
-    try {
-        reader_.feed(bytes,
+    const auto feed = [&](std::string_view text) {
+        heard_ |= !text.empty();
+        reader_.feed(text,
                      [&](Lane lane, std::string message) { messages.emplace_back(lane, std::move(message)); });
+    };
+    try {
+        cipher != nullptr ? cipher->decrypt(bytes, feed) : feed(bytes);
     } catch (const Error& error) {
         problem = error.what();
     }

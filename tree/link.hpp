@@ -27,17 +27,18 @@ public:
     /// Handles all the input that has arrived.
     void read_pending();
     void close();
-    /// Whether any byte came since the last call.
+    /// Whether any byte came since the last call. Over TCP, only authentic ones count.
     bool heard() { return std::exchange(heard_, false); }
 
     Callback on_flushed;
 
 private:
     void take_frames();
+    void encrypt_frames(std::size_t size);
     std::optional<std::size_t> write_frames();
     std::size_t read_once();
     void read_and_await_more();
-    void receive(std::string_view bytes);
+    void receive(std::string_view bytes, Cipher* cipher);
     void end(const std::string& problem);
 
     EventLoop& loop_;

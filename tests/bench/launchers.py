@@ -64,6 +64,9 @@ def all_works(prefix: Path) -> list[Work]:
             commands["Open MPI"] = f"{feed}{OPEN_MPI_4} {open_mpi or job}"
         return {**commands, "Bare": feed + bare} if bare else commands
 
+    def over_tcp(job: str) -> dict[str, str]:
+        return {**each(job, open_mpi=None), "Iolaus": f"{ours} --links tcp {job}"}
+
     def mpi_start(title: str, library: str, column: str, own: str, target: float) -> Work:
         job = f"-n 2 {build_mpi_probe(Path.cwd(), library)} ring"
         commands = {"Iolaus": f"{ours} {job}", column: f"{own} {job}"}
@@ -106,7 +109,7 @@ def all_works(prefix: Path) -> list[Work]:
         mpi_start(
             "Open MPI 5", "ompi5", "Open MPI", f"{shlex.quote(str(PEERS))}/ompi5/bin/mpiexec {OPEN_MPI_FLAGS}", 1.0
         ),
-        Work("A fence of 64 ranks: time", meters.fence_time, each(f"-n 64 {fences} 50", open_mpi=None), 11),
+        Work("A fence of 64 ranks: time", meters.fence_time, each(f"-n 64 {fences} 50", open_mpi=None), 11, 0.9),
         Work("Ending 256 ranks after a death: time", meters.shutdown_time, each("-n 256 sleep 60")),
         Work(
             "Output over ssh: time",
@@ -115,6 +118,14 @@ def all_works(prefix: Path) -> list[Work]:
             5,
             1.2,
             bare,
+            on_cluster=True,
+        ),
+        Work(
+            "Output from another host, `--links tcp`: time",
+            meters.wall,
+            over_tcp(f"-host node1 {remote_flood}"),
+            5,
+            1.0,
             on_cluster=True,
         ),
         Work(
@@ -130,17 +141,13 @@ def all_works(prefix: Path) -> list[Work]:
             "32 hosts over ssh start: time",
             meters.wall,
             each(f"-host {HOSTS_32} true", "seq 32 | xargs -P 32 -I N ssh -n nodeN true"),
-            5,
-            1.0,
+            15,
+            0.95,
             on_cluster=True,
         ),
         Work("A fence of 32 hosts over ssh: time", meters.fence_time, each(wide_fence, open_mpi=None), on_cluster=True),
         Work(
-            "A fence of 32 hosts over TCP: time",
-            meters.fence_time,
-            # ssh stands in for blaunch, so the proxies call back, as they do under every scheduler.
-            {**each(wide_fence, open_mpi=None), "Iolaus": f"{ours} -launcher lsf -launcher-exec ssh {wide_fence}"},
-            on_cluster=True,
+            "A fence of 32 hosts, `--links tcp`: time", meters.fence_time, over_tcp(wide_fence), 5, 0.7, on_cluster=True
         ),
     ]
 

@@ -51,14 +51,16 @@ void AuthListener::on_line(ClientId id, const std::optional<std::string>& line) 
             return;
         }
     }
-    const auto identity = line ? peer->handshake.verify(*line) : std::nullopt;
+    auto admission = line ? peer->handshake.verify(*line) : std::nullopt;
     std::unique_ptr<LineConnection> connection = std::move(unauthenticated_.release(id)->connection);
-    if (!identity) {
+    if (!admission) {
         trace("dropped a connection that did not prove the job's secret");
         return;
     }
-    connection->send(welcome);
-    OnProxy{on_proxy_}(std::move(connection), *identity);
+    connection->send(admission->welcome);
+    if (!admission->cipher) return;
+    connection->encrypt(std::move(admission->cipher));
+    OnProxy{on_proxy_}(std::move(connection), admission->identity);
 }
 
 }  // namespace iolaus::start

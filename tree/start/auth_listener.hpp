@@ -17,6 +17,7 @@ public:
 
     void listen(OnLine on_line) { on_line_ = std::move(on_line); }
     void send(std::string_view line) const { socket_.send(line); }
+    void encrypt(std::unique_ptr<Cipher> cipher) { socket_.encrypt(std::move(cipher)); }
     Channel into_channel();
 
 private:

@@ -29,8 +29,10 @@ public:
         : request_(request), address_(std::move(address)), next_attempt_(first_attempt) {}
 
     bool is_exhausted() const { return !socket_ && failures_ >= request_.attempts; }
-    /// The time of its next attempt.
+    /// The time of its next attempt, or at which this one is given up.
     Clock::time_point due() const {
+        if (socket_ && !handshake_ && request_.connect_timeout)
+            return attempted_at_ + *request_.connect_timeout;
         return socket_ || is_exhausted() ? Clock::time_point::max() : next_attempt_;
     }
     pollfd awaited() const {
@@ -40,13 +42,13 @@ public:
     std::string account() const { return fmt::format("{}: {}", address_, last_error_); }
 
     /// Returns the socket once both sides are authenticated.
-    std::optional<LineSocket> advance(bool is_ready) {
-        if (due() <= Clock::now()) {
-            connect();
-        } else if (is_ready && !handshake_) {
+    std::optional<LineSocket> advance(bool is_ready, Clock::time_point polled_at) {
+        if (is_ready && !handshake_) {
             open();
-        } else if (is_ready && prove()) {
-            return std::move(socket_);
+        } else if (is_ready) {
+            if (prove()) return std::move(socket_);
+        } else if (due() <= polled_at) {
+            socket_ ? failed("no answer") : connect();
         }
         return std::nullopt;
     }
@@ -65,6 +67,7 @@ private:
             return failed(error_text(errno));
         }
         socket_.emplace(std::move(fd));
+        attempted_at_ = Clock::now();
     }
 
     void open() {
@@ -82,7 +85,10 @@ private:
         const auto answer = challenge ? handshake_->answer(*challenge, request_.identity) : std::nullopt;
         if (answer) {
             socket_->send(*answer);
-            if (await_line(*socket_, request_.timeout) == welcome) return true;
+            if (const auto welcome = await_line(*socket_, request_.timeout)) {
+                socket_->encrypt(handshake_->finish(*welcome));
+                return true;
+            }
         }
         const bool has_another_secret = challenge && !answer;
         failed(has_another_secret ? "the listener has another secret" : "the connection was closed");
@@ -100,6 +106,7 @@ private:
     const ConnectRequest& request_;
     std::string address_;
     Clock::time_point next_attempt_;
+    Clock::time_point attempted_at_;
     std::uint32_t failures_ = 0;
     std::string last_error_ = "no answer";
     std::optional<LineSocket> socket_;
@@ -131,10 +138,12 @@ LineSocket connect_to_listener(const ConnectRequest& request) {
     }
     while (Clock::now() < deadline &&
            !std::all_of(routes.begin(), routes.end(), std::mem_fn(&AddressAttempt::is_exhausted))) {
+        // An attempt times out only if a poll that began after its deadline found nothing, however late we run.
+        const Clock::time_point polled_at = Clock::now();
         const std::vector<pollfd> ready = await_progress(routes, request.abort_on_close, deadline);
         if (ready.back().revents != 0) fail("the job ended before this proxy joined it");
         for (std::size_t i = 0; i < routes.size(); ++i) {
-            if (auto socket = routes[i].advance(ready[i].revents != 0)) return std::move(*socket);
+            if (auto socket = routes[i].advance(ready[i].revents != 0, polled_at)) return std::move(*socket);
         }
     }
     std::vector<std::string> accounts;

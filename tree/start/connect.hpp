@@ -11,6 +11,7 @@ struct ConnectRequest {
     Credentials credentials;
     std::string identity;
     Duration timeout{};
+    std::optional<Duration> connect_timeout;  ///< of one attempt, until its TCP connection is accepted
     std::uint32_t attempts = 1;  ///< at each address
     int abort_on_close = -1;  ///< a connection whose end means that the job is over
 };

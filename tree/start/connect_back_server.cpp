@@ -29,11 +29,8 @@ ConnectBackServer::ConnectBackServer(StarterState& state, const std::vector<Subt
     state.children.raise_descriptor_limit();
     const StarterSettings& settings = state.settings;
     Listener listener = listen_for_proxies(settings.lowest_port, settings.highest_port, settings.interface);
-    if (settings.interface.empty() && !settings.launch_host_address.empty()) {
-        auto& addresses = listener.endpoint.addresses;
-        std::erase(addresses, settings.launch_host_address);
-        addresses.insert(addresses.begin(), settings.launch_host_address);
-    }
+    if (settings.interface.empty() && !settings.launch_host_address.empty())
+        listener.endpoint.prefer(settings.launch_host_address);
     endpoints_[root_host] = listener.endpoint.text();
     trace("listening at {} for {}", endpoints_[root_host], counted(hosts_.size(), "host"));
     auth_listener_.emplace(state.loop, std::move(listener.socket), Credentials{secret_, root_host},

@@ -1,6 +1,6 @@
 // The root proxy's TCP server. All proxies connect to it first, and it redirects each to its parent.
 //
-// After the handshake, in which a proxy says `id HOST_ID` or `node NAME...`, the root sends commands:
+// After the handshake, in which a proxy says `id HOST_ID` or `node NAME...`, the root sends encrypted commands:
 //
 //     listen LOW HIGH [IFACE]       to a proxy with children, which answers `at ENDPOINT`
 //     stay                          to its own child: the connection is now their channel

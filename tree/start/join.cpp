@@ -8,6 +8,7 @@
 #include "tree/start/connect_back.hpp"
 #include "tree/start/marker.hpp"
 #include "tree/start/starter.hpp"
+#include "tree/start/tcp_offer.hpp"
 
 namespace iolaus {
 namespace start {
@@ -24,9 +25,11 @@ Channel inherited_channel(const std::string& number) {
     return {.input = std::move(socket), .output = std::move(output)};
 }
 
-/// Returns what followed the marker.
-std::string skip_to_parent_marker(const Fd& input) {
+/// Returns what preceded the marker, and what followed it.
+std::pair<std::string, std::string> read_to_parent_marker(const Fd& input) {
+    constexpr std::size_t longest_preamble = 4096;
     std::array<char, 256> block;
+    std::string preamble;
     while (true) {
         pollfd readable{.fd = input.get(), .events = POLLIN};
         if (uninterrupted([&] { return poll(&readable, 1, parent_marker_wait_ms); }) <= 0) {
@@ -36,9 +39,9 @@ std::string skip_to_parent_marker(const Fd& input) {
         if (count < 0 && (errno == EAGAIN || errno == EINTR)) continue;
         if (count <= 0) fail("standard input ended before the parent proxy spoke");
         const std::string_view text(block.data(), static_cast<std::size_t>(count));
-        if (const std::size_t at = text.find(parent_marker); at != text.npos) {
-            return std::string(text.substr(at + 1));
-        }
+        const std::size_t at = text.find(parent_marker);
+        if (preamble.size() < longest_preamble) preamble += text.substr(0, at);
+        if (at != text.npos) return {std::move(preamble), std::string(text.substr(at + 1))};
     }
 }
 
@@ -48,10 +51,11 @@ Channel stdio_channel() {
     if (const int error = write_all(channel.output.get(), std::string(child_version).append(child_marker))) {
         fail("cannot write to the parent proxy: {}", error_text(error));
     }
-    channel.already_read = skip_to_parent_marker(channel.input);
+    auto [preamble, already_read] = read_to_parent_marker(channel.input);
+    channel.already_read = std::move(already_read);
     set_nonblocking(channel.input);
     set_nonblocking(channel.output);
-    return channel;
+    return take_tcp_offer(preamble, std::move(channel));
 }
 
 ParentConnection open_parent_connection(const std::vector<std::string>& arguments) {

@@ -15,6 +15,7 @@ namespace {
 constexpr int ssh_own_failure = 255;
 /// More than any marker, with the version before it.
 constexpr std::size_t longest_marker = 256;
+constexpr std::size_t longest_refusal = 4096;
 constexpr Duration longest_backoff = std::chrono::seconds(4);
 /// How long to wait, after a helper's output ends, for its exit status, which explains more.
 constexpr Duration wait_for_exit = std::chrono::seconds(1);
@@ -45,16 +46,18 @@ Helper& fork_proxy(StarterState& state, HostId id) {
     return helper;
 }
 
-Login::Login(StarterState& state, HostId id, Host host)
+Login::Login(StarterState& state, HostId id, Host host, std::shared_ptr<TcpOffers> tcp)
     : state_(state),
       id_(id),
       host_(std::move(host)),
+      tcp_(std::move(tcp)),
       retry_(state.loop, [this] { attempt(); }),
       failure_timer_(state.loop, [this] { attempt_failed(); }) {
     attempt();
 }
 
 Login::~Login() {
+    withdraw_offer();
     state_.proxy_files.cancel(id_);
     if (helper_ != nullptr && channel_.input) helper_->dismiss();
 }
@@ -104,12 +107,14 @@ void Login::read_output() {
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
     if (count <= 0) {
         readable_.reset();
-        failure_timer_.start(helper_->runs() ? wait_for_exit : Duration());
+        // A proxy that has chosen TCP closes its stdout, and that may arrive first.
+        if (!call_) failure_timer_.start(helper_->runs() ? wait_for_exit : Duration());
         return;
     }
     const std::string_view text(block.data(), static_cast<std::size_t>(count));
-    login_output_.append(text);
     unmatched_ += text;
+    if (has_offered_tcp_) return read_refusal();
+    login_output_.append(text);
     if (sender_ && sender_->answer_request(unmatched_)) {
         helper_->clear_stderr_tail();  // what the login printed so far explains no later failure
         login_output_ = {};
@@ -117,12 +122,13 @@ void Login::read_output() {
     const std::size_t at = unmatched_.find(child_marker);
     if (at == std::string::npos) {
         if (unmatched_.size() > longest_marker) unmatched_.erase(0, unmatched_.size() - longest_marker);
-    } else if (may_send_proxy() && !std::string_view(unmatched_).substr(0, at).ends_with(child_version)) {
-        end_attempt();
-        send_proxy();
-    } else {
-        connect(unmatched_.substr(at + child_marker.size()));
+        return;
     }
+    const bool has_our_version = std::string_view(unmatched_).substr(0, at).ends_with(child_version);
+    unmatched_.erase(0, at + child_marker.size());
+    if (has_our_version || !may_send_proxy()) return answer_marker(has_our_version);
+    end_attempt();
+    send_proxy();
 }
 
 void Login::helper_exited() {
@@ -130,18 +136,59 @@ void Login::helper_exited() {
     if (!may_have_left_a_child) failure_timer_.start({});  // the loop reads its last output first
 }
 
-void Login::connect(std::string already_read) {
-    if (write_all(channel_.output.get(), {&parent_marker, 1}) != 0) return;  // its exit will say why
+void Login::answer_marker(bool has_our_version) {
+    has_offered_tcp_ = tcp_ && has_our_version;
+    const std::string offer =
+        has_offered_tcp_ ? tcp_->offer(id_, [this](auto connection) { take_call(std::move(connection)); }) : "";
+    if (write_all(channel_.output.get(), offer + parent_marker) != 0) return;  // its exit will say why
+    if (!has_offered_tcp_) connect_over_stdio();
+}
+
+void Login::take_call(std::unique_ptr<LineConnection> connection) {
+    call_ = std::move(connection);
+    call_->listen([this](const std::optional<std::string>& line) {
+        if (line == joined_answer) return connect(call_->into_channel());
+        call_.reset();
+        if (!readable_) failure_timer_.start(helper_->runs() ? wait_for_exit : Duration());
+    });
+}
+
+void Login::read_refusal() {
+    for (std::size_t end = 0; (end = unmatched_.find('\n')) != std::string::npos;) {
+        const std::string line = unmatched_.substr(0, end);
+        unmatched_.erase(0, end + 1);
+        if (!line.starts_with(stay_answer)) continue;  // A process that an rc file left running may print too.
+        warn_of_fallback(state_, fmt::format("{} {}", host_.name, line.substr(stay_answer.size())));
+        return connect_over_stdio();
+    }
+    unmatched_.resize(std::min(unmatched_.size(), longest_refusal));
+}
+
+void Login::withdraw_offer() {
+    if (std::exchange(has_offered_tcp_, false)) tcp_->withdraw(id_);
+    call_.reset();
+}
+
+void Login::connect_over_stdio() {
+    readable_.reset();
+    channel_.already_read = std::exchange(unmatched_, {});
+    connect(std::move(channel_));
+}
+
+void Login::connect(Channel channel) {
+    withdraw_offer();
+    tcp_.reset();
     readable_.reset();
     sender_.reset();
     failure_timer_.stop();
     helper_->on_exit = nullptr;
     helper_->clear_stderr_tail();
-    channel_.already_read = std::move(already_read);
-    state_.reports.connected(id_, std::exchange(channel_, {}));
+    channel_ = {};
+    state_.reports.connected(id_, std::move(channel));
 }
 
 void Login::end_attempt() {
+    withdraw_offer();
     failure_timer_.stop();
     readable_.reset();
     sender_.reset();
@@ -187,6 +234,7 @@ void Login::send_proxy() {
 }
 
 void Login::give_up(std::string reason) {
+    tcp_.reset();
     if (state_.is_root()) {
         state_.reports.failed(id_, std::move(reason));
     } else {

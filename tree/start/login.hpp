@@ -1,8 +1,9 @@
-// Starting one proxy whose channel is its helper's own stdio.
+// Starting one proxy whose channel is its helper's own stdio, unless --links tcp moves it.
 #pragma once
 
 #include "tree/start/proxy_sender.hpp"
 #include "tree/start/starter_state.hpp"
+#include "tree/start/tcp_offer.hpp"
 
 namespace iolaus::start {
 
@@ -13,7 +14,8 @@ Helper& fork_proxy(StarterState& state, HostId id);
 /// to lack this version of the proxy, a second login sends it.
 class Login {
 public:
-    Login(StarterState& state, HostId id, Host host);
+    /// `tcp` is null unless the proxy is to be offered TCP.
+    Login(StarterState& state, HostId id, Host host, std::shared_ptr<TcpOffers> tcp);
     ~Login();
 
     /// The helper of the latest login, or null if none could be run.
@@ -24,7 +26,12 @@ private:
     void run_helper();
     void read_output();
     void helper_exited();
-    void connect(std::string already_read);
+    void answer_marker(bool has_our_version);
+    void take_call(std::unique_ptr<LineConnection> connection);
+    void read_refusal();
+    void withdraw_offer();
+    void connect_over_stdio();
+    void connect(Channel channel);
     void end_attempt();
     void attempt_failed();
     bool may_send_proxy() const;
@@ -34,6 +41,9 @@ private:
     StarterState& state_;
     HostId id_;
     Host host_;
+    std::shared_ptr<TcpOffers> tcp_;
+    bool has_offered_tcp_ = false;
+    std::unique_ptr<LineConnection> call_;  ///< the proxy's, until it says that it will use it
     Helper* helper_ = nullptr;
     Duration backoff_ = std::chrono::milliseconds(100);
     Tail login_output_;  ///< kept because nologin, for example, prints its reason on stdout

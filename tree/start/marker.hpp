@@ -12,7 +12,7 @@ constexpr std::string_view child_version = "\niolaus-proxy " IOLAUS_VERSION;
 constexpr std::string_view child_marker = "\niolaus-proxy is listening\n";
 /// The parent sends these at once, so that a `read` in an rc file does not wait for ever.
 constexpr std::string_view blank_answers = "\n\n\n\n\n\n\n\n";
-/// The parent's answer to the child's marker. The child discards all that comes before it.
+/// The parent's answer to the child's marker. The child discards all before it but an offer of TCP.
 constexpr char parent_marker = '!';
 
 }  // namespace iolaus::start

@@ -29,6 +29,7 @@ struct StarterSettings {
     std::vector<std::string> extra_arguments;
     std::string proxy_program;  ///< a path, or with -hybrid-hosts a name to find through PATH
     bool forward_x11 = false;
+    bool offers_tcp = false;  ///< --links tcp
     std::string interface;  ///< -iface
     std::string launch_host_address;  ///< -localhost
     std::uint16_t lowest_port = 0;  ///< 0: any port
@@ -39,8 +40,9 @@ struct StarterSettings {
     ResourceLimits limits;  ///< mpiexec's
     std::optional<PoolLease> pool;
 
-    IOLAUS_FIELDS(kind, program, extra_arguments, proxy_program, forward_x11, interface, launch_host_address,
-                  lowest_port, highest_port, connect_attempts, slurm_components, limits, pool)
+    IOLAUS_FIELDS(kind, program, extra_arguments, proxy_program, forward_x11, offers_tcp, interface,
+                  launch_host_address, lowest_port, highest_port, connect_attempts, slurm_components, limits,
+                  pool)
 };
 
 }  // namespace iolaus

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/log.hpp"
 #include "base/tcp.hpp"
 #include "base/text.hpp"
 
@@ -90,6 +91,11 @@ std::string Endpoint::text() const {
     return fmt::format("{}/{}", join(addresses, ","), port);
 }
 
+void Endpoint::prefer(const std::string& address) {
+    std::erase(addresses, address);
+    addresses.insert(addresses.begin(), address);
+}
+
 Endpoint Endpoint::parse(std::string_view text) {
     const auto halves = split(text, '/');
     const auto port = parse_number<std::uint16_t>(halves.back());
@@ -122,8 +128,14 @@ LineSocket::LineSocket(Fd socket) : socket_(std::move(socket)) {
     setsockopt(fd(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);  // without it, we are only slower
 }
 
+void LineSocket::encrypt(std::unique_ptr<Cipher> cipher) {
+    cipher_ = std::move(cipher);
+    add_input(std::exchange(input_, {}));
+}
+
 void LineSocket::send(std::string_view line) const {
-    const std::string text = std::string(line) + '\n';
+    std::string text = std::string(line) + '\n';
+    if (cipher_) cipher_->encrypt(std::exchange(text, {}), text);
     if (::send(fd(), text.data(), text.size(), MSG_NOSIGNAL) != static_cast<ssize_t>(text.size())) {
         shutdown(fd(), SHUT_RDWR);
     }
@@ -134,8 +146,17 @@ bool LineSocket::receive() {
     std::array<char, longest_line> block;
     const ssize_t count = recv(fd(), block.data(), block.size(), 0);
     if (count <= 0) return count < 0 && (errno == EAGAIN || errno == EINTR);
-    input_.append(block.data(), static_cast<std::size_t>(count));
+    return add_input({block.data(), static_cast<std::size_t>(count)});
+}
+
+bool LineSocket::add_input(std::string_view bytes) try {
+    const auto append = [this](std::string_view text) { input_ += text; };
+    cipher_ ? cipher_->decrypt(bytes, append) : append(bytes);
     return true;
+} catch (const Error& error) {
+    trace("dropped a proxy: {}", error.what());
+    shutdown(fd(), SHUT_RDWR);
+    return false;
 }
 
 std::optional<std::string> LineSocket::take_line() {
@@ -148,7 +169,10 @@ std::optional<std::string> LineSocket::take_line() {
 
 Channel LineSocket::into_channel() {
     Fd output = duplicate(fd());
-    return {.input = std::move(socket_), .output = std::move(output), .already_read = std::move(input_)};
+    return {.input = std::move(socket_),
+            .output = std::move(output),
+            .already_read = std::move(input_),
+            .cipher = std::move(cipher_)};
 }
 
 }  // namespace iolaus::start

@@ -12,6 +12,8 @@ struct Endpoint {
 
     /// "10.0.0.1,fd00::1,127.0.0.1/4711", which no shell alters.
     std::string text() const;
+    /// Puts the address first.
+    void prefer(const std::string& address);
     /// Throws Error.
     static Endpoint parse(std::string_view text);
 };
@@ -31,6 +33,8 @@ public:
     explicit LineSocket(Fd socket);
 
     int fd() const { return socket_.get(); }
+    /// All that follows the lines that were sent and taken so far is encrypted.
+    void encrypt(std::unique_ptr<Cipher> cipher);
     /// A line always fits the socket's buffer. If the peer has gone, the next receive reports it.
     void send(std::string_view line) const;
     /// Reads what has arrived. False at the end of the stream, and once it cannot be a line of ours.
@@ -39,7 +43,10 @@ public:
     Channel into_channel();
 
 private:
+    bool add_input(std::string_view bytes);
+
     Fd socket_;
+    std::unique_ptr<Cipher> cipher_;
     std::string input_;
 };
 

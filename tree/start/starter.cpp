@@ -93,10 +93,23 @@ private:
         }
     }
 
+    /// Returns null where the links are to stay on the logins' stdio.
+    std::shared_ptr<TcpOffers> tcp_offers(std::size_t expected) {
+        std::shared_ptr<TcpOffers> offers = tcp_offers_.lock();
+        if (offers || !state_.settings.offers_tcp) return offers;
+        try {
+            tcp_offers_ = offers = std::make_shared<TcpOffers>(state_, expected);
+        } catch (const Error& error) {
+            warn_of_fallback(state_, error.what());
+        }
+        return offers;
+    }
+
     void log_in(const std::vector<Subtree>& children) {
+        const std::shared_ptr<TcpOffers> tcp = tcp_offers(children.size());
         for (const Subtree& child : children) {
             logins_.erase(child.top);
-            logins_.try_emplace(child.top, state_, child.top, child.hosts.front());
+            logins_.try_emplace(child.top, state_, child.top, child.hosts.front(), tcp);
         }
     }
 
@@ -140,6 +153,7 @@ private:
     std::shared_ptr<ListenInfo> listen_info_;
     std::map<HostId, Helper*> forked_;
     std::map<HostId, Login> logins_;
+    std::weak_ptr<TcpOffers> tcp_offers_;
     std::list<ConnectBackServer> servers_;
     std::optional<ChildAcceptor> child_acceptor_;
     bool warned_about_pbs_ = false;

@@ -7,6 +7,7 @@
 
 #include "base/children.hpp"
 #include "base/fd.hpp"
+#include "tree/cipher.hpp"
 #include "tree/subtree.hpp"
 
 namespace iolaus {
@@ -16,6 +17,7 @@ struct Channel {
     Fd input;
     Fd output;
     std::string already_read;  ///< the start of the peer's stream, where the handshake read too far
+    std::unique_ptr<Cipher> cipher;  ///< for TCP; `already_read` has been through it
 };
 
 /// Called from the loop, never from inside a call to the starter.

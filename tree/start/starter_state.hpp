@@ -34,6 +34,7 @@ struct StarterState {
     Helpers helpers;
     StarterEventQueue reports;
     ProxyFileReader proxy_files;
+    bool warned_of_fallback = false;  ///< from --links tcp
 };
 
 }  // namespace iolaus::start

@@ -16,10 +16,11 @@ using testing::HasSubstr;
 using testing::Not;
 
 std::optional<std::string> shake_hands(const Credentials& callers, const Credentials& listeners) {
-    const ClientHandshake caller(callers);
+    ClientHandshake caller(callers);
     ServerHandshake listener(listeners);
     const auto answer = caller.answer(listener.challenge(caller.opening()).value(), "id 7");
-    return answer ? listener.verify(*answer) : std::nullopt;
+    const auto admission = answer ? listener.verify(*answer) : std::nullopt;
+    return admission ? std::optional(admission->identity) : std::nullopt;
 }
 
 TEST(Handshake, NeedsTheSameSecretAndTheListenerThatWasMeant) {
@@ -30,16 +31,16 @@ TEST(Handshake, NeedsTheSameSecretAndTheListenerThatWasMeant) {
 
 TEST(Handshake, NeverSendsTheSecretAndAcceptsNoProofTwice) {
     const Credentials credentials{make_secret(), 0};
-    const ClientHandshake caller(credentials);
+    ClientHandshake caller(credentials);
     ServerHandshake first(credentials);
     ServerHandshake second(credentials);
     const std::string challenge = first.challenge(caller.opening()).value();
     const std::string answer = caller.answer(challenge, "id 1").value();
     EXPECT_THAT(caller.opening() + challenge + answer, Not(HasSubstr(credentials.secret)));
-    EXPECT_EQ(second.verify(""), std::nullopt);
+    EXPECT_FALSE(second.verify(""));
     ASSERT_TRUE(second.challenge(caller.opening()));
-    EXPECT_EQ(second.verify(answer), std::nullopt);
-    EXPECT_EQ(first.verify(split_first_word(challenge).second), std::nullopt);
+    EXPECT_FALSE(second.verify(answer));
+    EXPECT_FALSE(first.verify(split_first_word(challenge).second));
 }
 
 TEST(Handshake, StaysAsOtherVersionsKnowIt) {
