@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,9 @@ public:
     void close();
     /// Has the kernel tell which process wrote each piece of input. Only Unix sockets can. Throws Error.
     void track_senders();
+    /// Taking input from a Unix socket wakes a peer that is blocked in read() for the reply, to no purpose.
+    /// After this call, input is peeked at, and taken only now and then. Call it before anything is sent.
+    void avoid_waking_peer();
     /// The process that wrote the latest input, or 0 if that is unknown.
     pid_t sender() const { return sender_; }
     bool is_open() const { return static_cast<bool>(socket_); }
@@ -33,9 +37,13 @@ public:
     Callback on_drained;
 
 private:
+    void read_arrivals();
     bool read_once();
+    void note_peeked(std::size_t bytes);
+    void discard_peeked();
     void flush();
 
+    EventLoop& loop_;
     Fd socket_;
     std::function<void(std::string_view)> on_input_;
     Callback on_close_;
@@ -43,7 +51,10 @@ private:
     std::size_t sent_ = 0;
     bool tracks_senders_ = false;
     pid_t sender_ = 0;
-    Watch readable_;
+    std::size_t peeks_ = 0;
+    std::size_t peeked_bytes_ = 0;  ///< handled, but still in the socket
+    std::optional<Timer> discard_timer_;  ///< exists only where input is peeked at
+    std::optional<Watch> readable_;
     Watch writable_;
 };
 

@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "proxy/job_checks.hpp"
+#include "proxy/rank_sessions.hpp"
 
 namespace iolaus {
 namespace {
@@ -116,7 +117,7 @@ void HostJob::handle(const JobCommand& command) {
     note_started_ranks();
     std::visit(Overloaded{
                    [this](const command::Start& /*start*/) {
-                       host_.sentinel.start_soon();
+                       host_.sentinel.start_soon(wants_rank_sessions(*this, host_.login));
                        starter_.start();
                    },
                    [this](const command::AnswerSpawn& answer) {

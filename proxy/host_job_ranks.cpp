@@ -22,6 +22,7 @@ void HostJob::setup_rank(LocalRank& rank, RankLaunch& launch, RankStdio& stdio) 
                    .arguments = app.arguments,
                    .environment = apps[rank.app].environment,
                    .directory = app.directory,
+                   .leads_session = host_.sentinel.ranks_lead_sessions(),
                    .nice = plan.settings.nice,
                    .job_mark = mark_};
     if (plan.settings.is_plain_command) {

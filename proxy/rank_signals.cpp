@@ -30,6 +30,11 @@ bool asks_to_stop(int number) {
 
 }  // namespace
 
+void signal_rank(pid_t rank, int number) {
+    // The kernel does not stop the group of a session's leader for SIGTSTP.
+    kill(-rank, number == SIGTSTP && getsid(rank) == rank ? SIGSTOP : number);
+}
+
 void report_unkillable(ProxyCore& core, const std::vector<Process>& processes) {
     std::vector<std::string> names;
     for (const Process& process : processes)
@@ -104,10 +109,7 @@ bool RankSignals::was_sent_by_others(int number) {
 void RankSignals::send(int number) {
     const std::set<pid_t> groups = rank_groups();
     if (!asks_to_stop(number)) {
-        for (const pid_t group : groups) {
-            // An interactive rank leads a session, whose group the kernel does not stop for SIGTSTP.
-            kill(-group, number == SIGTSTP && getsid(group) == group ? SIGSTOP : number);
-        }
+        for (const pid_t group : groups) signal_rank(group, number);
         return;
     }
     note_savers(number);

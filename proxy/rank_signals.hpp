@@ -57,6 +57,8 @@ private:
     Timer slow_to_stop_;
 };
 
+/// Signals the rank's process group.
+void signal_rank(pid_t rank, int number);
 /// "SIGKILL did not end ...", for the processes of this host that are given up.
 void report_unkillable(ProxyCore& core, const std::vector<Process>& processes);
 

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "base/log.hpp"
+#include "proxy/rank_signals.hpp"
 
 namespace iolaus {
 
@@ -146,7 +147,7 @@ void RankStarter::batch_finished() {
     for (const auto& [rank, exit] : batch->early_exits) events_.rank_exited(*rank, exit);
     for (const Batch::Entry& entry : batch->entries) {
         // The job was suspended while this batch started, so these ranks may have missed the signal.
-        if (is_held_ && entry.rank->running()) kill(-entry.rank->pid, SIGTSTP);
+        if (is_held_ && entry.rank->running()) signal_rank(entry.rank->pid, SIGTSTP);
     }
     start_batch();
 }

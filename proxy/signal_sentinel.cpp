@@ -11,8 +11,10 @@ namespace iolaus {
 SignalSentinel::SignalSentinel(ProxyCore& core, std::function<void(int)> on_signal)
     : core_(core), on_signal_(std::move(on_signal)), start_timer_(core.loop(), [this] { start(); }) {}
 
-void SignalSentinel::start_soon() {
-    if (!std::exchange(is_wanted_, true)) start_timer_.start(std::chrono::milliseconds(5));
+void SignalSentinel::start_soon(bool ranks_lead_sessions) {
+    if (std::exchange(is_wanted_, true)) return;
+    leads_session_ = ranks_lead_sessions;
+    start_timer_.start(std::chrono::milliseconds(5));
 }
 
 void SignalSentinel::start() try {
@@ -22,6 +24,7 @@ void SignalSentinel::start() try {
                          .program = installed_private_file("signal-sentinel"),
                          .arguments = {"signal-sentinel"},
                          .stdio = {theirs.get(), -1, -1},
+                         .leads_session = leads_session_,
                          .waits_until_running = false};
     pid_ = core_.children().spawn(spec, [this](const ChildExit& exit) {
         pid_ = 0;

@@ -124,6 +124,7 @@ PmiJob::Client& PmiJob::add_client(std::optional<RankId> rank, Fd socket) {
 
 pmi::PmiSession& PmiJob::session_of(Client& client) {
     if (!client.session) {
+        if (client.connection->sender() != 0) client.connection->avoid_waking_peer();  // TCP has no sender.
         client.session = std::make_unique<pmi::PmiSession>(
             world(), client.rank, [&client](std::string_view reply) { client.connection->send(reply); });
         client.session->on_init = [this, &client] { note_init(client); };

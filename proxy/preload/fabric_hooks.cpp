@@ -53,7 +53,7 @@ Function* displaced_by(Function* /*hook*/, FabricObject* object) {
 
 ssize_t read_queue(FabricObject* queue, void* entries, std::size_t count) {
     const ssize_t found = displaced_by(read_queue, queue)(queue, entries, count);
-    if (this_waiter.in_call()) this_waiter.network_polled(found > 0);
+    if (this_waiter.in_call()) this_waiter.network_polled(queue, found > 0);
     return found;
 }
 

@@ -51,7 +51,7 @@ IOLAUS_HOOK unsigned ucp_worker_progress(void* worker) {
     auto* const poll = next.get(__builtin_return_address(0));
     if (poll == nullptr) return 0;
     const unsigned events = poll(worker);
-    if (this_waiter.in_call()) this_waiter.network_polled(events > 0);
+    if (this_waiter.in_call()) this_waiter.network_polled(worker, events > 0);
     return events;
 }
 

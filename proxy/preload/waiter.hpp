@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "proxy/preload/rank.hpp"
+#include "proxy/preload/yield_gaps.hpp"
 
 namespace iolaus::preload {
 
@@ -95,12 +96,13 @@ public:
     }
 
     /// The library polled its network, and may hold a lock.
-    void network_polled(bool found_something) {
+    void network_polled(const void* queue, bool found_something) {
         if (found_something) {
             slot_->network_events.add();
             return progressed();
         }
         if (!this_rank.pauses()) return;
+        if (yield_gaps_.polled(queue)) return progressed();
         // If the library yields as well, that is the better place to pause.
         if (!std::exchange(just_yielded_, false)) poll_failed(/*may_hold_lock=*/true);
     }
@@ -108,6 +110,7 @@ public:
     /// The library called sched_yield, as it does after an empty poll, and the mode is one that pauses.
     void library_yielded() {
         ++yields_;
+        yield_gaps_.yielded();
         just_yielded_ = true;
         poll_failed(/*may_hold_lock=*/false);
         if (this_rank.forwards_yields() && !backoff_.may_nap()) yield();
@@ -158,6 +161,7 @@ private:
     void nap(bool may_hold_lock);
 
     Backoff backoff_;
+    YieldGaps yield_gaps_;
     ThreadSlot* slot_ = nullptr;  ///< set by the thread's first call
     CallKind call_ = CallKind::none;
     bool saw_poll_ = false;  ///< inside a blocking call, which shows that we can pause this MPI library

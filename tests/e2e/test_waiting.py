@@ -117,6 +117,12 @@ def test_a_rank_that_is_not_waiting_never_naps(work):
     assert run(f"{SLEEP} -n 2 {probe('mpich5')} {work}").figure("naps") < STRAY_SWITCHES
 
 
+@pytest.mark.parametrize("network", ["mpich5:ucx", "mpich5:ofi"])
+def test_a_rank_that_serves_one_sided_calls_does_not_nap_before_each(network):
+    calls = 3000
+    assert run(f"{SLEEP} -n 2 {probe(network)} one-sided {calls}").figure("naps") < calls / 2
+
+
 @pytest.mark.parametrize("network", ["mpich4", "ompi4"])
 def test_a_sleeping_thread_lets_another_communicate(network):
     assert run(f"{SLEEP} -n 2 {probe(network)} beside 200").figure("ball") == 200

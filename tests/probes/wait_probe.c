@@ -108,6 +108,28 @@ static void yield(void) {
     if (rank == last) printf("naps %ld\n", naps() - naps0);
 }
 
+/* Rank 0 makes one-sided calls that the last rank must serve while it waits in a barrier. */
+static void one_sided(void) {
+    long counter = 0, one = 1, before;
+    MPI_Win window;
+    MPI_Win_create(&counter, sizeof counter, sizeof counter, MPI_INFO_NULL, WORLD, &window);
+    long naps0 = naps();
+    if (!rank) {
+        usleep(150000);
+        MPI_Win_lock(MPI_LOCK_SHARED, last, 0, window);
+        double start = now();
+        for (int call = 0; call < number; call++) {
+            MPI_Fetch_and_op(&one, &before, MPI_LONG, last, 0, MPI_SUM, window);
+            MPI_Win_flush(last, window);
+        }
+        printf("call_s %.9f\n", (now() - start) / number);
+        MPI_Win_unlock(last, window);
+    }
+    MPI_Barrier(WORLD);
+    if (rank == last) printf("naps %ld\n", naps() - naps0);
+    MPI_Win_free(&window);
+}
+
 /* One thread exchanges messages while another waits. */
 static void beside(void) {
     double sent = 0;
@@ -155,6 +177,8 @@ int main(int argc, char** argv) {
         compute();
     else if (IS("yield"))
         yield();
+    else if (IS("one-sided"))
+        one_sided();
     else if (IS("beside"))
         beside();
     else if (IS("external"))

@@ -1,0 +1,46 @@
+#include "proxy/preload/yield_gaps.hpp"
+
+#include <gtest/gtest.h>
+
+#include <string_view>
+
+namespace iolaus::preload {
+namespace {
+
+/// Plays `pattern` so many times, and counts the gaps. `y` is a yield, and each other letter a poll of its
+/// queue.
+int gaps_in(YieldGaps& gaps, std::string_view pattern, int times = 100) {
+    static constexpr char queues[2] = {};
+    int found = 0;
+    for (int round = 0; round < times; ++round) {
+        for (const char event : pattern) {
+            if (event == 'y') {
+                gaps.yielded();
+            } else if (gaps.polled(&queues[event - 'a'])) {
+                ++found;
+            }
+        }
+    }
+    return found;
+}
+
+TEST(YieldGaps, EachPauseInRegularYieldsIsProgress) {
+    YieldGaps gaps;
+    EXPECT_EQ(gaps_in(gaps, "ay"), 0);
+    EXPECT_EQ(gaps_in(gaps, "aaaaay", 7), 7);
+    EXPECT_EQ(gaps_in(gaps, "a"), 1);
+}
+
+TEST(YieldGaps, PollsOfOtherQueuesAreNotProgress) {
+    YieldGaps gaps;
+    EXPECT_EQ(gaps_in(gaps, "abbbbby"), 0);
+}
+
+TEST(YieldGaps, ALibraryThatYieldsRarelyShowsNoProgress) {
+    YieldGaps gaps;
+    EXPECT_EQ(gaps_in(gaps, "a"), 0);
+    EXPECT_EQ(gaps_in(gaps, "ayaaaaaay"), 0);
+}
+
+}  // namespace
+}  // namespace iolaus::preload
