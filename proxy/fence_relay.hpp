@@ -1,14 +1,19 @@
 // Carries fences through the tree: up to the lowest proxy that has all their hosts below it, and back.
+// On the way down each proxy passes a piece on as soon as it has it, so all levels of the tree send together.
 #pragma once
 
 #include "pmi/fence.hpp"
+#include "pmi/fence_data.hpp"
 #include "tree/router.hpp"
 
 namespace iolaus {
 
+template <>
+inline constexpr std::optional<Topic> topic_of<Fence> = Topic::fence;
+
 class FenceRelay {
 public:
-    using Done = std::function<void(std::string_view data)>;
+    using Done = std::function<void(FenceData)>;
 
     explicit FenceRelay(Router& router) : router_(router) {}
 
@@ -18,12 +23,14 @@ public:
 
 private:
     struct Entry {
-        Fence part;
+        Fence own_part;
         Done done;
+        FenceData received;
     };
 
-    void gather(Fence part);
-    void release(const Fence& fence);
+    void gather(Fence piece);
+    void release(Fence piece);
+    SharedBytes pass_down(Fence& piece);
 
     Router& router_;
     FenceGatherer gatherer_;

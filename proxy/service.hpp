@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "pmi/fence_data.hpp"
 #include "proxy/local_job.hpp"
 #include "tree/envelope.hpp"
 
@@ -33,7 +34,7 @@ public:
     /// Enters this host into a fence of `hosts`, all of which use the same `name`. `done` gets every
     /// host's data, joined in no particular order. Fences of one name complete in the order entered.
     virtual void fence(const std::string& name, const RangeSet& hosts, std::string data,
-                       std::function<void(std::string_view)> done) = 0;
+                       std::function<void(FenceData)> done) = 0;
 
 protected:
     ~ProxyCore() = default;

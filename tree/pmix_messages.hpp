@@ -16,6 +16,13 @@ struct Subscribe {
 /// From a host whose server has ended.
 struct Unsubscribe {};
 
+/// Sent once, to all hosts of the first job that uses PMIx. Were each Subscribe answered with these, mpiexec
+/// would send the square of the number of hosts.
+struct HostNames {
+    std::vector<std::string> names;  ///< from the root host on
+    IOLAUS_FIELDS(names)
+};
+
 /// Jobs and hosts that are new to the server.
 struct JobDirectory {
     std::vector<JobPlan> plans;  ///< without their variables
@@ -51,8 +58,8 @@ struct HelpText {
     IOLAUS_FIELDS(subject, text)
 };
 
-using PmixMessage =
-    std::variant<Subscribe, Unsubscribe, JobDirectory, RankFailed, JobEnded, ServerToServer, HelpText>;
+using PmixMessage = std::variant<Subscribe, Unsubscribe, JobDirectory, RankFailed, JobEnded, ServerToServer,
+                                 HelpText, HostNames>;
 template <>
 inline constexpr std::optional<Topic> topic_of<PmixMessage> = Topic::pmix;
 

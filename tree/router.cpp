@@ -45,7 +45,10 @@ void Router::route_from_parent(Envelope envelope) {
     RangeSet below = {envelope.to};
     if (envelope.to == all_hosts) below = hosts_;
     if (envelope.to == listed_hosts) below = envelope.hosts = envelope.hosts.intersection(hosts_);
-    if (!below.contains(self_)) return pass_down(below, std::move(envelope));
+    if (!below.contains(self_)) {
+        pass_down(below, std::move(envelope));
+        return;
+    }
     if (below.size() > 1) pass_down(below, envelope);
     deliver_(std::move(envelope));
 }
@@ -54,12 +57,13 @@ void Router::pass_up(Envelope envelope) {
     if (parent_ != nullptr) write_envelope(*parent_, std::move(envelope));
 }
 
-void Router::pass_down(const RangeSet& towards, Envelope envelope) {
+Message Router::pass_down(const RangeSet& towards, Envelope envelope) {
     const Lane lane = lane_of(envelope);
-    const Message message = std::make_shared<const std::string>(pack_envelope(std::move(envelope)));
+    Message message = std::make_shared<const std::string>(pack_envelope(std::move(envelope)));
     for (const auto& [id, child] : children_) {
         if (towards.contains(id) || !child.hosts.intersection(towards).empty()) child.link->send(lane, message);
     }
+    return message;
 }
 
 }  // namespace iolaus

@@ -30,8 +30,8 @@ public:
 
     // One hop, to whoever is there.
     void pass_up(Envelope envelope);
-    /// To each child that has one of `towards` in its subtree.
-    void pass_down(const RangeSet& towards, Envelope envelope);
+    /// To each child that has one of `towards` in its subtree. Returns the message, which begins with the body.
+    Message pass_down(const RangeSet& towards, Envelope envelope);
 
 private:
     struct Child {

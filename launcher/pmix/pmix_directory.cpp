@@ -73,7 +73,10 @@ public:
         return std::make_unique<JobAnnouncer>(core_, job.plan(), subscribers_);
     }
 
-    void host_lost(HostId host) override { subscribers_.hosts.remove({host}); }
+    void host_lost(HostId host) override {
+        subscribers_.hosts.remove({host});
+        hosts_with_names_.remove({host});
+    }
 
     void receive(const Envelope& envelope) override {
         if (envelope.topic != Topic::pmix) return;
@@ -89,7 +92,8 @@ private:
     void subscribe(HostId host, std::uint64_t number) {
         if (subscribers_.hosts.empty()) subscribers_.known_host_names = core_.hosts().size();
         subscribers_.hosts.add(host);
-        JobDirectory directory = directory_from(core_, 0);
+        if (names_sent_ == 0) send_names_to_peers_of(host);
+        JobDirectory directory = directory_from(core_, hosts_with_names_.contains(host) ? names_sent_ : 0);
         directory.subscription = number;
         std::vector<RankFailed> failures;
         for (const auto& [id, job] : core_.jobs()) {
@@ -102,6 +106,20 @@ private:
         for (const RankFailed& failure : failures) core_.send(host, PmixMessage(failure));
     }
 
+    void send_names_to_peers_of(HostId host) {
+        for (const auto& [id, job] : core_.jobs()) {
+            const JobPlan& plan = job->plan();
+            // The hosts of other jobs may not be listening for PMIx messages.
+            const bool offers_pmix = !plan.settings.is_plain_command && !plan.singleton_port;
+            if (!offers_pmix || !job->part<JobAnnouncer>()->is_announced()) continue;
+            if (!plan.layout.hosts().contains(host)) continue;
+            hosts_with_names_ = plan.layout.hosts();
+            names_sent_ = core_.hosts().size();
+            return core_.send_to_each(hosts_with_names_, std::nullopt,
+                                      PmixMessage(HostNames{directory_from(core_, 0).host_names}));
+        }
+    }
+
     void show_once(const HelpText& help) {
         if (shown_.size() == most_subjects) shown_.clear();
         if (shown_.insert(help.subject).second) core_.write_stderr(help.text);
@@ -109,6 +127,8 @@ private:
 
     LauncherCore& core_;
     Subscribers subscribers_;
+    RangeSet hosts_with_names_;  ///< those that were sent HostNames
+    std::size_t names_sent_ = 0;
     std::unordered_set<std::string> shown_;
 };
 

@@ -2,6 +2,7 @@
 // messages. The proxy does whatever needs a timer, another host or a decision about the job.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <map>
 #include <vector>
@@ -207,21 +208,39 @@ struct Log {
 using FromServer = std::variant<Listening, Registered, ProxyRequest, PeerMessage, Log>;
 
 /// Both ends are on one host, so the length in front is in its byte order.
-inline std::string frame(std::string_view message) {
-    const std::size_t length = message.size();
+inline std::string frame(std::string_view message, std::size_t bytes_to_follow = 0) {
+    const std::size_t length = message.size() + bytes_to_follow;
     return std::string(reinterpret_cast<const char*>(&length), sizeof length).append(message);
+}
+
+/// The frame of a successful Reply, up to where its data begins.
+inline std::string front_of_reply(RequestId request, std::size_t data_size) {
+    std::string message = wire::encode(ToServer(Reply{.request = request}));
+    message.pop_back();  // the length of the data, which is the last field
+    wire::put_varint(message, data_size);
+    return frame(message, data_size);
 }
 
 /// Hands each whole message at the front of `input` to `handle`, and removes it.
 template <typename Message, typename Handler>
 void take_frames(std::string& input, Handler handle) {
+    constexpr std::size_t usual_capacity = 1 << 20;
+    constexpr std::size_t most_reserved = 1 << 30;
     std::string_view rest = input;
-    for (std::size_t length = 0; rest.size() >= sizeof length; rest.remove_prefix(sizeof length + length)) {
+    std::size_t length = 0;
+    for (; rest.size() >= sizeof length; rest.remove_prefix(sizeof length + length)) {
         std::memcpy(&length, rest.data(), sizeof length);
         if (rest.size() - sizeof length < length) break;
         handle(wire::decode<Message>(rest.substr(sizeof length, length)));
     }
     input.erase(0, input.size() - rest.size());
+    // A fence's data can be large. Its buffer is made in one step, and not kept.
+    if (input.size() >= sizeof length) {
+        const std::size_t needed = sizeof length + std::min(length, most_reserved);
+        if (needed > input.capacity()) input.reserve(needed);
+    } else if (input.capacity() > usual_capacity) {
+        input.shrink_to_fit();
+    }
 }
 
 }  // namespace iolaus::pmix

@@ -55,7 +55,10 @@ void PmiJobHost::fence(const std::string& name, const RangeSet& members, std::st
                        std::function<void(std::string_view)> done) {
     std::string full_name = fmt::format("pmi {} {}", job_.plan.id, name);
     if (job_.plan.settings.auto_cleanup || name == pmi::world_barrier) {
-        return core_.fence(full_name, hosts_of(members), std::move(data), job_.while_alive(std::move(done)));
+        return core_.fence(full_name, hosts_of(members), std::move(data),
+                           job_.while_alive([done = std::move(done)](FenceData all_data) {
+                               done(join_pieces(std::move(all_data)));
+                           }));
     }
     GroupFence& fence = group_fences_[++last_group_fence_];
     fence = {
@@ -74,8 +77,9 @@ void PmiJobHost::meet_living_hosts(std::uint64_t number, GroupFence& fence) {
     const RangeSet hosts = hosts_of(fence.members);
     if (std::exchange(fence.hosts, hosts) == hosts || !hosts.contains(core_.host_id())) return;
     core_.fence(fmt::format("{} on {}", fence.name, hosts.text()), hosts, fence.data,
-                job_.while_alive([this, number](std::string_view all_data) {
-                    if (const auto open = group_fences_.extract(number)) open.mapped().done(all_data);
+                job_.while_alive([this, number](FenceData all_data) {
+                    if (const auto open = group_fences_.extract(number))
+                        open.mapped().done(join_pieces(std::move(all_data)));
                 }));
 }
 

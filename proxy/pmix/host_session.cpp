@@ -16,6 +16,7 @@ HostSession::HostSession(ProxyCore& core, PmixListener& listener, const std::opt
       node_names_(core.host_id(), this_host_name()),
       requests_(
           core, [this](Reply reply) { server_.send(std::move(reply)); },
+          [this](RequestId id, FenceData data) { server_.send_fence_data(id, std::move(data)); },
           [this](const Members& members) { return can_form_group(members); }),
       server_(core, library,
               {.message = [this](FromServer message) { handle(std::move(message)); },
@@ -31,9 +32,10 @@ HostSession::HostSession(ProxyCore& core, PmixListener& listener, const std::opt
                        topology_file(core.scratch()).value_or("")});
 }
 
-void HostSession::receive(const PmixMessage& message) {
+void HostSession::receive(const PmixMessage& message, const std::vector<std::string>& host_names) {
     const auto* directory = std::get_if<JobDirectory>(&message);
     if (directory != nullptr && directory->subscription == subscription_) {
+        for (HostId host = 0; host < host_names.size(); ++host) node_names_.learn(host, host_names[host]);
         learn(*directory);
         knows_jobs_ = true;
         if (is_ready()) events_.ready();

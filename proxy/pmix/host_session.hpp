@@ -24,8 +24,8 @@ public:
 
     bool library_has_started() const { return library_version_.has_value(); }
     bool is_ready() const { return library_has_started() && knows_jobs_; }
-    /// Takes what mpiexec says about jobs.
-    void receive(const PmixMessage& message);
+    /// Takes what mpiexec says about jobs. `host_names` are those that it has sent apart from that.
+    void receive(const PmixMessage& message, const std::vector<std::string>& host_names);
     /// Takes the replies to the server's requests for names.
     void receive(const Envelope& envelope) { requests_.receive(envelope); }
     /// Passes on an encoded ToServer from another host. The session must be ready.

@@ -30,7 +30,8 @@ void OnDemandServer::receive(const Envelope& envelope) {
     if (envelope.topic != Topic::pmix) return;
     auto message = envelope.open<PmixMessage>();
     if (auto* from_peer = std::get_if<ServerToServer>(&message)) return deliver(std::move(from_peer->message));
-    if (session_) session_->receive(message);
+    if (auto* hosts = std::get_if<HostNames>(&message)) host_names_ = std::move(hosts->names);
+    if (session_) session_->receive(message, host_names_);
 }
 
 void OnDemandServer::read_pending() {

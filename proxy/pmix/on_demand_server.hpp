@@ -26,6 +26,7 @@ private:
 
     ProxyCore& core_;
     PmixListener listener_;
+    std::vector<std::string> host_names_;  ///< mpiexec sends them only once, so they outlive a session
     std::unique_ptr<HostSession> session_;
     std::uint64_t sessions_started_ = 0;
     RangeSet served_jobs_;

@@ -33,9 +33,9 @@ void RequestHandler::serve(RequestId id, Gather& gather) {
     // If our members have all died, the other hosts fence without us, and we must not be counted among them.
     if (!gather.hosts.contains(core_.host_id())) return reply(id, false);
     mark_in_fence(gather.members, true);
-    const auto done = while_alive([this, id, members = gather.members](std::string_view data) {
+    const auto done = while_alive([this, id, members = gather.members](FenceData data) {
         mark_in_fence(members, false);
-        reply(id, true, std::string(data));
+        send_fence_data_(id, std::move(data));
     });
     core_.fence(fmt::format("pmix {} on {}", gather.name, gather.hosts.text()), gather.hosts,
                 std::move(gather.data), done);

@@ -15,9 +15,11 @@ LocalRank* find_local_rank(ProxyCore& core, Process process);
 class RequestHandler {
 public:
     RequestHandler(ProxyCore& core, std::function<void(Reply)> send_reply,
+                   std::function<void(RequestId, FenceData)> send_fence_data,
                    std::function<bool(const Members&)> can_form_group)
         : core_(core),
           send_reply_(std::move(send_reply)),
+          send_fence_data_(std::move(send_fence_data)),
           can_form_group_(std::move(can_form_group)),
           names_(core) {}
 
@@ -37,8 +39,8 @@ private:
     /// Guards callbacks that can come after this is destroyed, since other hosts may still complete a fence.
     template <typename Function>
     auto while_alive(Function function) {
-        return [alive = std::weak_ptr(alive_), function](const auto& answer) {
-            if (!alive.expired()) function(answer);
+        return [alive = std::weak_ptr(alive_), function](auto&& answer) {
+            if (!alive.expired()) function(std::forward<decltype(answer)>(answer));
         };
     }
     void reply(RequestId id, bool succeeded, std::string data = "");
@@ -46,6 +48,7 @@ private:
 
     ProxyCore& core_;
     std::function<void(Reply)> send_reply_;
+    std::function<void(RequestId, FenceData)> send_fence_data_;
     std::function<bool(const Members&)> can_form_group_;
     NameClient names_;
     std::map<RequestId, Timer> alarms_;

@@ -56,6 +56,7 @@ ServerProcess::ServerProcess(ProxyCore& core, const std::optional<ServerLibrary>
         take_frames<FromServer>(input_ += bytes, events_.message);
     };
     channel_.emplace(core.loop(), std::move(channel), take_input, [] {});
+    channel_->on_drained = [this] { send_queued(); };
     stderr_.emplace(
         core.loop(), std::move(errors), [this](std::string_view text) { keep_stderr(text); }, [] {});
     pid_ = core.children().spawn(spec, [this](const ChildExit& exit) { report_end(exit.wait_status); });
@@ -68,9 +69,33 @@ ServerProcess::~ServerProcess() {
 }
 
 void ServerProcess::send_encoded(std::string_view message) {
-    if (channel_->unsent() <= most_unread_by_server) return channel_->send(frame(message));
-    channel_->close();
-    events_.ended("has stopped reading");
+    enqueue(frame(message), {});
+}
+
+void ServerProcess::send_fence_data(RequestId request, FenceData data) {
+    std::string front = front_of_reply(request, size_of(data));
+    if (data.size() == 1) return enqueue(front.append(data.front().bytes), {});  // This saves a write.
+    enqueue(std::move(front), std::move(data));
+}
+
+void ServerProcess::enqueue(std::string front, FenceData rest) {
+    if (queued_bytes_ > most_unread_by_server) {
+        queued_.clear();
+        queued_bytes_ = 0;
+        channel_->close();
+        return events_.ended("has stopped reading");
+    }
+    queued_bytes_ += front.size() + size_of(rest);
+    queued_.push_back(SharedBytes::holding(std::move(front)));
+    for (SharedBytes& piece : rest) queued_.push_back(std::move(piece));
+    send_queued();
+}
+
+void ServerProcess::send_queued() {
+    for (; !queued_.empty() && channel_->unsent() == 0; queued_.pop_front()) {
+        channel_->send(queued_.front().bytes);
+        queued_bytes_ -= queued_.front().bytes.size();
+    }
 }
 
 void ServerProcess::keep_stderr(std::string_view text) {

@@ -1,6 +1,7 @@
 // The child process that runs libpmix, and the channel to it.
 #pragma once
 
+#include <deque>
 #include <optional>
 
 #include "base/connection.hpp"
@@ -27,10 +28,14 @@ public:
 
     void send(const ToServer& message) { send_encoded(wire::encode(message)); }
     void send_encoded(std::string_view message);
+    /// Sends a Reply, without copying all of its data at once.
+    void send_fence_data(RequestId request, FenceData data);
     /// Handles the messages that have arrived, without waiting for the loop.
     void read_pending() { channel_->read_pending(); }
 
 private:
+    void enqueue(std::string front, FenceData rest);
+    void send_queued();
     void keep_stderr(std::string_view text);
     void report_end(int wait_status);
 
@@ -38,6 +43,8 @@ private:
     Events events_;
     pid_t pid_ = 0;
     std::string input_;
+    std::deque<SharedBytes> queued_;  ///< behind what the channel holds
+    std::size_t queued_bytes_ = 0;
     std::string stderr_tail_;
     std::optional<Connection> channel_;
     std::optional<Connection> stderr_;

@@ -15,7 +15,7 @@ import plot
 from harness.probes import PEERS
 
 HERE = Path(__file__).resolve().parent
-SUITES = ["launchers", "waiting", "sampling", "mpi_time", "restarts", "pools", "tasks", "scale", "staging"]
+SUITES = ["launchers", "waiting", "sampling", "mpi_time", "restarts", "pools", "tasks", "scale", "exchange", "staging"]
 
 
 def measure_on_cluster(prefix: Path, works: list[launchers.Work], only: str) -> None:

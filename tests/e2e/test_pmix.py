@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from insight_support import ranks_of
+from launch_support import is_sanitized
 from support import (
     PREFIX,
     await_processes,
@@ -124,6 +125,28 @@ def test_oversubscription_is_told(probe, options, told):
 )
 def test_service(probe, launcher, step, line):
     assert succeed(f"{launcher} -n 3 {probe} {step}") == [f"{rank} {line}" for rank in range(3)]
+
+
+def peak_bytes_of_proxies():
+    statuses = {pid: Path(f"/proc/{pid}/status").read_text() for pid in named("iolaus-proxy")}
+    return {pid: int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024 for pid, status in statuses.items()}
+
+
+@pytest.mark.parametrize("hosts", ["localhost:7,a:7", "a:5,b:5,c:4 --fanout 2"])
+def test_a_large_fence_costs_a_proxy_less_than_twice_its_data(probe, hosts):
+    data_bytes = 14 * (3 << 20)
+    job = start_piped(
+        f"exec {ONE_HOST} -launcher fork -hosts {hosts} {probe} stand collected stand", stdin=subprocess.PIPE
+    )
+    read_until(job.stdout, "standing\n")
+    before = peak_bytes_of_proxies()
+    job.stdin.write(b"\n")
+    output = read_until(job.stdout, "standing\n")
+    growth = max(peak - before[pid] for pid, peak in peak_bytes_of_proxies().items())
+    result = collect(job)
+    assert (result.status, (output + result.out).count("collected intact")) == (0, 14), result
+    # A sanitizer keeps freed memory.
+    assert data_bytes * 0.9 < growth and (growth < 2 * data_bytes or is_sanitized())
 
 
 def test_a_remote_get_keeps_its_time_limit(probe):

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "launcher/hosts/limits.hpp"
 #include "launcher/insight/control.hpp"
 #include "pmi/fence.hpp"
@@ -66,7 +67,7 @@ void use(const Fence& fence) {
     FenceGatherer gatherer;
     const RangeSet below = RangeSet::counting(0, 4);
     for (int part = 0; part < 2; ++part) {
-        if (const auto sum = gatherer.add(fence, below)) pmi::KeyStore().merge(sum->data);
+        if (const auto sum = gatherer.add(fence, below)) pmi::KeyStore().merge(join(sum->pieces, ""));
     }
 }
 

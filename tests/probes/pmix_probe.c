@@ -236,6 +236,14 @@ static void exchange_directly(void) {
     exchange("direct", false);
 }
 
+/* Holds the job, so that it can be measured, until rank 0's input has another line. */
+static void stand_still(void) {
+    barrier();
+    if (!me.rank) SAY("%s", "standing");
+    for (int byte = 0; !me.rank && byte != '\n' && byte != EOF;) byte = getchar();
+    barrier();
+}
+
 static void give_up(void) {
     PMIx_Abort(7, "out of patience", NULL, 0);
 }
@@ -264,6 +272,7 @@ static const struct step {
     {"spawn-fabric", spawn_fabric},
     {"spawn-many", spawn_many},
     {"spawned", spawned},
+    {"stand", stand_still},
     {"survive", survive},
     {"timeout", get_in_vain},
     {"topology", topology},

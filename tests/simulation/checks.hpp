@@ -7,15 +7,8 @@ namespace iolaus::simulation {
 
 /// Runs 100 ranks on each host.
 bool check_targets(std::uint32_t hosts, const Costs& costs);
-struct FenceJob {
-    std::uint32_t hosts = 0;
-    std::uint32_t ranks_per_host = 0;
-    std::uint32_t fanout = 0;
-    std::uint32_t one_put_in = 0;  ///< ranks
-    std::uint32_t value_bytes = 0;
-};
-/// Prints the time and memory that the job's fence takes.
-void measure_fence(const FenceJob& job, const Costs& costs);
+/// Prints the times and sizes of a job with an AddressExchange, as NAME=NUMBER words.
+void measure_exchange(const Scenario& scenario);
 /// Each seed chooses a tree, a program and a fault.
 bool check_faults(std::uint32_t first_seed, std::uint32_t seeds);
 

@@ -4,32 +4,41 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "tests/simulation/checks.hpp"
+#include "tests/simulation/exchange.hpp"
 
 namespace iolaus::simulation {
 namespace {
 
 constexpr const char* usage = R"(usage: simulate targets [hosts=N] [COST=NANOSECONDS...]
        simulate faults [first=SEED] [seeds=N]
-       simulate fence [hosts=N] [ppn=N] [fanout=N] [one_put_in=RANKS] [value=BYTES] [COST=NANOSECONDS...]
+       simulate exchange [library=mpich4|mpich5|ompi] [launcher=ssh|slurm|pbs] [hosts=N] [ppn=N] [fanout=N]
+                         [sampled=0|1] [keys=N] [readers=N] [COST=NANOSECONDS...]
        simulate predict [hosts=N] [ranks=N] [cores=N] [COST=NANOSECONDS...]
+exchange takes the numbers of keys and of readers on each host from the library, unless they are given.
 predict prints the seconds that a job takes where all hosts share one machine; hosts=0 is the launch host alone.
-The costs are latency, login_wait, login, proxy, spawn, rank, message, connection and byte.)";
+The costs are latency, login_wait, login, proxy, spawn, rank, message, connection, request, reply, kib
+and stored_kib.)";
 
-/// The NAME=NUMBER words of the command line.
+/// The NAME=VALUE words of the command line.
 class Settings {
 public:
     explicit Settings(const std::vector<std::string_view>& words) {
         for (const std::string_view word : words) {
             const std::size_t equals = word.find('=');
-            const auto number = parse_number<std::uint32_t>(word.substr(equals + 1));
-            if (equals == word.npos || !number) throw Error(usage);
-            unread_[word.substr(0, equals)] = *number;
+            if (equals == word.npos) throw Error(usage);
+            unread_[word.substr(0, equals)] = word.substr(equals + 1);
         }
     }
 
-    std::uint32_t take(std::string_view name, std::uint32_t otherwise) {
+    std::string take_text(std::string_view name, const std::string& otherwise) {
         const auto given = unread_.extract(name);
-        return given ? given.mapped() : otherwise;
+        return given ? std::string(given.mapped()) : otherwise;
+    }
+
+    std::uint32_t take(std::string_view name, std::uint32_t otherwise) {
+        const auto number = parse_number<std::uint32_t>(take_text(name, std::to_string(otherwise)));
+        if (!number) throw Error(usage);
+        return *number;
     }
 
     Costs take_costs() {
@@ -45,7 +54,10 @@ public:
         read("rank", costs.rank);
         read("message", costs.message);
         read("connection", costs.connection);
-        read("byte", costs.byte);
+        read("request", costs.request);
+        read("reply", costs.reply);
+        read("kib", costs.kib);
+        read("stored_kib", costs.stored_kib);
         return costs;
     }
 
@@ -54,7 +66,7 @@ public:
     }
 
 private:
-    std::map<std::string_view, std::uint32_t> unread_;
+    std::map<std::string_view, std::string_view> unread_;
 };
 
 bool predict(Settings settings) {
@@ -71,6 +83,22 @@ bool predict(Settings settings) {
     return complaint.empty();
 }
 
+bool run_exchange(Settings settings) {
+    Scenario scenario = exchange_scenario({.library = settings.take_text("library", "mpich5"),
+                                           .launcher = settings.take_text("launcher", "ssh"),
+                                           .hosts = settings.take("hosts", 10'000),
+                                           .ranks_per_host = settings.take("ppn", 100),
+                                           .fanout = settings.take("fanout", 32),
+                                           .is_sampled = settings.take("sampled", 1) != 0});
+    AddressExchange& exchange = *scenario.program.exchange;
+    exchange.keys_per_host = settings.take("keys", exchange.keys_per_host);
+    exchange.readers_per_host = settings.take("readers", exchange.readers_per_host);
+    scenario.costs = settings.take_costs();
+    settings.refuse_the_rest();
+    measure_exchange(scenario);
+    return true;
+}
+
 bool run(std::string_view command, Settings settings) {
     if (command == "targets") {
         const std::uint32_t hosts = settings.take("hosts", 10'000);
@@ -84,15 +112,7 @@ bool run(std::string_view command, Settings settings) {
         settings.refuse_the_rest();
         return check_faults(first, seeds);
     }
-    if (command == "fence") {
-        const FenceJob job{settings.take("hosts", 100), settings.take("ppn", 100), settings.take("fanout", 32),
-                           settings.take("one_put_in", 1), settings.take("value", 16)};
-        const Costs costs = settings.take_costs();
-        settings.refuse_the_rest();
-        if (job.one_put_in == 0) throw Error(usage);
-        measure_fence(job, costs);
-        return true;
-    }
+    if (command == "exchange") return run_exchange(std::move(settings));
     if (command == "predict") return predict(std::move(settings));
     throw Error(usage);
 }

@@ -100,7 +100,10 @@ void note_ranks(const RankRecords& records, Result& result) {
     result.ranks = records.size;
     result.lines_delivered = records.all_lines_delivered();
     if (records.size > 0 && records.started == records.size) result.all_running = records.last_started;
-    if (records.size > 0 && records.past_fence == records.size) result.all_past_fence = records.last_past_fence;
+    if (records.size > 0 && records.past_fence == records.size) {
+        result.all_past_barrier = records.last_past_barrier;
+        result.all_past_fence = records.last_past_fence;
+    }
     result.last_rank_ended = records.last_ended;
 }
 
@@ -109,8 +112,12 @@ void note_ranks(const RankRecords& records, Result& result) {
 Result simulate(const Scenario& scenario) {
     Result result;
     Cluster cluster(scenario.costs, scenario.cores, scenario.one_machine);
-    kernel().on_envelope = [&](const Process& /*receiver*/, const Envelope& envelope) {
+    kernel().starts_pmix_servers = scenario.starts_pmix_servers;
+    if (scenario.program.exchange) kernel().sampled_hosts = scenario.program.exchange->sampled_hosts;
+    kernel().on_envelope = [&](const Process& receiver, const Envelope& envelope) {
         note_launch_message(envelope, result);
+        if (envelope.topic == Topic::pmix && envelope.from == the_launcher && receiver.node.index == 0)
+            result.pmix_bytes += envelope.body.size();
     };
     const RankRecords& records = cluster.install("app", scenario.program);
     const Process& mpiexec = cluster.start_mpiexec(scenario.options + " app");
@@ -135,6 +142,8 @@ Result simulate(const Scenario& scenario) {
     note_ranks(records, result);
     result.hosts = static_cast<std::uint32_t>(kernel().node_count());
     result.root_connections = kernel().node(0).most_connections;
+    result.cpu_time = kernel().cpu_time;
+    result.fence_bytes = kernel().largest_fence;
     result.messages = cluster.messages();
     std::erase_if(result.messages,
                   [](const std::string& line) { return line.starts_with("mpiexec: still waiting"); });

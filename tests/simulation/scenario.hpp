@@ -43,6 +43,7 @@ struct Scenario {
     Costs costs;
     unsigned cores = 64;  ///< of each machine
     bool one_machine = false;  ///< all hosts share it
+    bool starts_pmix_servers = false;
     std::optional<Fault> fault;
 };
 
@@ -60,17 +61,21 @@ struct Result {
     std::vector<std::string> defects;
 
     std::optional<Duration> all_running;
-    std::optional<Duration> all_past_fence;
+    std::optional<Duration> all_past_barrier;  ///< of an AddressExchange
+    std::optional<Duration> all_past_fence;  ///< with the keys that they wanted
     std::optional<Duration> fault_struck;  ///< none where its victim was not there
     Duration last_rank_ended{};
     Duration mpiexec_ended{};
     Duration last_proxy_ended{};
+    Duration cpu_time{};  ///< of all processes
 
     std::size_t root_connections = 0;  ///< to other hosts, at most
     std::size_t mpiexec_memory = 0;
     std::size_t proxy_memory = 0;  ///< of the largest
     std::size_t setup_bytes = 0;  ///< of the largest, which lists the hosts below it
     std::size_t plan_bytes = 0;
+    std::size_t fence_bytes = 0;  ///< of the largest
+    std::size_t pmix_bytes = 0;  ///< all that mpiexec has sent to PMIx servers
 };
 
 Result simulate(const Scenario& scenario);

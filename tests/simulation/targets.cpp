@@ -82,20 +82,14 @@ bool check_targets(std::uint32_t hosts, const Costs& costs) {
     return all_met;
 }
 
-void measure_fence(const FenceJob& job, const Costs& costs) {
-    const Result result = simulate_and_judge(
-        {.options =
-             fmt::format("-hosts sim[1-{}] -ppn {} --fanout {}", job.hosts, job.ranks_per_host, job.fanout),
-         .program = {.one_put_in = job.one_put_in, .value_bytes = job.value_bytes, .lines = 0},
-         .costs = costs});
-    const std::size_t keys = (result.ranks + job.one_put_in - 1) / job.one_put_in;
-    std::puts(
-        fmt::format("{} keys with {:.3g} MiB of values: the fence ends {:.3g} s after the last rank starts; "
-                    "the largest proxy's heap is {:.3g} MiB",
-                    keys, mebibytes(keys * job.value_bytes),
-                    seconds(result.all_past_fence.value() - result.all_running.value()),
-                    mebibytes(result.proxy_memory))
-            .c_str());
+void measure_exchange(const Scenario& scenario) {
+    const Result result = simulate_and_judge(scenario);
+    std::puts(fmt::format("running={:.6f} past_barrier={:.6f} has_keys={:.6f} cpu={:.6f} fence_bytes={} "
+                          "proxy_heap={} mpiexec_heap={} root_connections={}",
+                          seconds(result.all_running.value()), seconds(result.all_past_barrier.value()),
+                          seconds(result.all_past_fence.value()), seconds(result.cpu_time), result.fence_bytes,
+                          result.proxy_memory, result.mpiexec_memory, result.root_connections)
+                  .c_str());
 }
 
 }  // namespace iolaus::simulation

@@ -7,7 +7,7 @@ namespace iolaus::simulation {
 
 using namespace std::chrono_literals;
 
-/// It is finer than the product's Duration, so that a byte can have a cost.
+/// It is finer than the product's Duration, so that a few bytes can have a cost.
 using Duration = std::chrono::nanoseconds;
 
 /// The product's code takes no virtual time; these stand for it. docs/simulation.md says where they come from.
@@ -21,7 +21,14 @@ struct Costs {
     Duration rank = 1330us;  ///< half as it starts, and half as it ends
     Duration message = 4010ns;  ///< to receive one and act on it
     Duration connection = 100us;  ///< to accept a TCP connection, authenticate it and close it
-    Duration byte = 1ns;  ///< to read or write one
+    Duration request = 8us;  ///< a proxy's, to serve one PMI request
+    Duration reply = 4us;  ///< a rank's, to make one request of an address exchange and read the reply
+    Duration kib = 1024ns;  ///< to read or write 1,024 bytes
+    Duration stored_kib = 2048ns;  ///< to store 1,024 bytes of a fence's data as keys
 };
+
+inline Duration for_bytes(Duration cost_of_kib, std::size_t bytes) {
+    return cost_of_kib * static_cast<std::int64_t>(bytes) / 1024;
+}
 
 }  // namespace iolaus::simulation

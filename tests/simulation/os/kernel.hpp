@@ -21,6 +21,7 @@ struct Node {
     std::map<std::uint16_t, ListeningSocket*> listeners;
     std::size_t connections = 0;
     std::size_t most_connections = 0;
+    std::size_t fence_bytes = 0;  ///< that have come down, of a fence that is not yet complete
 
     // What faults have done to it.
     bool is_down = false;
@@ -73,6 +74,10 @@ public:
     std::map<std::string, std::string, std::less<>> text_files;  ///< by path, on every host
     std::size_t listen_backlog = 4096;  ///< net.core.somaxconn
     std::uint64_t random_state = 0;
+    RangeSet sampled_hosts;  ///< If there are any, only they receive the data of fences.
+    bool starts_pmix_servers = false;
+    std::size_t largest_fence = 0;  ///< in bytes
+    Duration cpu_time{};  ///< of all machines
     /// A process of ours has received this from a link.
     std::function<void(const Process&, const Envelope&)> on_envelope;
     std::vector<std::string> defects;  ///< what no fault excuses, such as a fence that lost data

@@ -16,7 +16,7 @@ namespace iolaus::simulation {
 namespace {
 
 ssize_t charge_for_bytes(ssize_t result) {
-    if (result > 0) spend(kernel().costs.byte * result);
+    if (result > 0) spend(for_bytes(kernel().costs.kib, static_cast<std::size_t>(result)));
     return checked(result);
 }
 
@@ -61,17 +61,19 @@ ssize_t writev(int fd, const iovec* pieces, int count) {
     return write(fd, bytes.data(), bytes.size());
 }
 
-/// Requests of ranks and lines of the handshake are received with this, and each costs as much as a message.
+/// Lines of the handshake are received with this, and each costs as much as a message.
 ssize_t recv(int fd, void* buffer, size_t size, int /*flags*/) {
     const ssize_t count = read(fd, buffer, size);
     if (count > 0) spend(kernel().costs.message);
     return count;
 }
 
-/// It fills only the first buffer, and gives no credentials.
-ssize_t recvmsg(int fd, msghdr* message, int flags) {
+/// Requests of ranks are received with this. It fills only the first buffer, and gives no credentials.
+ssize_t recvmsg(int fd, msghdr* message, int /*flags*/) {
     message->msg_controllen = 0;
-    return recv(fd, message->msg_iov->iov_base, message->msg_iov->iov_len, flags);
+    const ssize_t count = read(fd, message->msg_iov->iov_base, message->msg_iov->iov_len);
+    if (count > 0) spend(kernel().costs.request);
+    return count;
 }
 
 ssize_t send(int fd, const void* buffer, size_t size, int /*flags*/) {

@@ -61,6 +61,7 @@ void Machine::dispatch() {
         waiting_.pop_front();
         --idle_cores_;
         const Duration cpu_time = task.work();
+        kernel().cpu_time += cpu_time;
         kernel().after(cpu_time, [this, done = std::move(task.done)] {
             ++idle_cores_;
             done();

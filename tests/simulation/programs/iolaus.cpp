@@ -8,15 +8,33 @@
 #include "launcher/launcher.hpp"
 #include "proxy/proxy.hpp"
 #include "tests/simulation/programs/programs.hpp"
+#include "tree/pmix_messages.hpp"
 
 namespace iolaus {
 
-/// CMakeLists.txt puts this in the place of every service of the proxy but PMI.
+/// CMakeLists.txt puts this in the place of every service of the proxy but PMI and PMIx.
 std::unique_ptr<ProxyService> make_idle_service(ProxyCore& /*core*/) {
     struct IdleService final : ProxyService {
         std::unique_ptr<HostJobPart> attach(HostJob& /*job*/) override { return nullptr; }
     };
     return std::make_unique<IdleService>();
+}
+
+/// Of the PMIx service, this does only what costs mpiexec something: it subscribes to the list of jobs.
+std::unique_ptr<ProxyService> make_pmix_subscriber(ProxyCore& core) {
+    struct Part final : HostJobPart {
+        explicit Part(ProxyCore& its_core) : core(its_core) {}
+        void started() override { core.send(the_launcher, PmixMessage(Subscribe{1})); }
+        ProxyCore& core;
+    };
+    struct Subscriber final : ProxyService {
+        explicit Subscriber(ProxyCore& its_core) : core(its_core) {}
+        std::unique_ptr<HostJobPart> attach(HostJob& /*job*/) override {
+            return simulation::kernel().starts_pmix_servers ? std::make_unique<Part>(core) : nullptr;
+        }
+        ProxyCore& core;
+    };
+    return std::make_unique<Subscriber>(core);
 }
 
 namespace simulation {

@@ -17,6 +17,10 @@ std::uint32_t number_in(const SpawnSpec& spec, std::string_view variable) {
     return parse_number<std::uint32_t>(spec.environment.get(variable).value()).value();
 }
 
+std::string value_of(RankId owner) {
+    return fmt::format("{:016}", owner);
+}
+
 /// The result has no newline.
 std::string make_line(std::string_view name, const RankProgram& program, RankId rank, std::uint32_t number) {
     std::string line = fmt::format("{} {} {} ", name, rank, number);
@@ -42,6 +46,11 @@ Rank::Rank(Process& process, const SpawnSpec& spec, RankRecords& records)
     ++records.started;
     records.last_started = kernel().now();
 
+    if (records.program.exchange) {
+        exchange_ = std::make_unique<ExchangeSteps>(*records.program.exchange, process.node.index,
+                                                    number_in(spec, "MPI_LOCALRANKID"),
+                                                    number_in(spec, "MPI_LOCALNRANKS"));
+    }
     if (records.program.leaves_daemon) {
         Process& daemon = kernel().create_process(process.node, &process);
         daemon.set_group(daemon.pid);
@@ -76,6 +85,9 @@ void Rank::begin_next_stage() {
     const Stage stage = std::exchange(next_stage_, static_cast<Stage>(static_cast<int>(next_stage_) + 1));
     switch (stage) {
     case Stage::init: return request("init pmi_version=1 pmi_subversion=1");
+    case Stage::exchange:
+        if (exchange_) continue_exchange();
+        return;
     case Stage::put:
         if (id_ % program.one_put_in == 0) request(fmt::format("put key=k{} value={}", id_, value_of(id_)));
         return;
@@ -84,10 +96,7 @@ void Rank::begin_next_stage() {
     case Stage::check:
         if (reply_.find("value=" + value_of(owner_of_wanted_key())) == std::string::npos)
             kernel().defects.push_back(fmt::format("rank {} asked for a key and got '{}'", id_, trim(reply_)));
-        std::string().swap(reply_);
-        ++records_.past_fence;
-        records_.last_past_fence = kernel().now();
-        return;
+        return note_past_fence();
     case Stage::write:
         if (lines_begun_ == program.lines) return;
         unwritten_ = make_line(process_.name, program, id_, lines_begun_++) + '\n';
@@ -98,6 +107,28 @@ void Rank::begin_next_stage() {
     case Stage::finalize: return request("finalize");
     case Stage::exit: return process_.exit(0);
     }
+}
+
+void Rank::continue_exchange() {
+    if (!exchange_->accepts(reply_))
+        kernel().defects.push_back(fmt::format("rank {} got the reply '{}'", id_, trim(reply_)));
+    const bool was_past_barrier = exchange_->is_past_barrier();
+    const std::optional<std::string> next = exchange_->next_request();
+    if (!was_past_barrier && exchange_->is_past_barrier()) records_.last_past_barrier = kernel().now();
+    next_stage_ = next ? Stage::exchange : Stage::write;
+    if (!next) return note_past_fence();
+    is_busy_ = true;
+    process_.node.machine.run({[] { return kernel().costs.reply; },
+                               [this, command = *next] {
+                                   is_busy_ = false;
+                                   if (process_.is_alive()) request(command);
+                               }});
+}
+
+void Rank::note_past_fence() {
+    std::string().swap(reply_);
+    ++records_.past_fence;
+    records_.last_past_fence = kernel().now();
 }
 
 void Rank::request(std::string_view command) {
@@ -132,10 +163,6 @@ RankId Rank::owner_of_wanted_key() const {
     const std::uint32_t stride = records_.program.one_put_in;
     const std::uint32_t keys = (records_.size + stride - 1) / stride;
     return (id_ + keys / 2) % keys * stride;
-}
-
-std::string Rank::value_of(RankId owner) const {
-    return fmt::format("{:0{}}", owner, records_.program.value_bytes);
 }
 
 OutputReader::OutputReader(Process& process, RankPrograms& programs) : Model(process), programs_(programs) {

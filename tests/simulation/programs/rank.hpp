@@ -3,14 +3,16 @@
 
 #include "base/spawn.hpp"
 #include "tests/simulation/os/process.hpp"
+#include "tests/simulation/programs/address_exchange.hpp"
 
 namespace iolaus::simulation {
 
 /// Each rank initialises PMI, exchanges keys through a barrier, writes its lines, computes, finalizes and
 /// exits.
 struct RankProgram {
-    std::uint32_t one_put_in = 1;  ///< ranks
-    std::uint32_t value_bytes = 16;
+    /// Without one, a rank in every `one_put_in` puts a short key, and each rank gets one.
+    std::optional<AddressExchange> exchange;
+    std::uint32_t one_put_in = 1;
     std::uint32_t lines = 1;
     std::uint32_t line_bytes = 32;
     Duration between_lines{};
@@ -33,7 +35,8 @@ struct RankRecords {
     std::uint32_t past_fence = 0;
     std::uint32_t ended = 0;
     Duration last_started{};
-    Duration last_past_fence{};
+    Duration last_past_barrier{};  ///< of an AddressExchange
+    Duration last_past_fence{};  ///< with the keys that it wanted
     Duration last_ended{};
 
     std::uint64_t all_lines_delivered() const;
@@ -53,17 +56,29 @@ public:
     std::uint32_t signals_counted() const { return signals_counted_; }
 
 private:
-    enum class Stage : std::uint8_t { init, put, barrier, get, check, write, compute, finalize, exit };
+    enum class Stage : std::uint8_t {
+        init,
+        exchange,
+        put,
+        barrier,
+        get,
+        check,
+        write,
+        compute,
+        finalize,
+        exit
+    };
 
     void handle(int /*signal*/) override { ++signals_counted_; }
     void step() override;
     void begin_next_stage();
+    void continue_exchange();
+    void note_past_fence();
     void request(std::string_view command);
     bool take_reply();
     void write_some();
     void sleep(Duration time);
     RankId owner_of_wanted_key() const;
-    std::string value_of(RankId owner) const;
 
     RankRecords& records_;
     RankId id_;
@@ -73,6 +88,7 @@ private:
     bool awaits_reply_ = false;
     std::uint32_t lines_begun_ = 0;
     std::uint32_t signals_counted_ = 0;
+    std::unique_ptr<ExchangeSteps> exchange_;
     std::string reply_;
     std::string unwritten_;
 };

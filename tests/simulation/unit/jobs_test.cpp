@@ -48,7 +48,7 @@ TEST_F(Tree, ACrashEndsOnlyItsOwnJob) {
 
     ASSERT_TRUE(run_until(other, "ended"));
     ASSERT_THAT(crashed.events, ElementsAre("started", "failed", "reaped", "ended"));
-    EXPECT_EQ(crashed.failures[0].cause, "rank 3 on sim2 was killed by SIGSEGV");
+    EXPECT_EQ(crashed.failures[0].cause, "rank 3 of spawned job 1 on sim2 was killed by SIGSEGV");
     expect_success(other);
 }
 

@@ -183,14 +183,36 @@ TEST_F(SmallTree, FencesOfOneNameCompleteInOrderAndOnlyWhenAllHaveEntered) {
     for (const HostId host : hosts.members()) {
         EXPECT_TRUE(results.empty());
         for (const char* data : {"a", "b"}) {
-            nodes.at(host).fences.enter(
-                "f", hosts, data, [&results, host](std::string_view all) { results[host].emplace_back(all); });
+            nodes.at(host).fences.enter("f", hosts, data, [&results, host](const FenceData& all) {
+                results[host].push_back(join_pieces(all));
+            });
         }
         pump();
     }
     for (const HostId host : hosts.members())
         EXPECT_EQ(results[host], (std::vector<std::string>{"aaa", "bbb"}));
     EXPECT_TRUE(launcher_received.empty());
+}
+
+TEST_F(SmallTree, AFenceOfManyPiecesKeepsTheDataOfEachHostInOneStretch) {
+    const RangeSet hosts = {0, 2, 3, 4, 7, 11};
+    const auto data_of = [](HostId host) {
+        std::string data;
+        while (data.size() < host * fence_piece_size / 2) data += fmt::format("{}:{} ", host, data.size());
+        return data;
+    };
+    std::vector<std::string> results;
+    std::size_t total = 0;
+    for (const HostId host : hosts.members()) {
+        total += data_of(host).size();
+        nodes.at(host).fences.enter("f", hosts, data_of(host),
+                                    [&](const FenceData& all) { results.push_back(join_pieces(all)); });
+    }
+    pump();
+    ASSERT_EQ(results.size(), hosts.size());
+    EXPECT_EQ(std::count(results.begin(), results.end(), results.front()), hosts.size());
+    EXPECT_EQ(results.front().size(), total);
+    for (const HostId host : hosts.members()) EXPECT_NE(results.front().find(data_of(host)), std::string::npos);
 }
 
 }  // namespace

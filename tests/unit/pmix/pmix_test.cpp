@@ -70,6 +70,18 @@ TEST(PmixChannel, MessagesSurviveAnyCut) {
     EXPECT_TRUE(input.empty());
 }
 
+TEST(PmixChannel, ALargeReplyIsFramedAheadOfItsDataAndItsBufferIsNotKept) {
+    const std::string data(3 << 20, 'd');
+    std::string input = front_of_reply(300, data.size());
+    EXPECT_EQ(input + data, frame(wire::encode(ToServer(Reply{300, Outcome::done, data}))));
+    int replies = 0;
+    const auto count = [&](const ToServer& /*message*/) { ++replies; };
+    take_frames<ToServer>(input, count);
+    take_frames<ToServer>(input += data, count);
+    EXPECT_EQ(replies, 1);
+    EXPECT_LT(input.capacity(), data.size());
+}
+
 NodeNames names_seen_from(HostId here, const std::string& kernel_name, const std::vector<std::string>& listed) {
     NodeNames names(here, kernel_name);
     for (HostId host = 0; host < listed.size(); ++host) names.learn(host, listed[host]);
