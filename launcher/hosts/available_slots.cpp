@@ -13,19 +13,6 @@
 namespace iolaus::planning {
 namespace {
 
-/// The limits hold for all the lists of a command together.
-void check_size_of_lists(const Options& options) {
-    HostListSize total = measure_host_list(options.hosts.list, "-hosts");
-    for (const BlockOptions& block : options.blocks) {
-        const HostListSize size = measure_host_list(block.hosts, "-host");
-        try {
-            total.add(size);
-        } catch (const Error& error) {
-            fail("the host lists of the blocks have {}", error.what());
-        }
-    }
-}
-
 class SlotFinder {
 public:
     SlotFinder(const Options& options, const Environment& environment, StarterKind starter,
@@ -38,10 +25,10 @@ public:
           arranger_(directory) {}
 
     AvailableSlots find(const Scheduler* scheduler) {
-        check_size_of_lists(options_);
         if (!request_.file.empty() && !(request_.file_yields_to_allocation && scheduler != nullptr))
             read_file();
         if (scheduler != nullptr) take_allocation(*scheduler);
+        check_size_of_lists();
         if (request_.ppr_is_implied && (file_ || scheduler != nullptr)) request_.ppr_object.clear();
 
         const BlockMapping job_mapping{request_, options_.placement.ranks_per_object};
@@ -74,6 +61,24 @@ private:
     using SourcedList = std::pair<HostList, HostSource>;
 
     bool lists_hosts() const { return !request_.list.empty() || file_; }
+
+    std::string without_relative_hosts(const std::string& text) const {
+        const std::optional<HostList>& known = file_ ? file_ : allocated_;
+        return known && text.find("+n") != text.npos ? with_relative_hosts_named(text, *known) : text;
+    }
+
+    /// The limits hold for all the lists of a command together.
+    void check_size_of_lists() const {
+        HostListSize total = measure_host_list(without_relative_hosts(request_.list), "-hosts");
+        for (const BlockOptions& block : options_.blocks) {
+            const HostListSize size = measure_host_list(without_relative_hosts(block.hosts), "-host");
+            try {
+                total.add(size);
+            } catch (const Error& error) {
+                fail("the host lists of the blocks have {}", error.what());
+            }
+        }
+    }
 
     void read_file() {
         if (request_.file == "HYDRA_USE_LOCALHOST") {
@@ -132,7 +137,7 @@ private:
     }
 
     HostList named_hosts(const std::string& text, std::string_view option) {
-        HostList list = parse_host_list(text, option);
+        HostList list = parse_host_list(without_relative_hosts(text), option);
         if (file_ && !file_lookup_) file_lookup_.emplace(*file_);
         if (file_) complete_from_file(list, *file_lookup_, !request_.rules.lists_keep_own_slots);
         return spelt_for_starter(std::move(list));

@@ -24,6 +24,8 @@ private:
 
 /// As in Open MPI, a list beside a host file picks hosts from it, and the file supplies the missing settings.
 void complete_from_file(HostList& list, const HostLookup& file, bool takes_slots);
+/// Replaces Open MPI's +n0, +n1 and so on in a typed list with the hosts of `known`. Throws Error.
+std::string with_relative_hosts_named(std::string_view text, const HostList& known);
 /// srun knows a node only by Slurm's name for it: not in other letter case, nor with a domain added.
 void spell_as_allocated(HostList& list, const HostLookup& allocated);
 

@@ -67,8 +67,9 @@ void RankOrder::assign_pending() {
             for (const SlotRun& share : shares.listed) loads_[share.host] -= share.count;
         }
         if (numbering_ != RankNumbering::as_mapped) shares.round_robin = numbering_ == RankNumbering::by_host;
-        shares.fill_once(loads_, order_);
+        shares.fill_once(numbering_ == RankNumbering::by_host ? slots_->numbering_width : 1, loads_, order_);
     }
+    for (const auto& [host, count] : slots_->replaced) exceeds_slots_ |= loads_[host] > count;
     pending_ = 0;
 }
 

@@ -48,6 +48,7 @@ struct HostRequest {
     HostOrder order = HostOrder::as_listed;
     bool round_robin = false;  ///< one rank to each host in turn, while it has slots: --map-by node
     RankNumbering numbering = RankNumbering::as_mapped;
+    std::string numbering_object;  ///< --rank-by OBJECT:SPAN: in its turn, a host numbers one rank for each
     /// ppr:N:OBJ, for an object within a host: N is PlacementRequest::ranks_per_object.
     std::string ppr_object;
     std::string span_object;  ///< OBJECT:SPAN: the objects of all hosts share the ranks evenly

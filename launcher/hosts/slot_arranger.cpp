@@ -30,6 +30,13 @@ Slots SlotArranger::arrange(HostList& list, HostSource source, const BlockMappin
 
     Slots slots = directory_.enter(list);
     const bool is_local_job = std::all_of(slots.listed.begin(), slots.listed.end(), is_on_launch_host);
+    if (request.rules.gathers_hosts && request.sets_slots()) {
+        for (std::size_t index = 0; index < list.entries.size(); ++index) {
+            const HostEntry& entry = list.entries[index];
+            if (entry.states_slots || source == HostSource::list)
+                slots.replaced[slots.listed[index].host] += entry.slots;
+        }
+    }
     if (std::string text = apply_slot_rules(list, source, request, is_local_job, cores_); !text.empty()) {
         warning_ = std::move(text);
     }
@@ -55,6 +62,8 @@ Slots SlotArranger::arrange(HostList& list, HostSource source, const BlockMappin
     slots.spreads_excess = request.rules.spreads_excess && gathers && !request.sets_slots();
     if (!request.span_object.empty() && slots.limits.empty())
         slots.span_width = count_objects(request.span_object, is_local_job);
+    if (!request.numbering_object.empty())
+        slots.numbering_width = std::max(count_objects(request.numbering_object, is_local_job), 1U);
     if (slots.round_robin || slots.span_width > 0) slots.gather();
     sort_by_slots(slots, request.order);
     return slots;

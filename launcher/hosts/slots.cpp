@@ -57,6 +57,7 @@ struct SlotAssigner {
     std::uint64_t ranks_left;
     HostLoads& loads;
     std::vector<SlotRun>& order;
+    std::uint32_t turn_width = 1;
 
     std::uint32_t room_on(HostIndex host) const {
         const auto limit = slots.limits.find(host);
@@ -69,7 +70,7 @@ struct SlotAssigner {
         while (ranks_left > 0 && !offers.empty()) {
             for (SlotRun& offer : offers) {
                 const bool takes_turns = slots.round_robin && offers.size() > 1;
-                const std::uint32_t turn = takes_turns ? std::min(offer.count, 1U) : offer.count;
+                const std::uint32_t turn = takes_turns ? std::min(offer.count, turn_width) : offer.count;
                 const std::uint32_t taken = std::min({turn, room_on(offer.host), at_most_a_job(ranks_left)});
                 append_run(order, {offer.host, taken});
                 loads[offer.host] += taken;
@@ -137,13 +138,22 @@ Slots Slots::spanned(std::uint64_t ranks) const {
     return shares;
 }
 
-void Slots::fill_once(HostLoads& loads, std::vector<SlotRun>& order) const {
-    SlotAssigner{*this, total(), loads, order}.fill(listed);
+void Slots::fill_once(std::uint32_t width, HostLoads& loads, std::vector<SlotRun>& order) const {
+    SlotAssigner{*this, total(), loads, order, width}.fill(listed);
 }
 
 void Slots::assign_ranks(std::uint64_t ranks, HostLoads& loads, std::vector<SlotRun>& order) const {
     SlotAssigner assigner{*this, ranks, loads, order};
-    if (!are_for_each_block) assigner.fill(free_slots(listed, loads, fullest_multiple(listed, loads)));
+    if (are_for_each_block) {
+        std::vector<SlotRun> with_room = listed;
+        std::erase_if(with_room, [&](const SlotRun& entry) {
+            const auto own = replaced.find(entry.host);
+            return own != replaced.end() && loads[entry.host] >= own->second;
+        });
+        assigner.fill(std::move(with_room));
+    } else {
+        assigner.fill(free_slots(listed, loads, fullest_multiple(listed, loads)));
+    }
     for (std::vector<SlotRun> open = listed; assigner.ranks_left > 0; assigner.fill(open)) {
         std::erase_if(open, [&](const SlotRun& entry) { return assigner.room_on(entry.host) == 0; });
         if (open.empty()) {

@@ -29,6 +29,9 @@ struct Slots {
     bool spreads_excess = false;  ///< see SlotRules; then each host is listed once
     std::uint32_t span_width = 0;  ///< for SPAN, the objects of each host
     bool are_for_each_block = false;  ///< Open MPI's ppr: a block gets them all, whatever runs there already
+    /// The slots that ppr replaced. Open MPI still passes over a host that has used them up.
+    std::unordered_map<HostIndex, std::uint64_t> replaced;
+    std::uint32_t numbering_width = 1;  ///< the ranks that a host numbers in its turn
 
     std::uint64_t total() const;
     std::uint64_t unused(const HostLoads& loads) const;
@@ -44,8 +47,8 @@ struct Slots {
     Slots with_excess(std::uint64_t ranks, const HostLoads& loads) const;
     /// The ranks of each host if the objects of all hosts share `ranks` evenly.
     Slots spanned(std::uint64_t ranks) const;
-    /// Gives every slot one rank, whatever the hosts run already.
-    void fill_once(HostLoads& loads, std::vector<SlotRun>& order) const;
+    /// Gives every slot one rank, whatever the hosts run already. In a round robin, a turn has `width` ranks.
+    void fill_once(std::uint32_t width, HostLoads& loads, std::vector<SlotRun>& order) const;
 };
 
 }  // namespace iolaus::planning

@@ -83,6 +83,26 @@ void resolve_slots_of_blocks(OptionsBuilder& builder) {
     }
 }
 
+/// Intel MPI's -rr is -ppn 1, except where the hosts keep their own slots.
+void resolve_round_robin(OptionsBuilder& builder) {
+    HostRequest& hosts = builder.hosts;
+    if (!builder.intel.round_robin) return;
+    if (hosts.rules.all_hosts_have_cores && !hosts.file_is_exact) {
+        hosts.ranks_per_host = 1;
+    } else {
+        hosts.round_robin = true;
+    }
+}
+
+void resolve_preloads(OptionsBuilder& builder) {
+    std::vector<std::string>& libraries = builder.intel.libraries;
+    if (libraries.empty()) return;
+    const std::string inherited = builder.environment->get("LD_PRELOAD").value_or("");
+    const std::string others = builder.global_variables.get("LD_PRELOAD").value_or(inherited);
+    if (!others.empty()) libraries.push_back(others);
+    builder.global_variables.set("LD_PRELOAD", join(libraries, ":"));
+}
+
 /// The variables of mca_base_env_list are weaker than those of -x.
 void resolve_variable_list(OptionsBuilder& builder) {
     Environment listed;
@@ -152,9 +172,11 @@ Options finish(OptionsBuilder builder) {
     resolve_capital_n(builder);
     resolve_host_lists(builder);
     resolve_default_host_file(builder);
+    resolve_round_robin(builder);
     resolve_slots_of_blocks(builder);
     resolve_label(builder);
     resolve_variable_list(builder);
+    resolve_preloads(builder);
     split_blocks_for_tools(builder);
     resolve_depths(builder);
     resolve_intel_pinning(builder);

@@ -33,6 +33,7 @@ enum class Timestamps : std::uint8_t { none, open_mpi, intel };
 struct OpenMpiMapping {
     std::uint32_t cpus_to_bind = 0;  ///< PE=N
     std::string rank_by;
+    bool ranks_span = false;  ///< --rank-by OBJECT:SPAN
     bool is_by_host = false;  ///< by slot, by node or per node, and not by an object within the host
     bool spans = false;
     bool binds_in_list_order = false;  ///< each rank gets one CPU of --cpu-list, and not all
@@ -45,6 +46,8 @@ struct IntelRequest {
     bool has_domain = false;
     std::string processor_list;
     std::string tools;  ///< -gtool
+    std::vector<std::string> libraries;  ///< to preload, for options such as -trace
+    bool round_robin = false;  ///< -rr
 
     IntelPinning& pin() { return pinning ? *pinning : pinning.emplace(); }
 };

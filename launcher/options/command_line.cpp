@@ -21,6 +21,10 @@ bool starts_with_typeset_dash(std::string_view word) {
     return word.starts_with("\u2013") || word.starts_with("\u2014") || word.starts_with("\u2212");
 }
 
+bool has_attached_number(std::string_view word) {
+    return word.size() > 2 && word[1] != '-' && word.find_first_not_of("0123456789", 2) == word.npos;
+}
+
 class BlockSplitter {
 public:
     BlockSplitter(std::span<const std::string> words, const Dialect& dialect, OptionSource source,
@@ -54,7 +58,8 @@ private:
         while (next_is_option()) {
             const std::string& word = take();
             if (word == "--") break;
-            block.options.push_back(read_option(word));
+            const bool is_attached = dialect_.takes_attached_numbers && has_attached_number(word);
+            block.options.push_back(read_option(is_attached ? std::string(word).insert(2, "=") : word));
             if (block.options.back().option->traits.answers) rest_ = {};
         }
         while (!rest_.empty() && rest_.front() != block_separator) block.command.push_back(take());

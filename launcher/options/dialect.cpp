@@ -41,6 +41,7 @@ constexpr Dialect known_dialects[] = {
         // The two paths stand in for Open MPI's own directories, which its launcher adds on other hosts.
         .login_prefixes = "OMPI_ OPAL_ PMIX_ UCX_ IOLAUS_ PATH LD_LIBRARY_PATH",
         .last_repeat_wins = true,
+        .takes_abbreviations = true,
         .maps_each_block = true,
         .parameter_files = ".openmpi/mca-params.conf .prte/mca-params.conf",
     },
@@ -51,6 +52,8 @@ constexpr Dialect known_dialects[] = {
         .own_aliases = "perhost grr nolocal gwdir gpath genvexcl envexcl hosts-group branch-count",
         .slots = {.default_host_has_cores = true, .all_hosts_have_cores = true, .blocks_take_one_slot = true},
         .binding = BindingRules::intel,
+        .last_repeat_wins = true,
+        .last_conflict_wins = true,
         .files_have_quotes = true,
     },
     {
@@ -60,6 +63,8 @@ constexpr Dialect known_dialects[] = {
         .kill_on_bad_exit = true,
         .sets_pals_variables = true,
         .last_repeat_wins = true,
+        .takes_abbreviations = true,
+        .takes_attached_numbers = true,
     },
 };
 

@@ -30,6 +30,9 @@ struct Dialect {
     std::string_view login_prefixes;  ///< see Inheritance
 
     bool last_repeat_wins = false;
+    bool last_conflict_wins = false;  ///< of two options such as -f and -hosts, the first is dropped
+    bool takes_abbreviations = false;  ///< --oversub is --oversubscribe
+    bool takes_attached_numbers = false;  ///< -n4 is -n 4
     bool maps_each_block = false;  ///< later blocks may have their own --map-by, --bind-to, -N and --hostfile
     bool files_have_quotes = false;
     std::string_view parameter_files;  ///< in the home directory

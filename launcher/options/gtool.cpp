@@ -13,20 +13,22 @@ struct RankTool {
     std::vector<std::string> command;
     RangeSet ranks;
     bool is_for_all = false;
+    std::string mode;
 };
 
-/// Reads `COMMAND:RANKS`.
+/// Reads `COMMAND:RANKS[=MODE]`.
 RankTool parse_tool(std::string_view text) {
     const std::size_t colon = text.rfind(':');
     const auto words = split_words(text.substr(0, colon));
     if (colon == text.npos || words.empty())
         fail("-gtool: expected COMMAND:RANKS, as in 'gdb:3', not '{}'", text);
-    const std::string_view ranks = trim(text.substr(colon + 1));
-    if (const std::size_t mode = ranks.find_first_of("=@"); mode != ranks.npos) {
-        fail("-gtool: '{}' is not supported; the tool can only start the ranks that it is given",
-             ranks.substr(mode));
-    }
-    RankTool tool{{words.begin(), words.end()}, RangeSet::parse(ranks).value_or(RangeSet()), ranks == "all"};
+    const std::size_t end = std::min(text.find_first_of("=@", colon), text.size());
+    const std::string_view ranks = trim(text.substr(colon + 1, end - colon - 1));
+    const std::string mode(trim(text.substr(end)));
+    if (!mode.empty() && !planning::is_among(mode, "=exclusive =node-wide"))
+        fail("-gtool: '{}' is not supported; the tool can only start the ranks that it is given", mode);
+    RankTool tool{
+        {words.begin(), words.end()}, RangeSet::parse(ranks).value_or(RangeSet()), ranks == "all", mode};
     if (!tool.is_for_all && tool.ranks.empty())
         fail("-gtool: expected all, or ranks such as 0-2,5, not '{}'", ranks);
     return tool;
@@ -38,6 +40,7 @@ void prepare_debugger(RankTool& tool, OptionsBuilder& builder) {
     if (!planning::is_among(program.substr(program.rfind('/') + 1), "gdb gdb-oneapi cuda-gdb rocgdb")) return;
     if (tool.command.back() != "--args") tool.command.emplace_back("--args");
     builder.settings.stdin_ranks = tool.is_for_all ? RangeSet::counting(0, most_ranks) : tool.ranks;
+    builder.settings.stdin_rank_is_chosen = tool.ranks.size() == 1;
 }
 
 void add_block(std::vector<BlockBuilder>& blocks, BlockBuilder block, const RankTool* tool) {
@@ -82,6 +85,9 @@ void split_blocks_for_tools(OptionsBuilder& builder) {
     for (const std::string_view text : split(builder.intel.tools, ';')) {
         if (trim(text).empty()) continue;
         RankTool tool = parse_tool(text);
+        if (!tool.mode.empty() && !(tool.mode == "=exclusive" && tool.ranks.size() == 1))
+            builder.warn(
+                fmt::format("-gtool: '{}' is ignored: each of the ranks gets a tool of its own", tool.mode));
         prepare_debugger(tool, builder);
         builder.block_builders = with_tool(builder.block_builders, tool);
     }

@@ -19,8 +19,8 @@ constexpr std::pair<std::string_view, std::string_view> domain_objects[] = {
 
 IntelPinning::Order parse_pin_order(std::string_view text) {
     const std::string name = lower_case(text);
-    if (name == "bunch" || name == "range") return IntelPinning::Order::bunch;
-    if (name == "compact" || name == "platform") return IntelPinning::Order::compact;
+    if (name == "bunch" || name == "range" || name == "platform") return IntelPinning::Order::bunch;
+    if (name == "compact") return IntelPinning::Order::compact;
     if (name == "spread") return IntelPinning::Order::spread;
     if (name == "scatter") return IntelPinning::Order::scatter;
     fail("expected bunch, compact, range, scatter or spread, not '{}'", text);

@@ -176,6 +176,7 @@ void apply_rank_by(OptionsBuilder& builder, std::string_view text) {
         fail("expected slot, node, fill, span or an object such as core or socket, not '{}'", text);
     }
     builder.mapping.rank_by = parts.back() == "fill" ? "fill" : parts.front();
+    builder.mapping.ranks_span = parts.back() == "span";
 }
 
 void forget_mapping(OptionsBuilder& builder) {
@@ -184,7 +185,7 @@ void forget_mapping(OptionsBuilder& builder) {
     builder.hosts.round_robin = false;
     builder.placement.map_by.clear();
     builder.placement.ranks_per_object = 0;
-    builder.mapping = {.rank_by = builder.mapping.rank_by};
+    builder.mapping = {.rank_by = builder.mapping.rank_by, .ranks_span = builder.mapping.ranks_span};
 }
 
 }  // namespace iolaus::options

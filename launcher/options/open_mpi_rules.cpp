@@ -29,6 +29,10 @@ void resolve_numbering(OptionsBuilder& builder) {
     builder.hosts.numbering =
         order == "node" || order == "span" ? RankNumbering::by_host : RankNumbering::by_slot;
     builder.placement.rank_by = order == "fill" ? "core" : hydra_object_name(order).value_or("");
+    const auto object = hydra_object_name(order == "span" ? builder.placement.map_by : order);
+    if (!builder.mapping.ranks_span || !object || *object == "machine") return;
+    builder.hosts.numbering = RankNumbering::by_host;
+    builder.hosts.numbering_object = builder.placement.rank_by = *object;
 }
 
 bool has_counts_or_hosts(const OptionsBuilder& builder) {

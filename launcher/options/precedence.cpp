@@ -35,7 +35,7 @@ bool is_new(const GivenOption& given, const std::vector<const GivenOption*>& cho
         if (is_same && later->values == given.values) return false;
         if (later->is_parameter || given.is_parameter) return false;
         if (!dialect.last_repeat_wins) refuse_duplicate(*later, given);
-        if (is_same) return false;
+        if (is_same || dialect.last_conflict_wins) return false;
     }
     return true;
 }

@@ -67,14 +67,11 @@ std::string explain_unknown_option(std::string_view spelling) {
     if (planning::is_among(name, "gdb gdb-args")) {
         return fmt::format("Intel MPI's {} is not supported; debug one rank with -gtool gdb:RANK", spelling);
     }
-    if (planning::is_among(name, "aps mps trace t check check_mpi check-mpi")) {
-        return fmt::format(
-            "Intel MPI's {} is not supported; put the tool's own command before the program, or its "
-            "library in -genv LD_PRELOAD",
-            spelling);
-    }
     for (const Dialect& dialect : dialects()) {
-        if (find_option(spelling, dialect) == nullptr) continue;
+        const auto is_typed = [&](const Dialect::Meaning& meaning) {
+            return without_dashes(meaning.spelling) == without_dashes(spelling);
+        };
+        if (std::none_of(dialect.meanings.begin(), dialect.meanings.end(), is_typed)) continue;
         return fmt::format("{} has a meaning only under --dialect, such as --dialect {}", spelling,
                            dialect.name);
     }

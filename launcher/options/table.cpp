@@ -27,6 +27,21 @@ const Option* find_exactly(std::string_view bare_name) {
     return nullptr;
 }
 
+/// Returns null unless exactly one option has a name that starts so.
+const Option* find_abbreviated(std::string_view start) {
+    const Option* found = nullptr;
+    for (const OptionGroup& group : option_groups()) {
+        for (const Option& option : group.options) {
+            for (const std::string_view name : split_words(option.names)) {
+                if (!without_dashes(name).starts_with(start)) continue;
+                if (found != nullptr && found != &option) return nullptr;
+                found = &option;
+            }
+        }
+    }
+    return found;
+}
+
 }  // namespace
 
 void not_needed(OptionsBuilder& /*builder*/, const Value& /*value*/) {}
@@ -62,7 +77,9 @@ const Option* find_option(std::string_view spelling, const Dialect& dialect) {
     for (const Dialect::Meaning& meaning : dialect.meanings) {
         if (without_dashes(meaning.spelling) == without_dashes(spelling)) return find_option(meaning.option);
     }
-    return find_option(spelling);
+    const Option* option = find_option(spelling);
+    if (option != nullptr || !dialect.takes_abbreviations || !spelling.starts_with("--")) return option;
+    return find_abbreviated(without_dashes(spelling));
 }
 
 }  // namespace iolaus::options

@@ -23,7 +23,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from harness import probes
-from lines import Line, Topology, generate
+from lines import Line, Topology, generate, job_script_lines
 
 SHOW = """#!/bin/sh
 if [ -z "$FAKE_CPUS" ]; then
@@ -113,7 +113,8 @@ class Comparison:
             return "refused", ""
         variables = [f"{name}={value}" for name, value in line.variables.items()]
         text = f"{shlex.join([*variables, 'mpiexec', *line.words])}\n  on {line.topology.description or 'this machine'}"
-        text += f", with {line.files}" if line.files else ""
+        files = {name: content for name, content in line.files.items() if name in text}
+        text += f", with {files}" if files else ""
         return "differs", text + "".join(f"\n  {name}: {' | '.join(ranks)}" for name, ranks in [*wanted, ("ours", got)])
 
 
@@ -124,6 +125,7 @@ def main() -> int:
     parser.add_argument("--dialect", choices=["openmpi", "intel"], action="append")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--lines", type=int, default=100, help="for each dialect")
+    parser.add_argument("--job-scripts", action="store_true", help="take the lines of job_scripts.txt instead")
     parser.add_argument("--cache", type=Path, help="a file that keeps the other launchers' results between runs")
     options = parser.parse_args()
     if Path.home() != Path("/run/cluster/home"):
@@ -137,11 +139,15 @@ def main() -> int:
         comparison = Comparison(ours, peers, cache)
         for dialect in options.dialect or ["openmpi", "intel"]:
             counts: Counter[str] = Counter()
-            for seed in range(options.first, options.first + options.lines):
-                verdict, description = comparison.judge(generate(dialect, seed, real))
+            seeds = range(options.first, options.first + options.lines)
+            lines = {f"seed {seed}": generate(dialect, seed, real) for seed in seeds}
+            if options.job_scripts:
+                lines = {f"line {number}": line for number, line in enumerate(job_script_lines(dialect), 1)}
+            for name, line in lines.items():
+                verdict, description = comparison.judge(line)
                 counts[verdict] += 1
                 if description:
-                    print(f"{dialect} seed {seed}: {description}", flush=True)
+                    print(f"{dialect} {name}: {description}", flush=True)
             compared = counts["agrees"] + counts["differs"]
             print(f"{dialect}: {counts['agrees']} of {compared} agree; its own launcher refused {counts['refused']}")
             differing += counts["differs"]

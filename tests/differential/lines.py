@@ -1,7 +1,9 @@
 """Generates command lines, with their variables and files, as users of Open MPI and Intel MPI write them."""
 
 import random
+import shlex
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 HOSTS = ["node1", "node2", "head"]
@@ -187,3 +189,27 @@ def generate(dialect: str, seed: int, real: Topology) -> Line:
     if dialect == "openmpi":
         return OpenMpiGenerator(dialect, seed, real).generate()
     return IntelGenerator(dialect, seed, real).generate()
+
+
+FILES_OF_JOB_SCRIPTS = {
+    "bare": "node1\nnode2\n",
+    "slots": "node1 slots=4\nnode2 slots=4\n",
+    "repeated": "node1\n" * 4 + "node2\n" * 4,
+    "ranks": "rank 0=node2 slot=1:0-1\nrank 1=node1 slot=0:*\nrank 2=node1 slot=5\n",
+    "apps": f"-np 1 -host node1 {PROGRAM} 0\n-np 2 -host node2:2 -x B=1 {PROGRAM} 1\n",
+    "config": f'-genv B "1 2"\n-host node1 -n 1 {PROGRAM} 0\n-host node2 -n 2 {PROGRAM} 1\n',
+}
+
+
+def job_script_lines(dialect: str) -> list[Line]:
+    lines = []
+    for text in Path(__file__).with_name("job_scripts.txt").read_text().splitlines():
+        if not text.startswith(f"{dialect} "):
+            continue
+        words = [PROGRAM if word == "@" else word for word in shlex.split(text)[1:]]
+        variables = {"A": "1"}
+        while not words[0].startswith("-") and "=" in words[0]:
+            name, value = words.pop(0).split("=", 1)
+            variables[name] = value
+        lines.append(Line(dialect, SYNTHETIC[2], words, variables, FILES_OF_JOB_SCRIPTS))
+    return lines

@@ -27,6 +27,13 @@ LAYOUTS = {
     "$L --dialect openmpi --hostfile bare --map-by socket:span -n 3 @": "aab",
     "$L --dialect openmpi -H a:4,b:4 --map-by ppr:2:node -n 3 @ : --map-by ppr:1:node @": "aabab",
     "$L --dialect openmpi --hostfile slots -n 1 @ : --hostfile colons -n 2 @": "abb",
+    "$L --dialect openmpi -H a:4,b:4 --map-by socket --rank-by socket:span -n 7 @": "aabbaab",
+    "$L --dialect openmpi -H a,b -N 1 -n 1 @ : -n 1 @": "ab",
+    "$L --dialect openmpi -H a:2,b:2 -N 1 -n 1 @ : -n 1 @": "aa",
+    "$L --dialect openmpi --hostf slots --oversub -H +n1:2,+n0 @": "bba",
+    "IOLAUS_DIALECT=intel $L -machinefile slots -rr @": "abaa",
+    "IOLAUS_DIALECT=intel $L -hosts b -f bare -ppn 1 @": "ab",
+    "$L --dialect pals -n3 --ppn 2 --hosts a,b @": "aab",
     "IOLAUS_DIALECT=intel $L -hosts a,b -n 6 @": "aaaabb",
     "IOLAUS_DIALECT=intel $L -machinefile colons @": "abb",
     "IOLAUS_DIALECT=intel $L -f bare -rr -n 3 @": "aba",
@@ -102,6 +109,7 @@ def test_binding(command):
         ("I_MPI_HYDRA_BOOTSTRAP=pdsh $L", "I_MPI_HYDRA_BOOTSTRAP is ignored"),
         ("I_MPI_PIN_PROCESSOR_LIST=99 $L", "names CPUs that the job may not use"),
         ("$L -n 1 --launch-agent 'apptainer exec x orted'", "put the wrapper before the program"),
+        ("$L -n 2 -gtool env:all=node-wide", "'=node-wide' is ignored"),
         ("$L --dialect intel -f colons", "the slots are ignored"),
     ],
 )
@@ -133,6 +141,9 @@ def test_harmless_requests_are_silent():
         ("ln -s /bin/echo here; $L --dialect openmpi -n 1 here x", "x"),
         ("""echo '-n 1 -env A "x  y" printenv A' >c; $L --dialect intel -configfile c""", "x  y"),
         ("$L -n 3 -gtool 'env A=tool:1' sh -c 'echo $PMI_RANK$A'", "0 1tool 2"),
+        ("$L -n 2 -gtool 'env A=tool:1=exclusive' sh -c 'echo $PMI_RANK$A'", "0 1tool"),
+        ("$L -n 1 -ilp64 -genv LD_PRELOAD libm.so.6 printenv LD_PRELOAD 2>/dev/null", "libmpi_ilp64.so:libm.so.6"),
+        ("ln -s /bin/echo aps; PATH=$PWD:$PATH $L -n 1 -aps program", "program"),
         ("$L -n 1 echo --dialect pals -d", "--dialect pals -d"),
         ("$(dirname $L)/mpiexec.hydra -n 1 echo x", "x"),
         (
@@ -198,6 +209,6 @@ def test_a_remote_shell_from_a_variable_and_a_host_unlike_the_launch_host():
 def test_generated_lines_agree_with_their_own_launchers():
     need(all((PEERS / name / "bin/mpiexec").exists() for name in ("ompi5", "impi")), "./dev setup test installs them")
     compare = shlex.join([str(TESTS / "differential/compare.py"), "--peers", str(PEERS)])
-    result = on_cluster("--nodes 2", f"{compare} --first 30 --lines 12 $L", 300)
+    result = on_cluster("--nodes 2", f"{compare} --first 32 --lines 10 $L", 300)
     counts = [int(count) for count in re.findall(r"(\d+) of \1 agree", result.out)]
     assert result.status == 0 and len(counts) == 2 and min(counts) >= 6, result

@@ -131,6 +131,18 @@ def test_gdb_can_interrupt_its_program(shell):
     shell.expect("$1 = 42")
 
 
+def test_gtool_gives_gdb_the_keys(shell):
+    need_program("gdb")
+    shell.type("$L -q -n 2 -gtool 'gdb -q -nx:1' true\n")
+    shell.expect("(gdb) ")
+    shell.await_raw()
+    shell.type("\x03")
+    shell.expect("Quit")
+    shell.type("quit\r")
+    shell.expect(PROMPT)
+    assert shell.status() == 0
+
+
 @everywhere
 def test_the_rank_that_stdin_names_gets_the_keys_and_ctrl_c(shell, mpiexec):
     need_program("gdb")

@@ -99,6 +99,9 @@ constexpr Option pals_rows[] = {
     {"--rlimits", takes::text("A,B"), "Not needed: limits reach other hosts", not_needed},
     {"--single-node-vni", takes::nothing, "Ignored: Iolaus allocates no Slingshot VNI", ignore_with_warning},
     {"--gpu-bind", takes::text("HOW"), "Ignored: use -gpus-per-proc", ignore_with_warning},
+    {"--procinfo-file", takes::file, "Ignored: iolaus ps lists running jobs", ignore_with_warning},
+    {"--include-tasks --exclude-tasks", takes::text("A,B"), "Ignored: Iolaus runs no ATOM tasks",
+     ignore_with_warning},
     {"--umask", takes::text("MASK"), "Ignored: call umask in a wrapper", ignore_with_warning},
 };
 
