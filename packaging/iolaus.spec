@@ -8,7 +8,7 @@ Prefix:         %{_prefix}
 ExclusiveArch:  x86_64 aarch64
 
 BuildRequires:  cmake >= 3.21
-BuildRequires:  gcc-c++ >= 12
+BuildRequires:  gcc-c++ >= 11
 BuildRequires:  libstdc++-static
 BuildRequires:  ninja-build
 BuildRequires:  cmake(CLI11)

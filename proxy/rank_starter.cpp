@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "base/log.hpp"
+#include "proxy/container_command.hpp"
 #include "proxy/rank_signals.hpp"
 
 namespace iolaus {
@@ -110,6 +111,8 @@ void RankStarter::start_batch() {
         entry.rank->started_at = Clock::now();
         try {
             events_.setup_rank(*entry.rank, entry.launch, entry.stdio);
+            keep_variables_in_container(job_.plan.apps[entry.rank->app].arguments,
+                                        job_.apps[entry.rank->app].environment, entry.launch.spec.environment);
         } catch (const Error& error) {
             return fail(*entry.rank, error);
         }

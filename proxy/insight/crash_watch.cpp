@@ -30,7 +30,7 @@ int read_crash_signal(const Fd& connection) {
 
 CrashWatch::CrashWatch(ProxyCore& core, HostJob& job, Worker& tracer) : job_(job), tracer_(tracer) {
     try {
-        library_ = preloadable_library(preload::crash_library_name, core.scratch());
+        library_ = preloadable_library(preload::crash_library_name, job.plan, core.scratch());
         socket_name_ = "iolaus-crash/" + random_token(8);
         Fd socket = control::Address{.name = socket_name_}.listen();
         if (!socket) fail_errno("cannot open a socket");

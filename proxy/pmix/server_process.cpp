@@ -14,6 +14,12 @@ namespace {
 constexpr std::size_t stderr_bytes_kept = 1024;
 constexpr std::size_t most_unread_by_server = std::size_t{1} << 30;
 
+/// The portable package's libpmix would look for its plugins and settings where it was built.
+void relocate_bundled_library(Environment& variables) {
+    if (access(installed_private_file("libpmix.so.2").c_str(), F_OK) != 0) return;
+    for (const char* name : {"PMIX_PREFIX", "PMIX_PKGLIBDIR"}) variables.set(name, installed_private_file(""));
+}
+
 Environment server_environment(const std::optional<ServerLibrary>& library) {
     Environment variables;
     for (const auto& [name, value] : Environment::of_this_process()) {
@@ -23,7 +29,10 @@ Environment server_environment(const std::optional<ServerLibrary>& library) {
     variables.set("PMIX_MCA_gds", "hash");  // the others need clients of the server's own version
     variables.set("PMIX_MCA_psec", "native");
     variables.set("HWLOC_PLUGINS_PATH", "");  // they cost milliseconds, and one looks for X displays
-    if (!library) return variables;
+    if (!library) {
+        relocate_bundled_library(variables);
+        return variables;
+    }
     variables.set("LD_PRELOAD", library->path);
     variables.set("LD_BIND_NOW",
                   "1");  // a function that it lacks must stop the server before any rank connects

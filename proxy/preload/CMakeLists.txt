@@ -13,7 +13,8 @@ foreach(library iolaus-wait iolaus-crash)
   target_compile_options(${library} PRIVATE -O2 -foptimize-sibling-calls -fno-sanitize=all -fno-exceptions -fno-rtti -U_GLIBCXX_ASSERTIONS
                          -fasynchronous-unwind-tables -ftls-model=initial-exec)
   target_link_options(${library} PRIVATE -fno-sanitize=all LINKER:--no-undefined,--as-needed,-z,now)
-  target_link_libraries(${library} PRIVATE ${CMAKE_DL_LIBS})
+  # Before glibc 2.34, dlsym is in libdl; see old_glibc.hpp.
+  target_link_libraries(${library} PRIVATE -Wl,--push-state,--no-as-needed,-l:libdl.so.2,--pop-state)
   set_target_properties(${library} PROPERTIES
     LINKER_LANGUAGE C
     CXX_VISIBILITY_PRESET hidden

@@ -3,7 +3,6 @@
 // Our handler replaces only the default action. The program, its run-time library and MPI see SIG_DFL, and
 // install their handlers as usual. If such a handler recovers from the fault, ours never runs. If it restores
 // the default and raises the signal again, ours runs then.
-#include <dlfcn.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -18,6 +17,7 @@
 
 #include "proxy/preload/crash_protocol.hpp"
 #include "proxy/preload/next_symbol.hpp"
+#include "proxy/preload/old_glibc.hpp"
 
 /// glibc's other name for sigaction. UCX replaces the usual one, and then ignores changes to its own signals.
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)

@@ -1,8 +1,8 @@
 #include "proxy/preload/next_symbol.hpp"
 
-#include <dlfcn.h>
-
 #include <cstddef>
+
+#include "proxy/preload/old_glibc.hpp"
 
 namespace iolaus::preload {
 namespace {

@@ -1,18 +1,20 @@
 #include "proxy/preload/rank.hpp"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
 #include <climits>
 #include <cstdlib>
+#include <cstring>
 #include <ctime>
+
+#include "proxy/preload/old_glibc.hpp"
 
 namespace iolaus::preload {
 namespace {
@@ -31,8 +33,8 @@ Nanos read_clock(clockid_t clock) {
 WaitShm* map_shm(const char* path, std::size_t slot) {
     const int file = open(path, O_RDWR | O_CLOEXEC);
     if (file < 0) return nullptr;
-    struct stat status {};
-    const std::size_t size = fstat(file, &status) == 0 ? static_cast<std::size_t>(status.st_size) : 0;
+    const off_t end = lseek(file, 0, SEEK_END);  // fstat would need glibc 2.33
+    const std::size_t size = end > 0 ? static_cast<std::size_t>(end) : 0;
     void* memory = slot < size && WaitShm::size_for(slot + 1) <= size
                        ? mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
                        : MAP_FAILED;
@@ -63,7 +65,8 @@ void Rank::attach() {
     const char* number = std::getenv(slot_variable);
     if (path == nullptr || number == nullptr) return;
     if (!is_attached()) {
-        const std::size_t index = std::strtoul(number, nullptr, 10);
+        std::size_t index = 0;
+        std::from_chars(number, number + std::strlen(number), index);  // strtoul may need glibc 2.38
         WaitShm* shm = map_shm(path, index);
         if (shm == nullptr) return;
         slot_ = &shm->slot(index);

@@ -1,6 +1,7 @@
 #include "proxy/wait/job_waiting.hpp"
 
 #include "base/log.hpp"
+#include "proxy/container_command.hpp"
 #include "proxy/wait/preloading.hpp"
 #include "proxy/wait/yield_settings.hpp"
 #include "tree/wait_messages.hpp"
@@ -41,7 +42,7 @@ void JobWaiting::setup_rank(LocalRank& rank, RankLaunch& launch) {
 /// If the library cannot be set up, the job runs anyway, and the error is reported for ranks that use MPI.
 void JobWaiting::open_shm() {
     try {
-        library_ = preloadable_library(preload::library_name, core_.scratch());
+        library_ = preloadable_library(preload::library_name, job_.plan, core_.scratch());
         shm_.emplace(fmt::format("{}/wait.{}", core_.scratch().path(), job_.plan.id), job_.ranks.size());
         shm_->shm().oversubscribed = job_.oversubscribed;
         publish_mode();
@@ -63,6 +64,10 @@ void JobWaiting::initialised(LocalRank& rank) {
 std::string_view JobWaiting::why_missed(const LocalRank& rank) const {
     if (!missed_ranks_.contains(rank.id)) return {};
     if (!shm_) return shm_error_;
+    if (starts_container(job_.plan.apps[rank.app].arguments)) {
+        return "its MPI calls bypass the preloaded library; link MPI dynamically, and let the container have "
+               "our LD_PRELOAD and the host's /dev/shm, which --cleanenv and --contain take away";
+    }
     return "its MPI calls bypass the preloaded library, as in a static binary or a container; "
            "link MPI dynamically, and keep LD_PRELOAD in scripts";
 }

@@ -3,10 +3,11 @@
 
 #include "base/files.hpp"
 #include "proxy/wait/yield_settings.hpp"
+#include "tree/plan.hpp"
 
 namespace iolaus {
 
-/// The path by which LD_PRELOAD can name the library, which may be a link in `scratch`. Throws Error.
-std::string preloadable_library(std::string_view name, ScratchDirectory& scratch);
+/// The path by which LD_PRELOAD can name the library, which may be a link or copy in `scratch`. Throws Error.
+std::string preloadable_library(std::string_view name, const JobPlan& plan, ScratchDirectory& scratch);
 
 }  // namespace iolaus

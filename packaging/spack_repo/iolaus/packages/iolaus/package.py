@@ -18,7 +18,7 @@ class Iolaus(CMakePackage):
     variant("shared_dependencies", default=False, description="Use shared libraries, at a cost in start-up")
 
     requires("platform=linux")
-    conflicts("%gcc@:11", msg="Iolaus needs g++ 12 or later")
+    conflicts("%gcc@:10", msg="Iolaus needs g++ 11 or later")
 
     depends_on("c", type="build")
     depends_on("cxx", type="build")
