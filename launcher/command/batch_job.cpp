@@ -54,19 +54,6 @@ std::string list_slurm_job(const std::string& squeue, const std::string& id) {
     return ask_scheduler({squeue, "--noheader", "--format=%A %i %T %U %B %N", "--jobs=" + id});
 }
 
-/// qstat -f prints "    NAME = VALUE", and continues a long value on lines that begin with a tab.
-std::string pbs_attribute(std::string_view listing, std::string_view name) {
-    const std::string label = fmt::format("\n    {} = ", name);
-    const std::size_t start = listing.find(label);
-    if (start == listing.npos) return "";
-    std::string value;
-    for (const std::string_view line : split(listing.substr(start + label.size()), '\n')) {
-        if (!value.empty() && !line.starts_with('\t')) break;
-        value += trim(line);
-    }
-    return value;
-}
-
 }  // namespace
 
 std::optional<BatchJob> parse_slurm_job(std::string_view listing, const std::string& id) {

@@ -44,8 +44,9 @@ void task_file(std::string_view input) {
     tasks::TaskFile file(FileInMemory(input).path());
     std::string log;
     std::uint32_t count = 0;
-    for (std::uint32_t last_line = 0; const auto task = file.next(); last_line = task->line) {
-        require(task->line > last_line, "tasks come in order");
+    std::uint32_t last_line = 0;
+    while (const auto task = file.next()) {
+        require(task->line > std::exchange(last_line, task->line), "tasks come in order");
         require(!task->command.empty() && task->command.size() <= tasks::longest_command &&
                     task->command.find('\0') == std::string::npos,
                 "a shell can be given the command");

@@ -126,7 +126,7 @@ TEST_F(TaskFiles, AnUnusableLogIsRefused) {
     refuses(save(format_record(RunRecord{.version = log_version + 1})), "has version 2");
     refuses(directory_ + "missing/log", "cannot write the log");
     const LogFile first(directory_ + "log");
-    refuses(first.path(), "another run is using");
+    refuses(directory_ + "log", "another run is using");
 }
 
 TEST(Tally, EstimatesFromTheTasksThatHaveEnded) {
