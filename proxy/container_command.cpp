@@ -15,6 +15,15 @@ bool is_clean_environment_option(std::string_view word) {
     return word.starts_with('-') && word.find_first_of("eC") != std::string_view::npos;
 }
 
+/// Looks into the arguments too, as after sh -c.
+template <typename Predicate>
+bool has_word(const std::vector<std::string>& command, Predicate matches) {
+    return std::any_of(command.begin(), command.end(), [&](const std::string& argument) {
+        const auto words = split_words(argument);
+        return std::any_of(words.begin(), words.end(), matches);
+    });
+}
+
 /// A false match, with an option of the program itself, only passes the variables twice.
 bool asks_for_clean_environment(const std::vector<std::string>& command, const Environment& users) {
     for (const std::string prefix : {"APPTAINER_", "SINGULARITY_"}) {
@@ -22,24 +31,18 @@ bool asks_for_clean_environment(const std::vector<std::string>& command, const E
             if (users.has(prefix + setting)) return true;
         }
     }
-    return std::any_of(command.begin(), command.end(), [](const std::string& argument) {
-        const auto words = split_words(argument);  // as after sh -c
-        return std::any_of(words.begin(), words.end(), is_clean_environment_option);
-    });
+    return has_word(command, is_clean_environment_option);
 }
 
-}  // namespace
-
-bool starts_container(const std::vector<std::string>& command) {
-    return std::any_of(command.begin(), command.end(), [](const std::string& argument) {
-        return argument.ends_with(".sif") || argument.find("apptainer") != std::string::npos ||
-               argument.find("singularity") != std::string::npos;
-    });
+/// Without set-uid, each rank gets a user namespace, and cannot read the memory or descriptors of another.
+/// Open MPI notices that by itself.
+void avoid_access_to_other_ranks(Environment& variables) {
+    variables.set_default("MPIR_CVAR_CH4_CMA_ENABLE", "0");
+    variables.set_default("UCX_POSIX_USE_PROC_LINK", "n");
 }
 
-void keep_variables_in_container(const std::vector<std::string>& command, const Environment& users,
-                                 Environment& variables) {
-    if (!starts_container(command) || !asks_for_clean_environment(command, users)) return;
+/// Without our variables, each rank would run as a job of its own.
+void keep_in_clean_environment(const Environment& users, Environment& variables) {
     Environment kept;
     for (const auto& [name, value] : variables) {
         // An mpiexec inside a rank may give PMI's variables the values that it inherited.
@@ -52,6 +55,26 @@ void keep_variables_in_container(const std::vector<std::string>& command, const 
         kept.set("SINGULARITYENV_" + name, value);
     }
     variables.merge(kept);
+}
+
+}  // namespace
+
+bool starts_container(const std::vector<std::string>& command) {
+    // Only an image that is run itself counts, since Elmer's input files end in .sif too.
+    if (!command.empty() && command.front().ends_with(".sif")) return true;
+    return has_word(command, [](std::string_view word) {
+        const std::string_view name = word.substr(word.rfind('/') + 1);
+        return name == "apptainer" || name == "singularity";
+    });
+}
+
+void add_container_variables(const std::vector<std::string>& command, const Environment& users,
+                             Environment& variables) {
+    if (!starts_container(command)) return;
+    const bool shares_namespace = users.has("APPTAINER_SHARENS") ||
+                                  has_word(command, [](std::string_view word) { return word == "--sharens"; });
+    if (!shares_namespace) avoid_access_to_other_ranks(variables);
+    if (asks_for_clean_environment(command, users)) keep_in_clean_environment(users, variables);
 }
 
 }  // namespace iolaus

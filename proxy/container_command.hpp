@@ -8,12 +8,11 @@
 
 namespace iolaus {
 
-/// Whether the command mentions Apptainer, Singularity or an image of theirs. A script is not looked into.
+/// Whether the command names Apptainer or Singularity, or is an image of theirs. A script is not looked into.
 bool starts_container(const std::vector<std::string>& command);
 
-/// If the command asks for a clean environment, adds the variables that carry ours into the container. Without
-/// them each rank would run as a job of its own. Ours are those that differ from the `users`.
-void keep_variables_in_container(const std::vector<std::string>& command, const Environment& users,
-                                 Environment& variables);
+/// Adds to a rank's `variables` what MPI needs in a container. Those that differ from the `users` are ours.
+void add_container_variables(const std::vector<std::string>& command, const Environment& users,
+                             Environment& variables);
 
 }  // namespace iolaus

@@ -111,8 +111,8 @@ void RankStarter::start_batch() {
         entry.rank->started_at = Clock::now();
         try {
             events_.setup_rank(*entry.rank, entry.launch, entry.stdio);
-            keep_variables_in_container(job_.plan.apps[entry.rank->app].arguments,
-                                        job_.apps[entry.rank->app].environment, entry.launch.spec.environment);
+            add_container_variables(job_.plan.apps[entry.rank->app].arguments,
+                                    job_.apps[entry.rank->app].environment, entry.launch.spec.environment);
         } catch (const Error& error) {
             return fail(*entry.rank, error);
         }

@@ -38,6 +38,8 @@ public:
 
     void receive(const Envelope& envelope) override {
         if (envelope.topic != Topic::insight) return;
+        // A rank may run, and be asked about, before the worker thread has finished starting the others.
+        for (const auto& [id, job] : core_.jobs()) job->note_started_ranks();
         const auto message = envelope.open<InsightMessage>();
         if (const auto* ask = std::get_if<AskUsage>(&message)) send_usage(ask->request, all_jobs());
         if (const auto* ask = std::get_if<AskStacks>(&message)) stack_requests_.ask(ask->request);

@@ -45,3 +45,17 @@ def test_a_clean_environment_keeps_the_job_whole_and_says_what_it_loses(containe
     warning, report = result.err.split("mpiexec: report:")
     assert "--wait=sleep cannot take effect" in warning and "--cleanenv" in warning, result
     assert "Time in MPI is unknown" in report and "--cleanenv" in report, result
+
+
+@pytest.mark.parametrize(
+    ("variables", "arguments", "expected"),
+    [
+        ("", "/opt/bin/singularity exec image", "0"),
+        ("MPIR_CVAR_CH4_CMA_ENABLE=1", "apptainer exec image", "1"),
+        ("", "apptainer exec --sharens image", ""),
+        ("", "case.sif singularity.in", ""),
+    ],
+)
+def test_copies_between_ranks_are_turned_off_only_across_user_namespaces(variables, arguments, expected):
+    result = run(f"{variables} $L -n 1 sh -c 'echo $MPIR_CVAR_CH4_CMA_ENABLE' {arguments}")
+    assert result.out == f"{expected}\n", result

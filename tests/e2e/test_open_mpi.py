@@ -71,7 +71,7 @@ def test_application_numbers_and_universe(library):
 def test_abort(library):
     result = run(f"{L} -n 2 {mpi_probe(library)} abort 42")
     assert result.status == 42 and "mpiexec: rank 1" in result.err
-    assert result.err.count("MPI_ABORT was invoked") == 1
+    assert result.err.count("\nMPI_ABORT was invoked") == 1  # The closing message may quote it.
 
 
 @both

@@ -34,11 +34,11 @@ RECEIVERS = {
 def test_a_signal_arrives_once(receivers, name):
     Path("rank.py").write_text(COUNTER)
     job = start_piped(f"exec $L --oversubscribe -launcher fork -hosts localhost,other /usr/bin/python3 rank.py {name}")
-    read_until(job.stdout, "up", 2)
+    read_until(job.stdout, "up\n", 2)
     await_processes("signal-sentinel", 2)
     for pid in RECEIVERS[receivers]():
         os.kill(pid, signal.Signals[name])
-    read_until(job.stdout, "got", 2)
+    read_until(job.stdout, "got\n", 2)
     job.send_signal(signal.SIGALRM)
     result = collect(job)
     assert (result.status, result.out) == (0, "count 1\n" * 2), result
@@ -48,14 +48,14 @@ def test_a_signal_arrives_once(receivers, name):
 def test_a_later_signal_to_mpiexec_alone_is_still_passed_on():
     Path("rank.py").write_text(COUNTER)
     job = start_piped("exec $L -v /usr/bin/python3 rank.py SIGUSR1")
-    read_until(job.stdout, "up")
+    read_until(job.stdout, "up\n")
     await_processes("signal-sentinel", 1)
     for pid in sorted(descendants()):
         os.kill(pid, signal.SIGUSR1)
-    read_until(job.stdout, "got")
+    read_until(job.stdout, "got\n")
     read_until(job.stderr, "from somebody else")
     job.send_signal(signal.SIGUSR1)
-    read_until(job.stdout, "got")
+    read_until(job.stdout, "got\n")
     job.send_signal(signal.SIGALRM)
     assert collect(job).out == "count 2\n"
 
@@ -63,9 +63,9 @@ def test_a_later_signal_to_mpiexec_alone_is_still_passed_on():
 def test_stopping_a_job_that_has_had_sigterm_sends_no_second_one():
     Path("rank.py").write_text(COUNTER)
     job = start_piped("exec $L -launcher fork -hosts localhost,other /usr/bin/python3 rank.py SIGTERM")
-    read_until(job.stdout, "up", 2)
+    read_until(job.stdout, "up\n", 2)
     job.terminate()
-    read_until(job.stdout, "got", 2)
+    read_until(job.stdout, "got\n", 2)
     os.kill(max(named("iolaus-proxy")), signal.SIGKILL)  # a lost host stops the job
     result = collect(job)
     assert (result.status, result.out) == (125, ""), result

@@ -38,10 +38,11 @@ TEST(Exchange, DataGoesDownAllLevelsOfTheTreeAtOnce) {
 }
 
 TEST(Exchange, SamplingOnePathGivesTheTimeOfTheWholeJob) {
-    for (const char* library : {"mpich4", "mpich5", "ompi"}) {
-        const Result whole = run_on_slow_network({library, "slurm", 39, 4, 3, false});
-        const Result sampled = run_on_slow_network({library, "slurm", 39, 4, 3, true});
-        EXPECT_EQ(sampled.ranks, 39U + 3 * 3);
+    // Open MPI puts so little for each rank that it takes more of them until the data decides the time.
+    for (const auto& [library, ranks] : {std::pair("mpich4", 4U), {"mpich5", 4U}, {"ompi", 60U}}) {
+        const Result whole = run_on_slow_network({library, "slurm", 39, ranks, 3, false});
+        const Result sampled = run_on_slow_network({library, "slurm", 39, ranks, 3, true});
+        EXPECT_EQ(sampled.ranks, 39 + 3 * (ranks - 1));
         EXPECT_EQ(sampled.fence_bytes, whole.fence_bytes) << library;
         EXPECT_NEAR(time_in_fence(sampled) / time_in_fence(whole), 1, 0.1) << library;
     }
