@@ -6,7 +6,7 @@ target_link_libraries(fuzz_replay PRIVATE iolaus_launcher iolaus_proxy GTest::gm
 target_compile_definitions(fuzz_replay PRIVATE IOLAUS_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/corpus")
 set_target_properties(fuzz_replay PROPERTIES UNITY_BUILD ON)
 add_test(NAME unit.fuzz_replay COMMAND fuzz_replay --gtest_brief=1)
-set_tests_properties(unit.fuzz_replay PROPERTIES LABELS unit)
+set_tests_properties(unit.fuzz_replay PROPERTIES LABELS "unit;quick")
 
 # The script `run` configures such a build.
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")

@@ -45,7 +45,7 @@ add_executable(unit_simulated ${unit_sources})
 target_link_libraries(unit_simulated PRIVATE simulation GTest::gmock GTest::gtest_main)
 set_target_properties(unit_simulated PROPERTIES UNITY_BUILD ON)
 add_test(NAME unit.simulated COMMAND unit_simulated --gtest_brief=1)
-set_tests_properties(unit.simulated PROPERTIES LABELS unit)
+set_tests_properties(unit.simulated PROPERTIES LABELS "unit;quick")
 
 # Enough hosts for a tree as deep as that of 10,000.
 add_test(NAME simulation.targets COMMAND simulate targets hosts=1100)
