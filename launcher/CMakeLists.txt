@@ -1,4 +1,4 @@
-iolaus_library(launcher iolaus_iofwd iolaus_pmi iolaus_tree CLI11::CLI11 nlohmann_json::nlohmann_json)
+iolaus_library(launcher iolaus_iofwd iolaus_pmi iolaus_tree CLI11::CLI11 nlohmann_json::nlohmann_json Iconv::Iconv)
 
 iolaus_program(mpiexec.iolaus SOURCES main.cpp USES iolaus_launcher)
 # Debuggers look these up, also in a stripped program.

@@ -36,11 +36,12 @@ void FenceRelay::gather(Fence piece) {
     if (!sum) return;
     std::string().swap(piece.data);  // This host's own part comes whole, and may be large.
     for (std::string& data : sum->pieces) {
+        const bool is_last = &data == &sum->pieces.back();
         Fence next{.name = piece.name,
                    .hosts = piece.hosts,
                    .arrived = sum->arrived,
                    .sender = router_.self(),
-                   .is_last = &data == &sum->pieces.back(),
+                   .is_last = is_last,
                    .data = std::move(data)};
         if (next.goes_down()) {
             release(std::move(next));

@@ -14,7 +14,7 @@ using planning::is_among;
 
 /// Open MPI takes any abbreviation of a word. We take those that are long enough to be clear.
 std::string spelt_out(const std::string& typed, std::string_view words) {
-    const std::string word = lower_case(typed);
+    std::string word = lower_case(typed);
     const bool is_cache = word == "l1" || word == "l2" || word == "l3";
     if (is_among(word, words) || (word.size() < 3 && !is_cache)) return word;
     for (const std::string_view known : split_words(words)) {

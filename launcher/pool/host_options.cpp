@@ -69,7 +69,7 @@ Options parse_host_options(std::vector<std::string> words, Environment environme
     options.hosts.rank_file.clear();
     options.hosts.ppr_object.clear();
     options.placement.oversubscribe = given.placement.oversubscribe;
-    static_cast<TreeSettings&>(options.settings) = given.settings;
+    static_cast<TreeSettings&>(options.settings) = static_cast<const TreeSettings&>(given.settings);
     options.settings.sample_usage = false;
     options.settings.kill_after = given.settings.kill_after;
     return options;
@@ -85,7 +85,7 @@ PoolHosts find_pool_hosts(const Options& options, const Environment& environment
     Planner planner(options, environment);
     PoolHosts found{.is_default = !is_listed && !all_have_counts, .plan = planner.plan_first_job()};
     found.hosts = planner.hosts();
-    found.settings = planner.settings();
+    found.settings = static_cast<const TreeSettings&>(planner.settings());
     found.warnings = planner.take_warnings();
     for (HostId id = 0; id < found.hosts.size(); ++id) {
         const auto slots = static_cast<std::uint32_t>(found.plan.layout.count_on(id));

@@ -33,7 +33,8 @@ VisibleGpus list_all(const std::vector<Gpu>& gpus) {
 
 VisibleGpus read_list(std::vector<Gpu> gpus, const Environment& environment,
                       std::vector<std::string> variables) {
-    VisibleGpus visible{.source = variables.front(), .variables = std::move(variables)};
+    VisibleGpus visible{.source = variables.front()};
+    visible.variables = std::move(variables);
     const std::optional<std::string> list = environment.get(visible.source);
     std::erase_if(visible.variables, [&](const std::string& name) { return environment.get(name) != list; });
     const auto outer_list = environment.get(rocr_list);
