@@ -9,7 +9,7 @@ from support import PEERS, build, need
 
 SYSTEM = PEERS / "old-system"
 SYSROOT = next(SYSTEM.glob("*-conda-linux-gnu/sysroot"), SYSTEM / "sysroot")
-COMMANDS = "bash cat chmod env find head id ls mkdir mktemp mv readlink rm sha256sum stat tail touch uname".split()
+COMMANDS = "bash cat chmod env find head id ln ls mkdir mktemp mv readlink rm sha256sum stat tail touch uname".split()
 PLUGINS = {"ompi3": ["lib/openmpi", "lib/pmix", "share/openmpi"], "ompi5": ["share/openmpi"]}
 
 

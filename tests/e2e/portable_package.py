@@ -77,7 +77,8 @@ def test_binding_uses_the_packages_hwloc(root):
 def test_a_host_with_glibc_2_28_and_no_iolaus_is_sent_all_that_it_needs(root):
     # The login enters the root, where the launch host's path leads nowhere.
     write_program("enter", f'exec {command_in(root)} "$*"')
-    write_program("old-ssh", f'exec ssh node1 "{Path.cwd()}/enter $(printf %q "${{@: -1}}")"')
+    skip_options = "until [[ $1 == node1 ]]; do shift; done; shift"
+    write_program("old-ssh", f'{skip_options}; exec ssh node1 "{Path.cwd()}/enter $(printf %q "$*")"')
     job = "$L --oversubscribe -launcher-exec $PWD/old-ssh -hosts node1 -wdir /tmp -genv OMPI_MCA_btl self,vader -n 2"
     result = on_nodes(1, f"{job} -bind-to hwthread --wait=sleep /opt/ompi3 ring")
     assert (result.figure("size"), result.err) == (2, ""), result
