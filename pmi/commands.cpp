@@ -130,7 +130,8 @@ void serve_barrier_in(const PmiCall& call) {
 
 void serve_lookup_name(const PmiCall& call) {
     call.world.host().lookup(service_name(call), [reply = call.reply](const std::optional<std::string>& port) {
-        port ? reply.succeed({{"port", *port}}) : reply.fail("name not found");
+        if (!port) return reply.fail("name not found");
+        reply.succeed({{"port", *port}});
     });
 }
 
