@@ -5,7 +5,7 @@ Summary:        Process manager for MPI jobs
 License:        BSD-3-Clause
 Source0:        %{name}-%{version}.tar.gz
 Prefix:         %{_prefix}
-ExclusiveArch:  x86_64 aarch64
+ExclusiveArch:  x86_64
 
 BuildRequires:  cmake >= 3.21
 BuildRequires:  gcc-c++ >= 11

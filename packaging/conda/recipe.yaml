@@ -12,7 +12,7 @@ source:
 
 build:
   number: 0
-  skip: not linux
+  skip: not (linux and x86_64)
   script:
     - >-
       cmake -S . -B build/conda -G Ninja $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX="$PREFIX" -DIOLAUS_PMIX=ON
