@@ -80,7 +80,9 @@ RankStarter::~RankStarter() {
 void RankStarter::use_spare_descriptors(std::size_t count) {
     constexpr std::size_t largest_batch = 16;
     constexpr std::size_t descriptors_per_entry = 4;
-    batch_size_ = std::min(1 + count / descriptors_per_entry, largest_batch);
+    // Ranks that use PMIx connect while later ones start, and a batch must not take their descriptors.
+    const std::size_t for_pmix = 2 * job_.plan.layout.count_on(core_.host_id());
+    batch_size_ = std::min(1 + (count - std::min(count, for_pmix)) / descriptors_per_entry, largest_batch);
 }
 
 void RankStarter::start() {

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from insight_support import ranks_of
-from launch_support import is_sanitized
+from launch_support import GATE, is_sanitized
 from support import (
     PREFIX,
     await_processes,
@@ -249,9 +249,11 @@ def test_the_server_has_no_port_that_other_users_could_stall(probe):
 
 def test_a_job_that_is_short_of_descriptors_says_so(probe):
     # The checks count what every job needs. From there on, each limit leaves PMIx one more descriptor.
+    # No rank connects until the last has started, so the shortage strikes at the same place in every run.
+    rank = f"sh -c '[ $PMI_RANK = 19 ] && touch go; {GATE}; exec {probe} barrier'"
     outcomes = set()
-    for limit in range(70, 130):
-        result = run(f"ulimit -n {limit}; {ONE_HOST} -n 20 {probe} barrier")
+    for limit in range(70, 160):
+        result = run(f"rm -f go; ulimit -n {limit}; {ONE_HOST} -n 20 {rank}")
         if result.status == 0:
             break
         assert result.status == 125 and "raise ulimit" in result.err, result
