@@ -120,7 +120,7 @@ def test_a_rank_that_is_not_waiting_never_naps(work):
 @pytest.mark.parametrize("network", ["mpich5:ucx", "mpich5:ofi"])
 def test_a_rank_that_serves_one_sided_calls_does_not_nap_before_each(network):
     calls = 3000
-    assert run(f"{SLEEP} -n 2 {probe(network)} one-sided {calls}").figure("naps") < calls / 2
+    assert run(f"{SLEEP} -n 2 {probe(network)} one-sided {calls}").figure("naps") < calls / 4
 
 
 @pytest.mark.parametrize("network", ["mpich4", "ompi4"])

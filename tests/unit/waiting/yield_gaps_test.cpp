@@ -31,6 +31,12 @@ TEST(YieldGaps, EachPauseInRegularYieldsIsProgress) {
     EXPECT_EQ(gaps_in(gaps, "a"), 1);
 }
 
+TEST(YieldGaps, ALibraryThatYieldsTwiceShowsProgressByYieldingOnce) {
+    YieldGaps gaps;
+    EXPECT_EQ(gaps_in(gaps, "ayy"), 0);
+    EXPECT_EQ(gaps_in(gaps, "ayayayayayyayy", 7), 7);
+}
+
 TEST(YieldGaps, PollsOfOtherQueuesAreNotProgress) {
     YieldGaps gaps;
     EXPECT_EQ(gaps_in(gaps, "abbbbby"), 0);
