@@ -23,7 +23,7 @@ constexpr Dialect::Meaning pals_meanings[] = {
 };
 
 constexpr Dialect known_dialects[] = {
-    {.name = "hydra", .launcher = "Hydra"},
+    {.name = "hydra", .launcher = "Hydra", .binding_is_lower_case = true},
     {
         .name = "openmpi",
         .launcher = "Open MPI",

@@ -17,6 +17,9 @@ void set_oversubscription(OptionsBuilder& builder, const Value& value) {
 
 /// Intel MPI's -binding has settings such as domain=socket.
 void set_binding(OptionsBuilder& builder, const Value& value) {
+    const std::string lower = lower_case(value.text);
+    if (builder.dialect->binding_is_lower_case && builder.given->spelling == "-bind-to" && value.text != lower)
+        fail("expected '{}', in small letters as under Hydra", lower);
     const bool is_intels = value.text.find('=') < value.text.find(':');
     is_intels ? apply_intel_binding(builder.intel, value.text) : apply_bind_to(builder, value.text);
 }

@@ -329,9 +329,14 @@ TEST(OpenMpi, CapitalNDependsOnItsCompany) {
     EXPECT_THAT(complaint("-N 2 -n 8 -ppn 3 a"), HasSubstr("ranks per host"));
 }
 
+TEST(OpenMpi, OnlyHydraInsistsOnABindingInSmallLetters) {
+    EXPECT_THAT(complaint("-bind-to Core a"), HasSubstr("expected 'core'"));
+    EXPECT_EQ(parsed("--dialect intel -bind-to Core a").placement.bind_to, "core");
+}
+
 TEST(OpenMpi, PlacementIsPutInHydrasTerms) {
     const std::pair<const char*, const char*> cases[] = {
-        {"-bind-to Core", "core|"},
+        {"--bind-to Core", "core|"},
         {"--map-by socket", "|socket"},
         {"--map-by NUMA:2 --bind-to CORE:3", "core:3|numa:2"},
         {"--map-by slot:PE=4", "core:4|"},
