@@ -42,6 +42,8 @@ IOLAUS_HOOK int opal_progress() {
     const unsigned yields = this_waiter.yields();
     const int events = poll();  // before version 5 there is no result, and callers ignore this one
     if (this_waiter.yields() == yields) this_waiter.progressed();
+    // An idle MPI_Recv polls UCX many times between two of these calls, which must not look like progress.
+    this_waiter.forget_yields();
     return events;
 }
 

@@ -102,7 +102,8 @@ public:
             return progressed();
         }
         if (!this_rank.pauses()) return;
-        if (yield_gaps_.polled(queue)) return progressed();
+        if (yield_gaps_.polled(queue) || (call_ == CallKind::blocking && yield_gaps_.gap_lasts()))
+            return progressed();
         // If the library yields as well, that is the better place to pause.
         if (!std::exchange(just_yielded_, false)) poll_failed(/*may_hold_lock=*/true);
     }
@@ -116,6 +117,8 @@ public:
         if (this_rank.forwards_yields() && !backoff_.may_nap()) yield();
     }
     unsigned yields() const { return yields_; }
+    /// Makes sure that the yields so far are not taken for those of a library that yields after each poll.
+    void forget_yields() { yield_gaps_ = {}; }
 
 private:
     template <typename Function>

@@ -1,7 +1,8 @@
 // Finds progress that a library does not report, such as serving a one-sided call through shared memory.
 //
-// MPICH 5 yields after every empty poll, but for the first few after any progress. Some of its loops
-// yield once more after each poll. So several polls with fewer yields than usual follow some progress.
+// MPICH 5 yields after every empty poll, but for the first few after any progress. Some of its loops yield once
+// more after each poll. So where a library has been seen to yield regularly, a drop in its yields that lasts
+// for several polls follows some progress.
 #pragma once
 
 #include <algorithm>
@@ -18,9 +19,18 @@ public:
         if (yields_ > 0) queue_ = queue;
         if (queue != queue_) return false;
         const int yields = std::exchange(yields_, 0);
-        learn(yields);
-        polls_short_ = yields < usual_yields_ ? std::min(polls_short_ + 1, polls_in_gap + 1) : 0;
-        return polls_short_ == polls_in_gap;
+        const int before = std::exchange(last_yields_, yields);
+        if (regular_polls_ < enough_polls) {
+            regular_polls_ = yields > 0 ? regular_polls_ + 1 : 0;
+            return false;
+        }
+        if (yields != before) polls_to_gap_ = yields < before ? polls_in_gap : 0;
+        return polls_to_gap_ > 0 && --polls_to_gap_ == 0;
+    }
+
+    /// The library has not yielded since the last gap began. In a blocking call, its progress goes on.
+    bool gap_lasts() const {
+        return regular_polls_ == enough_polls && last_yields_ + yields_ + polls_to_gap_ == 0;
     }
 
 private:
@@ -29,18 +39,11 @@ private:
     /// One less than MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT, as the proxy sets it.
     static constexpr int polls_in_gap = 3;
 
-    void learn(int yields) {
-        const bool is_same = std::exchange(last_yields_, yields) == yields;
-        polls_alike_ = is_same ? std::min(polls_alike_ + 1, enough_polls) : 0;
-        if (polls_alike_ == enough_polls && yields > 0) usual_yields_ = yields;
-    }
-
     const void* queue_ = nullptr;  ///< the first that was polled since the last yield
     int yields_ = 0;  ///< since that queue's last poll
     int last_yields_ = 0;
-    int polls_alike_ = 0;
-    int usual_yields_ = 0;  ///< between two polls; 0 until the library has yielded regularly
-    int polls_short_ = 0;  ///< in a row, with fewer yields than usual
+    int regular_polls_ = 0;  ///< in a row, each after a yield
+    int polls_to_gap_ = 0;  ///< how many more must follow a drop for it to count; 0 if there is no drop
 };
 
 }  // namespace iolaus::preload

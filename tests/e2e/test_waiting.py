@@ -82,6 +82,12 @@ def test_a_blocking_call_sleeps(network):
     assert "wake_s" in sleeps_and_wakes(f"{SLEEP} -n 2 {probe(network)} bcast")
 
 
+@pytest.mark.parametrize("library", ["ompi4", "ompi5"])
+def test_a_receive_of_open_mpi_sleeps_over_ucx(library):
+    ucx = "OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any"
+    assert "wake_s" in sleeps_and_wakes(f"env {ucx} {SLEEP} -n 2 {probe(library)} recv")
+
+
 @pytest.mark.parametrize(
     "network, way",
     [

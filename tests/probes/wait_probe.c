@@ -172,6 +172,7 @@ int main(int argc, char** argv) {
     MPI_Comm_size(WORLD, &size);
     last = size - 1;
     if (getenv("PCONTROL")) MPI_Pcontrol(atoi(getenv("PCONTROL")));
+    if (IS("recv") && !rank) usleep(50000); /* so that the last rank has waited in another call before */
     MPI_Barrier(WORLD);
     if (IS("compute"))
         compute();

@@ -37,6 +37,24 @@ TEST(YieldGaps, ALibraryThatYieldsTwiceShowsProgressByYieldingOnce) {
     EXPECT_EQ(gaps_in(gaps, "ayayayayayyayy", 7), 7);
 }
 
+TEST(YieldGaps, ALoopThatYieldsOnceShowsProgressAfterOneThatYieldsTwice) {
+    YieldGaps gaps;
+    gaps_in(gaps, "ayy");
+    EXPECT_EQ(gaps_in(gaps, "ay", 8), 1);
+    EXPECT_EQ(gaps_in(gaps, "aaaaayay", 7), 7);
+}
+
+TEST(YieldGaps, AGapLastsUntilTheNextYield) {
+    YieldGaps gaps;
+    gaps_in(gaps, "a");
+    EXPECT_FALSE(gaps.gap_lasts());
+    gaps_in(gaps, "ay");
+    gaps_in(gaps, "a");
+    EXPECT_TRUE(gaps.gap_lasts());
+    gaps_in(gaps, "ya", 1);
+    EXPECT_FALSE(gaps.gap_lasts());
+}
+
 TEST(YieldGaps, PollsOfOtherQueuesAreNotProgress) {
     YieldGaps gaps;
     EXPECT_EQ(gaps_in(gaps, "abbbbby"), 0);
