@@ -16,15 +16,15 @@ struct Costs {
     Duration login_wait = 300ms;  ///< from starting ssh, srun or a TM task until the proxy starts
     // CPU time.
     Duration login{};  ///< only where hosts share a machine; elsewhere it is part of the wait
-    Duration proxy = 3667us;  ///< to start, check a job and end
-    Duration spawn = 238us;  ///< a proxy's share of one child
-    Duration rank = 1330us;  ///< half as it starts, and half as it ends
-    Duration message = 4010ns;  ///< to receive one and act on it
-    Duration connection = 100us;  ///< to accept a TCP connection, authenticate it and close it
-    Duration request = 8us;  ///< a proxy's, to serve one PMI request
-    Duration reply = 4us;  ///< a rank's, to make one request of an address exchange and read the reply
-    Duration kib = 1024ns;  ///< to read or write 1,024 bytes
-    Duration stored_kib = 2048ns;  ///< to store 1,024 bytes of a fence's data as keys
+    Duration proxy = 3777us;  ///< to start, check a job and end
+    Duration spawn = 305us;  ///< a proxy's share of one child
+    Duration rank = 1257us;  ///< half as it starts, and half as it ends
+    Duration message = 3711ns;  ///< to receive one and act on it
+    Duration connection = 188us;  ///< to accept a TCP connection, authenticate it and close it
+    Duration request = 9790ns;  ///< a proxy's, to serve one PMI request
+    Duration reply = 7808ns;  ///< a rank's, to make one request of an address exchange and read the reply
+    Duration kib = 199ns;  ///< to read or write 1,024 bytes
+    Duration stored_kib = 3056ns;  ///< to store 1,024 bytes of a fence's data as keys
 };
 
 inline Duration for_bytes(Duration cost_of_kib, std::size_t bytes) {
