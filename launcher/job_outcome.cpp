@@ -131,7 +131,8 @@ JobOutcome::Reaction JobOutcome::progress(HostId host, const report::MpiProgress
 }
 
 JobOutcome::Reaction JobOutcome::decide() {
-    if (ending_ != Ending::none) return {};
+    // After a request to stop too: ranks that handle the signal cannot leave MPI_Init without the others.
+    if (ending_ == Ending::stopped) return {};
     if (pending_) return stop_for(pending_->failure);
     const auto waits = [this](const auto& host) { return host.second > earliest_exit_.programs; };
     if (std::none_of(programs_.begin(), programs_.end(), waits)) return {};

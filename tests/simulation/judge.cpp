@@ -97,8 +97,9 @@ std::string judge(const Scenario& scenario, const Result& result) {
     if (std::string late = judge_time(scenario, result, expected); !late.empty()) return late;
     if (result.status) return judge_verdict(scenario, result, expected);
     const bool was_killed = result.fault_struck && scenario.fault->kind == Fault::Kind::kill_mpiexec;
-    // Until it has planned the job, mpiexec leaves signals their default actions.
-    return was_killed || (result.died_of_sigterm && result.ranks == 0) ? "" : "mpiexec never ended";
+    // Before it has planned the job, and after its proxies have ended, signals have their default actions.
+    const bool was_idle = result.ranks == 0 || result.last_proxy_ended <= result.fault_struck;
+    return was_killed || (result.died_of_sigterm && was_idle) ? "" : "mpiexec never ended";
 }
 
 }  // namespace iolaus::simulation
