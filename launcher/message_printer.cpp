@@ -63,10 +63,10 @@ void MessagePrinter::print(bool to_stdout, std::string text) {
 
 void MessagePrinter::print_directly() {
     direct_ = true;
-    if (root_.was_stuck()) {
-        // The verdict was sent to the proxy to print, unless it is about the loss of the proxy itself.
-        if (late_.empty() && !last_verdict_.empty()) write_directly(false, as_message(last_verdict_, program));
-        if (late_.empty()) say("the proxy of this host " + root_.problem());
+    if (!root_.problem().empty() && late_.empty()) {
+        // The proxy was sent the verdict, and may have failed before it printed that.
+        if (!last_verdict_.empty()) write_directly(false, as_message(last_verdict_, program));
+        if (root_.was_stuck()) say("the proxy of this host " + root_.problem());
     }
     for (const auto& [to_stdout, text] : std::exchange(late_, {})) write_directly(to_stdout, text);
 }

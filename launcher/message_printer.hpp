@@ -17,7 +17,7 @@ public:
 
     /// A message that has been said before is dropped.
     void say(const std::string& text);
-    /// For the cause of a failure, which is never dropped. It is repeated if the proxy turns out to be stuck.
+    /// For the cause of a failure, which is never dropped. It is repeated if the proxy then fails.
     void say_verdict(const std::string& text);
     void print(bool to_stdout, std::string text);
     /// The proxy has exited. Writes the text that it did not get, and writes all later text directly.
