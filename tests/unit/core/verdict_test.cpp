@@ -141,6 +141,16 @@ TEST_F(Verdict, ADeathBySigtermWaitsForARequestToStop) {
     EXPECT_EQ(launch.status(), 143);
 }
 
+TEST_F(Verdict, ARequestToStopDoesNotLeaveRanksWaitingInMpiInit) {
+    react(outcome.stop_requested());
+    end(1, How::signalled, SIGTERM, 0);
+    EXPECT_TRUE(outcome.progress(0, {.program = 1}).starts_timer);
+    react(outcome.decide());
+    EXPECT_TRUE(is_stopped());
+    EXPECT_NE(said.find("wait for it in MPI_Init"), said.npos) << said;
+    EXPECT_EQ(launch.status(), 143);
+}
+
 TEST_F(Verdict, WithoutAutoCleanupOnlyAnAbortStops) {
     plan.settings.auto_cleanup = false;
     EXPECT_EQ(end(1, How::unfinalized, 0).failure.value().kind, Failure::Kind::survived);
