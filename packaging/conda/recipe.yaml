@@ -41,7 +41,7 @@ requirements:
       then: libpmix-devel
     - libsodium
     - nlohmann_json
-    - spdlog
+    - spdlog >=1.12  # Older builds bring a copy of fmt, which clashes with ours.
     # hwloc's file for pkg-config names these.
     - liblzma-devel
     - libxml2-devel
