@@ -23,7 +23,7 @@ constexpr Dialect::Meaning pals_meanings[] = {
 };
 
 constexpr Dialect known_dialects[] = {
-    {.name = "hydra", .launcher = "Hydra", .binding_is_lower_case = true},
+    {.name = "hydra", .launcher = "Hydra", .refuses_mixed_case_binding = true},
     {
         .name = "openmpi",
         .launcher = "Open MPI",

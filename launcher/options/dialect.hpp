@@ -29,7 +29,7 @@ struct Dialect {
     bool sets_pals_variables = false;
     std::string_view login_prefixes;  ///< see Inheritance
 
-    bool binding_is_lower_case = false;  ///< -bind-to Core is refused; Open MPI's spelling --bind-to is not
+    bool refuses_mixed_case_binding = false;  ///< -bind-to Core, but not -bind-to CORE or --bind-to Core
     bool last_repeat_wins = false;
     bool last_conflict_wins = false;  ///< of two options such as -f and -hosts, the first is dropped
     bool takes_abbreviations = false;  ///< --oversub is --oversubscribe

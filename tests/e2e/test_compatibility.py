@@ -121,6 +121,8 @@ LAYOUTS = {
 # What goes before the program, and the CPUs of two ranks on two packages of four.
 BINDINGS = {
     "@ -bind-to core": "10000000 01000000",
+    "@ -bind-to CORE": "10000000 01000000",
+    "@ -bind-to core:OVERLOAD-ALLOWED": "10000000 01000000",
     "@ -bind-to core:2": "11000000 00110000",
     "@ -bind-to socket": "11110000 00001111",
     "@ -bind-to core -map-by socket": "10000000 00001000",

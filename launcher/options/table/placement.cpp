@@ -15,11 +15,16 @@ void set_oversubscription(OptionsBuilder& builder, const Value& value) {
                                                              : Oversubscribe::refuse;
 }
 
+void refuse_mixed_case(const std::string& name) {
+    const std::string lower = lower_case(name);
+    if (name != lower && name.find_first_of("abcdefghijklmnopqrstuvwxyz") != name.npos)
+        fail("expected '{}', in small letters as under Hydra", lower);
+}
+
 /// Intel MPI's -binding has settings such as domain=socket.
 void set_binding(OptionsBuilder& builder, const Value& value) {
-    const std::string lower = lower_case(value.text);
-    if (builder.dialect->binding_is_lower_case && builder.given->spelling == "-bind-to" && value.text != lower)
-        fail("expected '{}', in small letters as under Hydra", lower);
+    if (builder.dialect->refuses_mixed_case_binding && builder.given->spelling == "-bind-to")
+        refuse_mixed_case(value.text.substr(0, value.text.find_first_of(":,")));
     const bool is_intels = value.text.find('=') < value.text.find(':');
     is_intels ? apply_intel_binding(builder.intel, value.text) : apply_bind_to(builder, value.text);
 }
