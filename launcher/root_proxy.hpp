@@ -27,7 +27,7 @@ public:
     void flush() { link_.flush(); }
     /// The launch is ending: from now on the proxy must answer heartbeats, or it is killed.
     void expect_progress();
-    /// Whether it was killed for that, so that it may not have printed what we last sent.
+    /// Whether it was killed for that.
     bool was_stuck() const { return was_stuck_; }
     const std::string& problem() const { return problem_; }
 

@@ -81,7 +81,8 @@ void RankStarter::use_spare_descriptors(std::size_t count) {
     constexpr std::size_t largest_batch = 16;
     constexpr std::size_t descriptors_per_entry = 4;
     // Ranks that use PMIx connect while later ones start, and a batch must not take their descriptors.
-    const std::size_t for_pmix = 2 * job_.plan.layout.count_on(core_.host_id());
+    constexpr std::size_t descriptors_per_client = 2;
+    const std::size_t for_pmix = descriptors_per_client * job_.plan.layout.count_on(core_.host_id());
     batch_size_ = std::min(1 + (count - std::min(count, for_pmix)) / descriptors_per_entry, largest_batch);
 }
 

@@ -30,7 +30,7 @@ public:
 
     /// The library has not yielded since the last gap began. In a blocking call, its progress goes on.
     bool gap_lasts() const {
-        return regular_polls_ == enough_polls && last_yields_ + yields_ + polls_to_gap_ == 0;
+        return regular_polls_ == enough_polls && polls_to_gap_ == 0 && last_yields_ == 0 && yields_ == 0;
     }
 
 private:
