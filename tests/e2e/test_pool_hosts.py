@@ -31,7 +31,8 @@ def test_a_slurm_allocation_is_shared_through_one_step():
 
 
 def test_scancel_reaches_each_rank_once():
-    write("saver", "trap 'trap - TERM; sleep 1.5; echo saved; exit' TERM; touch up$$; $EMIT mute 99 & wait")
+    # Slurm signals one process after another, so a rank must not end just because its child has.
+    write("saver", "trap 'trap - TERM; sleep 1.5; echo saved; exit' TERM; while :; do $EMIT mute 99 & wait; done")
     write("job", "trap : TERM; mpiexec -n 3 bash saver & mpiexec -n 1 bash saver & until wait; do :; done")
     script = """id=$(sbatch --parsable -N2 -n4 -o out --wrap 'exec $IOLAUS pool bash job'); await_count emit 4
         scancel $id; await '[ -z "$(squeue -h)" ]'; await_nothing_left"""
