@@ -7,9 +7,10 @@ from support import on_cluster
 
 WHERE = "sh -c 'echo $PMI_RANK $(hostname)'"
 # A rank that needs a moment after SIGTERM, and so shows whether it was given one.
+# A scheduler signals one process after another, so the rank must not end just because its child has.
 SAVER = """
 trap 'trap "" TERM; sleep .5; touch saved$PMI_RANK; echo saved; exit' TERM
-touch up$PMI_RANK; $EMIT mute 99 & wait
+touch up$PMI_RANK; while :; do $EMIT mute 99 & wait; done
 """
 FUNCTIONS = """
 await() { until eval "$1"; do sleep .02; done; }

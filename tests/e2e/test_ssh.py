@@ -162,7 +162,7 @@ def test_a_stalled_reader_stalls_the_ranks_and_fills_no_hop():
 
 
 def test_signals_and_the_verdict_cross_the_tree():
-    Path("saver").write_text("trap 'touch poked$PMI_RANK' USR1" + SAVER + "$EMIT mute 99 & wait")
+    Path("saver").write_text("trap 'touch poked$PMI_RANK' USR1" + SAVER)
     result = on_nodes(
         3,
         f"""
