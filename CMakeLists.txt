@@ -26,6 +26,7 @@ include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Sanitizers.cmake)
+include(cmake/StartupOrder.cmake)
 
 foreach(directory base iofwd pmi tree proxy launcher man packaging)
   add_subdirectory(${directory})

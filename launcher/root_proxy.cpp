@@ -53,6 +53,7 @@ RootProxy::RootProxy(EventLoop& loop, Children& children, const Environment& env
     set_nonblocking(ours);
     Fd input = duplicate(ours.get());
     link_.connect({std::move(input), std::move(ours)});
+    remove_files_of_dead_jobs();  // while the proxy loads
 }
 
 RootProxy::~RootProxy() {

@@ -64,8 +64,8 @@ std::size_t reserve_descriptors(std::size_t ranks, std::size_t wanted, std::size
              needed, limit);
     }
     // Once we have a thread, each doubling of the kernel's table costs milliseconds, so grow it in one step.
-    constexpr std::size_t for_a_batch = 64;
-    const Fd highest(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, std::min(needed + for_a_batch, limit) - 1));
+    constexpr std::size_t for_two_batches = 128;
+    const Fd highest(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, std::min(needed + for_two_batches, limit) - 1));
     return limit - needed;
 }
 

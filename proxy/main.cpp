@@ -74,6 +74,7 @@ int guard(pid_t proxy, const Arguments& arguments, const std::string& scratch_to
 }
 
 int serve_under_guardian(const Arguments& arguments) {
+    remove_files_of_dead_jobs();
     become_subreaper();
     block_signals(signal_set(SIGCHLD));
     // The proxy learns the times after the fork.
@@ -104,7 +105,6 @@ int run_proxy(const Arguments& arguments) {
     keep_freed_memory();
     reset_signals();
     block_signals(passed_signals);
-    remove_files_of_dead_jobs();
     const int socket = descriptor_after(arguments, "--root");
     if (socket < 0) return serve_under_guardian(arguments);
     serve_as_root(socket);

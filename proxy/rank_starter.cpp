@@ -24,7 +24,7 @@ struct RankStarter::Batch {
     std::deque<Entry> entries;
     std::atomic<std::size_t> executed = 0;  ///< how many run their program
     std::atomic<bool> cancelled = false;
-    std::optional<Error> error;  ///< of the entry after those
+    std::optional<Error> error;  ///< of the entry after those; or of the last, which could not be set up
 
     // For the loop alone.
     std::size_t noted = 0;  ///< how many pids have been recorded in their ranks
@@ -79,7 +79,7 @@ RankStarter::~RankStarter() {
 
 void RankStarter::use_spare_descriptors(std::size_t count) {
     constexpr std::size_t largest_batch = 16;
-    constexpr std::size_t descriptors_per_entry = 4;
+    constexpr std::size_t descriptors_per_entry = 2 * 4;  // in the running batch and in the next
     // Ranks that use PMIx connect while later ones start, and a batch must not take their descriptors.
     constexpr std::size_t descriptors_per_client = 2;
     const std::size_t for_pmix = descriptors_per_client * job_.plan.layout.count_on(core_.host_id());
@@ -101,29 +101,38 @@ void RankStarter::hold(bool held) {
     if (state_ == State::starting && !batch_) start_batch();
 }
 
-void RankStarter::start_batch() {
-    if (next_rank_ == job_.ranks.size()) {
-        state_ = State::over;
-        return events_.starting_finished(std::nullopt);
-    }
-    if (is_held_) return;
-    const auto batch = std::make_shared<Batch>();
+std::shared_ptr<RankStarter::Batch> RankStarter::prepare_batch() {
+    auto batch = std::make_shared<Batch>();
     for (; next_rank_ < job_.ranks.size() && batch->entries.size() < batch_size_; ++next_rank_) {
         Batch::Entry& entry = batch->entries.emplace_back();
         entry.rank = &job_.ranks[next_rank_];
-        entry.rank->started_at = Clock::now();
         try {
             events_.setup_rank(*entry.rank, entry.launch, entry.stdio);
             add_container_variables(job_.plan.apps[entry.rank->app].arguments,
                                     job_.apps[entry.rank->app].environment, entry.launch.spec.environment);
         } catch (const Error& error) {
-            return fail(*entry.rank, error);
+            batch->error = error;
+            break;
         }
     }
+    return batch;
+}
+
+void RankStarter::start_batch() {
+    if (!next_batch_) next_batch_ = prepare_batch();
+    if (next_batch_->entries.empty()) {
+        state_ = State::over;
+        return events_.starting_finished(std::nullopt);
+    }
+    if (is_held_) return;
+    const std::shared_ptr<Batch> batch = std::exchange(next_batch_, nullptr);
+    if (batch->error) return fail(*batch->entries.back().rank, *batch->error);
+    for (const Batch::Entry& entry : batch->entries) entry.rank->started_at = Clock::now();
     batch_ = batch;
     stall_timer_.start();
     worker_.run([batch, &children = core_.children()] { batch->run(children); },
                 [this, batch] { batch->cancelled ? batch->kill_unnoted() : batch_finished(); });
+    next_batch_ = prepare_batch();
 }
 
 void RankStarter::note_started_ranks() {
@@ -167,6 +176,7 @@ void RankStarter::fail(const LocalRank& rank, const Error& error) {
 
 void RankStarter::cancel() {
     state_ = State::over;
+    next_batch_.reset();
     if (!batch_) return;
     batch_->cancelled = true;
     stall_timer_.stop();

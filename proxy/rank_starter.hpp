@@ -42,6 +42,7 @@ public:
 private:
     struct Batch;
 
+    std::shared_ptr<Batch> prepare_batch();
     void start_batch();
     void batch_finished();
     void rank_exited(LocalRank& rank, const ChildExit& exit);
@@ -56,6 +57,7 @@ private:
     enum class State : std::uint8_t { idle, starting, over } state_ = State::idle;
     bool is_held_ = false;
     std::shared_ptr<Batch> batch_;
+    std::shared_ptr<Batch> next_batch_;  ///< set up while the worker starts `batch_`
     StallTimer stall_timer_;
 };
 

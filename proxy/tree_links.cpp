@@ -46,6 +46,7 @@ TreeLinks::TreeLinks(EventLoop& loop, Children& children, ParentConnection conne
     heartbeat_.start(TreeSettings().host_timeout);
     loop.defer([this, channel = std::make_shared<Channel>(std::move(connection.parent))] {
         parent_.connect(std::move(*channel));
+        parent_.read_pending();  // if the Setup has come, one write carries our greeting and our answer
     });
 }
 

@@ -62,7 +62,7 @@ std::optional<Number> parse_decimal(std::string_view text, Number least, Number 
     while (is_digit(start + zeros + 1) && text[start + zeros] == '0') ++zeros;
     digits.erase(start, zeros);
     Number value{};
-    const bool is_valid = CLI::Range(least, most)(digits).empty() && CLI::detail::lexical_cast(digits, value);
+    const bool is_valid = CLI::detail::lexical_cast(digits, value) && value >= least && value <= most;
     return is_valid ? std::optional(value) : std::nullopt;
 }
 

@@ -22,11 +22,7 @@ public:
     explicit InsightService(ProxyCore& core)
         : core_(core), awaiting_start_(core.loop(), [this] { start_counting(); }), tracer_(core.loop()) {}
 
-    std::unique_ptr<HostJobPart> attach(HostJob& job) override {
-        // The files are read on the loop's next turn, while the worker thread checks the job.
-        awaiting_start_.start(Duration::zero());
-        return std::make_unique<Part>(*this, job);
-    }
+    std::unique_ptr<HostJobPart> attach(HostJob& job) override { return std::make_unique<Part>(*this, job); }
 
     void before_reaping(pid_t pid) override {
         if (sampler_ || core_.settings().sample_usage) sampler().before_reaping(pid);
@@ -54,6 +50,8 @@ private:
 
         JobMpiWatch& mpi() { return mpi_; }
 
+        // The files are read while we wait for the order to start.
+        void checked() override { service_.awaiting_start_.start(Duration::zero()); }
         void setup_rank(LocalRank& /*rank*/, RankLaunch& launch) override {
             service_.start_counting();
             if (crashes_) crashes_->setup_rank(launch);

@@ -17,8 +17,6 @@ public:
 
     std::unique_ptr<HostJobPart> attach(HostJob& job) override {
         if (job.plan.settings.is_plain_command) return nullptr;
-        // The port is opened on the loop's next turn, while the worker thread checks the job.
-        if (!job.plan.singleton_port) awaiting_start_.start(Duration::zero());
         return std::make_unique<Part>(*this, job);
     }
 
@@ -39,6 +37,10 @@ private:
         void check() override {
             for (std::size_t i = 0; i < job_.apps.size(); ++i)
                 remove_outer_job_variables(job_.plan, job_.plan.apps[i], job_.apps[i].environment);
+        }
+        // The port is opened while we wait for the order to start.
+        void checked() override {
+            if (!job_.plan.singleton_port) service_.awaiting_start_.start(Duration::zero());
         }
         void setup_rank(LocalRank& rank, RankLaunch& launch) override {
             if (!job_.apps[rank.app].protocols.pmix) return;
