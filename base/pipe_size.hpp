@@ -7,6 +7,7 @@
 
 namespace iolaus {
 
+constexpr std::size_t usual_pipe = 64 << 10;
 /// The most that Linux allows an ordinary user, by default.
 constexpr std::size_t large_pipe = 1 << 20;
 

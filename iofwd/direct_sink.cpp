@@ -4,6 +4,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "base/pipe_size.hpp"
 
 namespace iolaus {
@@ -21,7 +23,7 @@ const Pipe* DirectSink::splice_pipe() {
         if (!splice_pipe_) return nullptr;
         set_nonblocking(splice_pipe_->write);
         grow_pipe(splice_pipe_->write.get());
-        grow_pipe(fd_.get());  // or we would wake for every 64 KiB that the reader takes
+        grow_output_pipe();
     }
     return &*splice_pipe_;
 }
@@ -31,6 +33,7 @@ void DirectSink::commit_spliced(std::size_t bytes) {
 }
 
 void DirectSink::enqueue(std::string_view /*file*/, std::string_view bytes) {
+    if (bytes.size() > usual_pipe) grow_output_pipe();
     if (!writable_.active()) {
         empty_splice_pipe();
         if (in_splice_pipe_ == 0 && !broken()) bytes.remove_prefix(send_some(bytes));
@@ -38,6 +41,11 @@ void DirectSink::enqueue(std::string_view /*file*/, std::string_view bytes) {
     if (broken()) return;
     rest_ += bytes;
     if (backlog() > 0) writable_.start();
+}
+
+/// Or we would wake for every 64 KiB that the reader takes.
+void DirectSink::grow_output_pipe() {
+    if (kind_ == pipe && !std::exchange(was_grown_, true)) grow_pipe(fd_.get());
 }
 
 void DirectSink::discard() {

@@ -24,6 +24,7 @@ private:
     void enqueue(std::string_view file, std::string_view bytes) override;
     void discard() override;
 
+    void grow_output_pipe();
     std::size_t count_sent(ssize_t result);
     std::size_t send_some(std::string_view bytes);
     void empty_splice_pipe();
@@ -31,6 +32,7 @@ private:
 
     Fd fd_;
     Kind kind_;
+    bool was_grown_ = false;
     std::optional<Pipe> splice_pipe_;
     std::size_t in_splice_pipe_ = 0;  ///< these bytes go first
     std::string rest_;

@@ -6,11 +6,12 @@
 
 #include <algorithm>
 
+#include "base/pipe_size.hpp"
+
 namespace iolaus {
 namespace {
 
 constexpr int one_page = 4096;
-constexpr int usual_pipe = 64 << 10;
 
 }  // namespace
 

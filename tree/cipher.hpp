@@ -1,6 +1,6 @@
 // Encryption of a TCP connection with libsodium's AEAD constructions. Each direction is a series of records:
 //
-//     length of the text (4 bytes, big-endian) | encrypted text | tag (16 bytes)
+//     length of the text (4 bytes, big-endian) | encrypted text | tag (16 bytes; 32 with AEGIS)
 //
 // A record's nonce is its number, which is not sent, and each direction has its own keys. So a record that is
 // altered, replayed, reordered or reflected fails its tag, and so does one that follows a gap.
@@ -17,14 +17,14 @@
 namespace iolaus {
 
 /// A host that has one of these has those before it too.
-enum class CipherKind : std::uint8_t { chacha20poly1305, aes256gcm };
+enum class CipherKind : std::uint8_t { chacha20poly1305, aes256gcm, aegis128l };
 enum class CipherRole : std::uint8_t { caller, listener };
 
 /// Valid for one connection only.
 using SessionKey = std::array<unsigned char, 32>;
 
 constexpr std::size_t longest_record_text = 64 << 10;
-constexpr std::size_t record_overhead = 4 + 16;
+constexpr std::size_t most_record_overhead = 4 + 32;
 
 /// An interface, so that a program that makes no cipher links none of libsodium's.
 class Cipher {
@@ -40,7 +40,7 @@ public:
     virtual void decrypt(std::string_view bytes, const OnText& on_text) = 0;
 };
 
-/// AES-256-GCM where libsodium can use this CPU's instructions for it. Throws Error.
+/// With a CPU's AES instructions it is AEGIS-128L, or AES-256-GCM before libsodium 1.0.19. Throws Error.
 CipherKind fastest_cipher();
 std::string_view name_of(CipherKind kind);
 std::optional<CipherKind> cipher_named(std::string_view name);
@@ -48,7 +48,7 @@ std::optional<CipherKind> cipher_named(std::string_view name);
 /// AES-256-GCM is safe for some 350 GB under one key. This changes the key after 64 GiB at most.
 constexpr std::uint64_t default_records_per_key = 1 << 20;
 
-/// `kind` must not be AES-256-GCM unless fastest_cipher() is. Throws Error.
+/// `kind` must not come after fastest_cipher(). Throws Error.
 std::unique_ptr<Cipher> make_cipher(CipherKind kind, const SessionKey& key, CipherRole role,
                                     std::uint64_t records_per_key = default_records_per_key);
 

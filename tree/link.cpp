@@ -47,8 +47,6 @@ void Link::connect(Channel channel) {
                       [this] { read_and_await_more(); });
     writable_.emplace(loop_, channel_->output.get(), Until::writable, link_pace, [this] { flush(); });
     readable_->start();
-    take_frames();
-    write_frames();  // send our greeting first, so that a peer of another version can report the mismatch too
     queued_.start();
     receive(std::exchange(channel_->already_read, {}), nullptr);
 }
@@ -56,7 +54,6 @@ void Link::connect(Channel channel) {
 void Link::flush() {
     if (!channel_) return;
     for (std::size_t total = 0; !flushed();) {
-        if (unwritten_.empty()) take_frames();
         const std::optional<std::size_t> written = write_frames();
         if (!written) {
             // The peer is gone. Its last messages may say why.
@@ -82,7 +79,7 @@ void Link::take_frames() {
 void Link::encrypt_frames(std::size_t size) {
     constexpr std::size_t most_copied = 4096;
     const auto records = std::make_shared<std::string>();
-    records->reserve(size + 2 * unwritten_.size() * record_overhead);
+    records->reserve(size + 2 * unwritten_.size() * most_record_overhead);
     std::string gathered;
     for (const Frame& frame : unwritten_) {
         gathered += frame.header;
@@ -100,6 +97,7 @@ void Link::encrypt_frames(std::size_t size) {
 
 /// Returns how many bytes were written, or nothing where the peer is gone.
 std::optional<std::size_t> Link::write_frames() {
+    if (unwritten_.empty()) take_frames();
     std::array<iovec, 2 * frames_per_write> pieces;
     std::size_t used = 0;
     for (const Frame& frame : unwritten_) {
@@ -155,6 +153,8 @@ void Link::receive(std::string_view bytes, Cipher* cipher) {
 
 void Link::end(const std::string& problem) {
     if (!channel_) return;
+    // A peer of another version needs our greeting, to report the mismatch too.
+    if (!problem.empty()) write_frames();
     close();
     on_end_(problem);
 }

@@ -11,6 +11,7 @@ import pytest
 from cluster_support import on_nodes, write_program
 from old_system import make_root
 from support import PREFIX, run
+from test_links import NUMBERS, TAMPERINGS, run_through_relay
 
 # Open MPI 5 lends the server its libpmix. Open MPI 3 has none to lend, so the package's serves it.
 LIBRARIES = ["mpich5", "ompi3", "ompi5"]
@@ -72,6 +73,16 @@ def test_binding_uses_the_packages_hwloc(root):
     result = run_in(root, f"{JOB} -n 1 -bind-to hwthread sh -c 'cat /proc/self/status /proc/$PPID/maps'")
     assert re.search(r"^Cpus_allowed_list:\s\d+$", result.out, re.M), result
     assert f"{INSTALLED}/lib/iolaus/libhwloc.so.15" in result.out
+
+
+@pytest.mark.parametrize("how", [None, *TAMPERINGS])
+def test_tcp_links_use_the_newer_libsodiums_cipher(how):
+    result, traffic = run_through_relay("cat", upwards=TAMPERINGS.get(how))
+    assert b"welcome aegis128l\n" in traffic and b"\n54321\n" not in traffic
+    if how:
+        assert result.status == 125 and "altered on the way" in result.err and NUMBERS.startswith(result.out)
+    else:
+        assert (result.status, result.out == NUMBERS, result.err) == (0, True, "")
 
 
 def test_a_host_with_glibc_2_28_and_no_iolaus_is_sent_all_that_it_needs(root):

@@ -10,7 +10,7 @@ import pytest
 from cluster_support import WHERE, hosts_by_rank, nodes, on_nodes, text_of, write_program
 from support import TIMEOUT, collect, mpi_probe, read_until, run, start_piped
 
-LENGTH_BYTES, TAG_BYTES = 4, 16
+LENGTH_BYTES = 4
 TAMPERINGS = {
     "replayed": lambda record, read_next: record + record,
     "reordered": lambda record, read_next: read_next() + record,
@@ -24,7 +24,8 @@ def relay(source, sink, seen, tamper):
 
     def read_record():
         length = stream.read(LENGTH_BYTES)
-        return length + stream.read(int.from_bytes(length, "big") + TAG_BYTES)
+        tag_bytes = 32 if b"welcome aegis128l\n" in seen[:4] else 16
+        return length + stream.read(int.from_bytes(length, "big") + tag_bytes)
 
     with contextlib.suppress(OSError), stream:
         for _ in range(2):

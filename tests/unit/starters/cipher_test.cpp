@@ -79,7 +79,7 @@ TEST_P(Records, CannotBeReorderedOrLeftOut) {
 }
 
 TEST_P(Records, CannotBeAlteredInAnyBit) {
-    const std::string filler(longest_record_text + record_overhead,
+    const std::string filler(longest_record_text + most_record_overhead,
                              '\0');  // completes a record that was made longer
     for (std::size_t bit = 0; bit < 8 * two.size(); ++bit) {
         std::string altered = two;
@@ -129,6 +129,13 @@ TEST(SessionKeys, ServeBothDirectionsWithACipherThatBothHostsHave) {
         EXPECT_EQ(accepted_by(*admission.cipher, encrypted_by(*cipher, "up")), "up");
         EXPECT_EQ(accepted_by(*cipher, encrypted_by(*admission.cipher, "down")), "down");
     }
+}
+
+TEST(SessionKeys, ServeACallerWhoseLibraryHasANewerCipher) {
+    const Handshaken both(CipherKind::aegis128l, std::min(fastest_cipher(), CipherKind::aes256gcm));
+    const Admission admission = both.listener.verify(both.answer).value();
+    EXPECT_NE(admission.welcome, "welcome aegis128l");
+    EXPECT_EQ(accepted_by(*admission.cipher, encrypted_by(*both.caller.finish(admission.welcome), "up")), "up");
 }
 
 TEST(SessionKeys, DifferBetweenConnectionsOfOneJob) {
