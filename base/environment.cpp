@@ -1,27 +1,111 @@
 #include "base/environment.hpp"
 
+#include <algorithm>
+
 #include "base/temporary_variable.hpp"
+#include "base/text.hpp"
 
 namespace iolaus {
+namespace {
+
+constexpr auto variable_name = &Environment::Variable::first;
+
+void append_variable(std::string& text, const Environment::Variable& variable) {
+    (text.append(variable.first) += '=').append(variable.second) += '\0';
+}
+
+}  // namespace
+
+Environment::Environment(std::initializer_list<Variable> variables) {
+    for (const auto& [name, value] : variables) set_default(name, value);
+}
 
 Environment Environment::of_this_process() {
-    Environment environment;
-    for (const std::string_view text : permanent_variables()) {
-        const std::size_t equals = text.find('=');
-        if (equals == std::string_view::npos) continue;
-        environment.variables_.emplace(text.substr(0, equals), text.substr(equals + 1));
+    std::string text;
+    for (const std::string_view entry : permanent_variables()) text.append(entry) += '\0';
+    return from_text(std::move(text));
+}
+
+Environment Environment::from_text(std::string text) {
+    const auto block = std::make_shared<Block>();
+    block->text = std::move(text);
+    std::vector<Variable>& variables = block->variables;
+    for (const std::string_view entry : split(block->text, '\0')) {
+        const std::size_t equals = entry.find('=');
+        if (equals != entry.npos) variables.emplace_back(entry.substr(0, equals), entry.substr(equals + 1));
     }
+    if (!std::ranges::is_sorted(variables, {}, variable_name))
+        std::ranges::stable_sort(variables, {}, variable_name);
+    const auto has_same_name = [](const Variable& one, const Variable& other) { return one.first == other.first; };
+    variables.erase(std::unique(variables.begin(), variables.end(), has_same_name), variables.end());
+    Environment environment;
+    environment.block_ = block;
     return environment;
 }
 
+std::string Environment::text() const {
+    std::string text;
+    for (const Variable variable : *this) append_variable(text, variable);
+    return text;
+}
+
 std::optional<std::string> Environment::get(std::string_view name) const {
-    const auto found = variables_.find(name);
-    if (found == variables_.end()) return std::nullopt;
-    return found->second;
+    if (const auto changed = changes_.find(name); changed != changes_.end()) return changed->second;
+    if (const Variable* found = find_shared(name)) return std::string(found->second);
+    return std::nullopt;
+}
+
+void Environment::set_default(std::string_view name, std::string_view value) {
+    if (!has(name)) set(name, value);
+}
+
+void Environment::unset(std::string_view name) {
+    if (find_shared(name) != nullptr) {
+        *this = filter([name](std::string_view other) { return other != name; });
+    } else {
+        changes_.erase(std::string(name));
+    }
 }
 
 void Environment::merge(const Environment& overrides) {
-    for (const auto& [name, value] : overrides) variables_[name] = value;
+    for (const auto [name, value] : overrides) set(name, value);
+}
+
+Environment Environment::filter(const std::function<bool(std::string_view)>& is_kept) const {
+    std::string text;
+    for (const Variable variable : *this) {
+        if (is_kept(variable.first)) append_variable(text, variable);
+    }
+    return from_text(std::move(text));
+}
+
+std::span<const Environment::Variable> Environment::shared() const {
+    return block_ ? block_->variables : std::span<const Variable>();
+}
+
+const Environment::Variable* Environment::find_shared(std::string_view name) const {
+    const std::span<const Variable> variables = shared();
+    const auto found = std::ranges::lower_bound(variables, name, {}, variable_name);
+    return found != variables.end() && found->first == name ? &*found : nullptr;
+}
+
+Environment::Iterator Environment::begin() const {
+    return {shared(), changes_.begin(), changes_.end()};
+}
+
+Environment::Iterator Environment::end() const {
+    return {{}, changes_.end(), changes_.end()};
+}
+
+bool Environment::Iterator::is_at_change() const {
+    return change_ != changes_end_ && (shared_.empty() || change_->first <= shared_.front().first);
+}
+
+Environment::Iterator& Environment::Iterator::operator++() {
+    const std::string_view name = (**this).first;
+    if (change_ != changes_end_ && change_->first == name) ++change_;
+    if (!shared_.empty() && shared_.front().first == name) shared_ = shared_.subspan(1);
+    return *this;
 }
 
 }  // namespace iolaus

@@ -1,42 +1,78 @@
 // Environment variables: this process's own, and those meant for a child.
+//
+// Modules give a user hundreds of variables, and each rank adds a few. So copies share one block of text, and
+// hold only their changes to it.
 #pragma once
 
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include "base/wire.hpp"
 
 namespace iolaus {
 
 class Environment {
 public:
-    using Variables = std::map<std::string, std::string, std::less<>>;
+    using Variable = std::pair<std::string_view, std::string_view>;  ///< a name and its value
+    class Iterator;
 
     Environment() = default;
-    Environment(std::initializer_list<Variables::value_type> variables) : variables_(variables) {}
+    Environment(std::initializer_list<Variable> variables);
     static Environment of_this_process();
+    /// "NAME=value", each ended by a null character. Of two with the same name the first counts, as in getenv.
+    static Environment from_text(std::string text);
+    std::string text() const;
 
     std::optional<std::string> get(std::string_view name) const;
-    bool has(std::string_view name) const { return variables_.contains(name); }
-    void set(const std::string& name, std::string value) { variables_[name] = std::move(value); }
+    bool has(std::string_view name) const { return changes_.contains(name) || find_shared(name) != nullptr; }
+    void set(std::string_view name, std::string_view value) { changes_[std::string(name)] = value; }
     /// Sets the variable unless it has a value, so that the user's setting wins.
-    void set_default(const std::string& name, std::string value) {
-        variables_.try_emplace(name, std::move(value));
-    }
-    void unset(const std::string& name) { variables_.erase(name); }
+    void set_default(std::string_view name, std::string_view value);
+    void unset(std::string_view name);
     /// Copies every variable of `overrides`, replacing those of the same name.
     void merge(const Environment& overrides);
+    /// The variables whose names `is_kept` accepts. Copies of the result are cheap.
+    Environment filter(const std::function<bool(std::string_view name)>& is_kept) const;
 
-    auto begin() const { return variables_.begin(); }
-    auto end() const { return variables_.end(); }
-
-    IOLAUS_FIELDS(variables_)
+    /// In the order of their names.
+    Iterator begin() const;
+    Iterator end() const;
 
 private:
-    Variables variables_;
+    struct Block {
+        std::string text;
+        std::vector<Variable> variables;  ///< sorted; they point into the text
+    };
+    using Changes = std::map<std::string, std::string, std::less<>>;
+
+    std::span<const Variable> shared() const;
+    const Variable* find_shared(std::string_view name) const;
+
+    std::shared_ptr<const Block> block_;
+    Changes changes_;
+};
+
+class Environment::Iterator {
+public:
+    Variable operator*() const { return is_at_change() ? Variable(*change_) : shared_.front(); }
+    Iterator& operator++();
+    bool operator==(const Iterator& other) const {
+        return shared_.size() == other.shared_.size() && change_ == other.change_;
+    }
+
+private:
+    friend class Environment;
+    Iterator(std::span<const Variable> shared, Changes::const_iterator change, Changes::const_iterator last)
+        : shared_(shared), change_(change), changes_end_(last) {}
+    bool is_at_change() const;
+
+    std::span<const Variable> shared_;  ///< those still to come
+    Changes::const_iterator change_;
+    Changes::const_iterator changes_end_;
 };
 
 }  // namespace iolaus

@@ -129,8 +129,7 @@ void Spawner::start_child(const SpawnSpec& spec, const Slots& slots, std::atomic
     start.arguments.push_back(nullptr);
     for (const std::string& word : spec.arguments) start.arguments.push_back(const_cast<char*>(word.c_str()));
     start.arguments.push_back(nullptr);
-    std::string variables;
-    for (const auto& [name, value] : spec.environment) ((variables += name) += '=').append(value) += '\0';
+    std::string variables = spec.environment.text();
     for (std::size_t at = 0; at < variables.size(); at = variables.find('\0', at) + 1) {
         start.variables.push_back(&variables[at]);
     }

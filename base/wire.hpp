@@ -40,6 +40,10 @@ concept HasInvariant = requires(T value) {
     value.is_valid();
 };
 template <typename T>
+concept SentAsText = requires(T value) {
+    T::from_text(value.text());
+};
+template <typename T>
 concept MapLike = requires {
     typename T::mapped_type;
 };
@@ -62,6 +66,8 @@ void put(std::string& out, const T& value) {
         put(out, value.count());
     } else if constexpr (std::is_same_v<T, std::string>) {
         put_string(out, value);
+    } else if constexpr (SentAsText<T>) {
+        put_string(out, value.text());
     } else if constexpr (is_a<T, std::optional>) {
         put(out, value.has_value());
         if (value) put(out, *value);
@@ -99,6 +105,10 @@ void take(std::string_view& in, T& value) {
         const std::size_t length = take_length(in);
         value.assign(in.substr(0, length));
         in.remove_prefix(length);
+    } else if constexpr (SentAsText<T>) {
+        std::string text;
+        take(in, text);
+        value = T::from_text(std::move(text));
     } else if constexpr (is_a<T, std::optional>) {
         value.reset();
         if (take_varint(in) != 0) take(in, value.emplace());

@@ -50,9 +50,11 @@ void keep_in_clean_environment(const Environment& users, Environment& variables)
         const bool would_replace_images = name == "PATH" || name.starts_with("LD_");
         const bool would_be_evaluated = value.find_first_of("$`\\\"") != std::string::npos;
         if (!is_ours || would_replace_images || would_be_evaluated) continue;
-        if (users.has("APPTAINERENV_" + name) || users.has("SINGULARITYENV_" + name)) continue;
-        kept.set("APPTAINERENV_" + name, value);
-        kept.set("SINGULARITYENV_" + name, value);
+        const std::string for_apptainer = "APPTAINERENV_" + std::string(name);
+        const std::string for_singularity = "SINGULARITYENV_" + std::string(name);
+        if (users.has(for_apptainer) || users.has(for_singularity)) continue;
+        kept.set(for_apptainer, value);
+        kept.set(for_singularity, value);
     }
     variables.merge(kept);
 }

@@ -65,12 +65,13 @@ bool is_sublist(const std::vector<std::string>& part, const std::vector<std::str
 }
 
 bool has_gpu_list(const Environment& environment) {
-    return std::any_of(environment.begin(), environment.end(), [](const auto& variable) {
-        return is_gpu_list(variable.first) && variable.first != "NVIDIA_VISIBLE_DEVICES";
-    });
+    for (const auto& [name, value] : environment) {
+        if (is_gpu_list(name) && name != "NVIDIA_VISIBLE_DEVICES") return true;
+    }
+    return false;
 }
 
-bool applies_in_batch_job(const std::string& name, const Environment& of_mpiexec, const Environment& login) {
+bool applies_in_batch_job(std::string_view name, const Environment& of_mpiexec, const Environment& login) {
     const std::string list = of_mpiexec.get(name).value_or("");
     // Hiding every GPU is always safe. Only users write -1, but PBS writes the empty list too.
     if (list.starts_with('-') || (list.empty() && !has_gpu_list(login))) return true;
@@ -120,7 +121,7 @@ void add_pbs_gpu_list(Environment& login, const Environment& of_mpiexec) {
     }
 }
 
-bool gpu_list_applies(const std::string& name, const Environment& of_mpiexec, const Environment& login,
+bool gpu_list_applies(std::string_view name, const Environment& of_mpiexec, const Environment& login,
                       StarterKind starter) {
     // A container engine sets this for one container, and has already acted on it.
     if (name == "NVIDIA_VISIBLE_DEVICES" && login.has(name)) return false;
@@ -136,8 +137,8 @@ std::optional<WithheldGpuList> find_withheld_gpu_list(const Environment& of_mpie
     for (const auto& [name, list] : of_mpiexec) {
         if (!is_gpu_list(name) || name == "NVIDIA_VISIBLE_DEVICES" || of_rank.get(name) == list) continue;
         if (app.variables.has(name) || !is_inherited(name, app.inheritance)) continue;
-        const GpuListAuthor author = author_of(list, of_mpiexec);
-        WithheldGpuList withheld{name, split_gpu_list(list).size(), is_in_batch_job(of_mpiexec),
+        const GpuListAuthor author = author_of(std::string(list), of_mpiexec);
+        WithheldGpuList withheld{std::string(name), split_gpu_list(list).size(), is_in_batch_job(of_mpiexec),
                                  has_gpu_list(of_rank)};
         withheld.host_has_no_gpus =
             !withheld.host_has_list && is_in_batch_job(login) && has_gpu_record(of_mpiexec);

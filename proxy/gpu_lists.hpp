@@ -18,7 +18,7 @@ bool is_in_batch_job(const Environment& environment);
 void add_pbs_gpu_list(Environment& login, const Environment& of_mpiexec);
 
 /// Whether mpiexec's value of the GPU list `name` holds on another host, whose proxy has the variables `login`.
-bool gpu_list_applies(const std::string& name, const Environment& of_mpiexec, const Environment& login,
+bool gpu_list_applies(std::string_view name, const Environment& of_mpiexec, const Environment& login,
                       StarterKind starter);
 
 /// One of mpiexec's GPU lists that the ranks of this host do not get.

@@ -22,38 +22,33 @@ bool belongs_to_another_job(std::string_view name, const Environment& of_mpiexec
 }
 
 /// Without the scheduler's list a rank would use other jobs' GPUs, so -genvnone and -genvlist keep it.
-bool is_kept_gpu_list(const std::string& name, const JobPlan& plan, const AppPlan& app) {
+bool is_kept_gpu_list(std::string_view name, const JobPlan& plan, const AppPlan& app) {
     return app.inheritance.only_named && is_gpu_list(name) && is_in_batch_job(plan.inherited);
 }
 
 Environment launch_host_environment(const JobPlan& plan, const AppPlan& app) {
-    Environment environment;
-    for (const auto& [name, value] : plan.inherited) {
-        if (belongs_to_another_job(name, plan.inherited)) continue;
-        if (is_inherited(name, app.inheritance) || is_kept_gpu_list(name, plan, app))
-            environment.set(name, value);
-    }
-    return environment;
+    return plan.inherited.filter([&](std::string_view name) {
+        return !belongs_to_another_job(name, plan.inherited) &&
+               (is_inherited(name, app.inheritance) || is_kept_gpu_list(name, plan, app));
+    });
 }
 
 /// The proxy's own variables. srun and qrsh add copies of mpiexec's, which must pass -genvlist as those do.
 Environment own_variables(const JobPlan& plan, const AppPlan& app, const Environment& login,
                           StarterKind starter) {
     const bool is_login = starter == StarterKind::ssh || starter == StarterKind::rsh;
-    Environment environment;
-    for (const auto& [name, value] : login) {
-        if (belongs_to_another_job(name, plan.inherited)) continue;
+    return login.filter([&](std::string_view name) {
+        if (belongs_to_another_job(name, plan.inherited)) return false;
         // On the launch host, the step's own values can equal those of the batch script.
         const bool is_the_steps =
             starter == StarterKind::slurm && treatment_of(name, starter) == RemoteVariable::withheld;
         const bool is_copy =
-            !is_login && !is_the_steps && !is_gpu_list(name) && plan.inherited.get(name) == value;
-        if (!is_copy || is_inherited(name, app.inheritance)) environment.set(name, value);
-    }
-    return environment;
+            !is_login && !is_the_steps && !is_gpu_list(name) && plan.inherited.get(name) == login.get(name);
+        return !is_copy || is_inherited(name, app.inheritance);
+    });
 }
 
-bool reaches_remote_host(const std::string& name, const Inheritance& inheritance, StarterKind starter) {
+bool reaches_remote_host(std::string_view name, const Inheritance& inheritance, StarterKind starter) {
     const auto& prefixes = inheritance.login_prefixes;
     if (prefixes.empty() || (starter != StarterKind::ssh && starter != StarterKind::rsh)) return true;
     return std::any_of(prefixes.begin(), prefixes.end(),
@@ -77,12 +72,12 @@ Environment remote_environment(const JobPlan& plan, const AppPlan& app, Environm
             if (treatment == RemoteVariable::sent_if_unset) environment.set_default(name, value);
         }
     }
-    return environment;
+    return Environment::from_text(environment.text());  // which the ranks can share
 }
 
 }  // namespace
 
-bool is_inherited(const std::string& name, const Inheritance& inheritance) {
+bool is_inherited(std::string_view name, const Inheritance& inheritance) {
     const auto& names = inheritance.names;
     return (std::find(names.begin(), names.end(), name) != names.end()) == inheritance.only_named;
 }

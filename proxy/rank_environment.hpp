@@ -6,7 +6,7 @@
 namespace iolaus {
 
 /// Whether -genvlist and its kin let a rank inherit this variable from mpiexec.
-bool is_inherited(const std::string& name, const Inheritance& inheritance);
+bool is_inherited(std::string_view name, const Inheritance& inheritance);
 
 /// The user's part: the host's own variables, then mpiexec's, then -genv and -env. What an enclosing job
 /// has set is left out.

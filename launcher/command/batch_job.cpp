@@ -49,7 +49,7 @@ std::string choose_host(std::string_view script_host, std::string_view host_list
 std::string list_slurm_job(const std::string& squeue, const std::string& id) {
     // The user's SQUEUE_ variables could filter the job out.
     for (const auto& [name, value] : Environment::of_this_process()) {
-        if (name.starts_with("SQUEUE_")) unsetenv(name.c_str());
+        if (name.starts_with("SQUEUE_")) unsetenv(std::string(name).c_str());
     }
     return ask_scheduler({squeue, "--noheader", "--format=%A %i %T %U %B %N", "--jobs=" + id});
 }

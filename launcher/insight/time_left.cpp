@@ -92,7 +92,7 @@ TimeLeft ask_time_left(const Environment& environment) {
         // The user's SQUEUE_ variables could filter the job out.
         std::vector<std::string> command = {"env"};
         for (const auto& [name, value] : environment) {
-            if (name.starts_with("SQUEUE_")) command.push_back("--unset=" + name);
+            if (name.starts_with("SQUEUE_")) command.push_back("--unset=" + std::string(name));
         }
         command.insert(command.end(),
                        {"SLURM_TIME_FORMAT=%s", "squeue", "--noheader", "--format=%A %e", "--jobs=" + *job});

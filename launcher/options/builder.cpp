@@ -159,7 +159,7 @@ void export_variable(OptionsBuilder& builder, std::string_view text, Environment
         set(name, text.substr(equals + 1));
     } else if (name.ends_with('*')) {
         for (const auto& [candidate, value] : *builder.environment) {
-            if (candidate.starts_with(text.substr(0, text.size() - 1))) set(candidate, value);
+            if (candidate.starts_with(text.substr(0, text.size() - 1))) set(std::string(candidate), value);
         }
     } else if (const auto value = builder.environment->get(name)) {
         set(name, *value);

@@ -45,15 +45,15 @@ const Option* find_parameter(std::string_view variable) {
 /// Keeps one setting of each variable: the last of those with the highest precedence.
 class ParameterCollector {
 public:
-    void add(const std::string& variable, const std::string& value, OptionSource source,
+    void add(std::string_view variable, std::string_view value, OptionSource source,
              const FileLine& line = {}) {
         const Option* option = find_parameter(variable);
         if (option == nullptr) return;
         if (source == OptionSource::other_variable && is_set_by_slurm(value))
             source = OptionSource::default_variable;
-        GivenOption& kept = by_variable_[variable];
+        GivenOption& kept = by_variable_[std::string(variable)];
         if (kept.option == nullptr || kept.source <= source) {
-            kept = {option, variable, {std::string(trim(value))}, source, line, true};
+            kept = {option, std::string(variable), {std::string(trim(value))}, source, line, true};
         }
     }
 

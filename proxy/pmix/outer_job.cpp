@@ -26,9 +26,9 @@ bool describes_a_job(std::string_view name) {
 void remove_outer_job_variables(const JobPlan& plan, const AppPlan& app, Environment& variables) {
     // Every launcher of Open MPI sets the first. Without a launcher, MPI_Init sets the second.
     if (!plan.inherited.has("PMIX_NAMESPACE") && !plan.inherited.has("OMPI_MCA_orte_ess_num_procs")) return;
-    for (const auto& [name, value] : plan.inherited) {
-        if (describes_a_job(name) && !app.variables.has(name)) variables.unset(name);
-    }
+    variables = variables.filter([&](std::string_view name) {
+        return !describes_a_job(name) || !plan.inherited.has(name) || app.variables.has(name);
+    });
 }
 
 }  // namespace iolaus::pmix

@@ -21,11 +21,9 @@ void relocate_bundled_library(Environment& variables) {
 }
 
 Environment server_environment(const std::optional<ServerLibrary>& library) {
-    Environment variables;
-    for (const auto& [name, value] : Environment::of_this_process()) {
-        // These are meant for the ranks' own libpmix, or come from a launcher above us.
-        if (!name.starts_with("PMIX_") && !name.starts_with("OMPI_")) variables.set(name, value);
-    }
+    // These are meant for the ranks' own libpmix, or come from a launcher above us.
+    Environment variables = Environment::of_this_process().filter(
+        [](std::string_view name) { return !name.starts_with("PMIX_") && !name.starts_with("OMPI_"); });
     variables.set("PMIX_MCA_gds", "hash");  // the others need clients of the server's own version
     variables.set("PMIX_MCA_psec", "native");
     variables.set("HWLOC_PLUGINS_PATH", "");  // they cost milliseconds, and one looks for X displays

@@ -37,11 +37,11 @@ const std::vector<YieldSetting>& known_yield_settings() {
 }
 
 /// MPICH takes each of its variables under several prefixes.
-std::optional<std::string> users_setting(const Environment& user, const std::string& name) {
+std::optional<std::string> users_setting(const Environment& user, std::string_view name) {
     constexpr std::string_view mpich_prefix = "MPIR_CVAR_";
     if (!name.starts_with(mpich_prefix)) return user.get(name);
     for (const char* prefix : {"MPIR_CVAR_", "MPIR_PARAM_", "MPICH_", "MVP_"}) {
-        if (auto value = user.get(prefix + name.substr(mpich_prefix.size()))) return value;
+        if (auto value = user.get(std::string(prefix).append(name.substr(mpich_prefix.size())))) return value;
     }
     return std::nullopt;
 }
@@ -55,7 +55,7 @@ bool switched_on(const std::string& value) {
 }  // namespace
 
 Environment yield_settings(const Environment& user) {
-    const auto is_set = [&](const std::string& name) { return users_setting(user, name).has_value(); };
+    const auto is_set = [&](std::string_view name) { return users_setting(user, name).has_value(); };
     Environment settings;
     for (const YieldSetting& recipe : known_yield_settings()) {
         if (std::any_of(recipe.switches.begin(), recipe.switches.end(), is_set)) continue;

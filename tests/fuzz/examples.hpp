@@ -15,6 +15,8 @@ void fill(T& value) {
         value = static_cast<T>(1);
     } else if constexpr (std::is_same_v<T, std::string>) {
         value = "text";
+    } else if constexpr (wire::SentAsText<T>) {
+        value = T::from_text("name=text");
     } else if constexpr (wire::is_a<T, std::optional>) {
         fill(value.emplace());
     } else if constexpr (wire::is_a<T, std::variant>) {

@@ -107,13 +107,9 @@ bool is_host_name(std::string_view name, const Environment& environment) {
 }
 
 Environment without_host_variables(const Environment& environment) {
-    Environment rest;
-    for (const auto& [name, value] : environment) {
-        if (is_gpu_list(name) || start::is_listed(name, start::gpu_records) || is_host_name(name, environment))
-            continue;
-        rest.set(name, value);
-    }
-    return rest;
+    return environment.filter([&](std::string_view name) {
+        return !is_gpu_list(name) && !start::is_listed(name, start::gpu_records) && !is_host_name(name, environment);
+    });
 }
 
 RemoteVariable treatment_of(std::string_view name, StarterKind kind, const Environment& all) {

@@ -25,7 +25,7 @@ std::string assigned(const GpuRequest& request, const std::vector<std::string>& 
     const GpuShares shares = share_gpus(request, ranks, found, in_use);
     std::vector<std::string> words;
     for (const GpuShare& share : shares.ranks) words.push_back(join(share.devices, ","));
-    for (const auto& [name, value] : shares.ranks[0].variables) words.push_back(name);
+    for (const auto& [name, value] : shares.ranks[0].variables) words.emplace_back(name);
     if (shares.shortage) words.push_back(shares.shortage->arithmetic);
     return join(words, " ");
 }

@@ -93,7 +93,7 @@ TEST(Srun, KeepsOnlyTheVariablesThatFindTheJob) {
                                                        {"SRUN_CPUS_PER_TASK", "2"},
                                                        {"SLURM_WORKING_CLUSTER", "b:h:1:2"},
                                                        {"X", ""}})) {
-        names.push_back(name);
+        names.emplace_back(name);
     }
     EXPECT_THAT(names, ElementsAre("SLURM_EXTERNAL_LAUNCHER", "SLURM_JOB_ID", "SLURM_WORKING_CLUSTER", "X"));
 }
