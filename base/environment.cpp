@@ -36,7 +36,9 @@ Environment Environment::from_text(std::string text) {
     }
     if (!std::ranges::is_sorted(variables, {}, variable_name))
         std::ranges::stable_sort(variables, {}, variable_name);
-    const auto has_same_name = [](const Variable& one, const Variable& other) { return one.first == other.first; };
+    const auto has_same_name = [](const Variable& one, const Variable& other) {
+        return one.first == other.first;
+    };
     variables.erase(std::unique(variables.begin(), variables.end(), has_same_name), variables.end());
     Environment environment;
     environment.block_ = block;

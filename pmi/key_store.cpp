@@ -15,7 +15,7 @@ std::string_view KeyStore::put(RankId writer, const Key& key, const std::string&
 
     charged_ = total;
     table_for(key)[key.name] = {value, charge};
-    if (!key.host_only) unshared_[key] = writer;
+    if (has_other_hosts_ && !key.host_only) unshared_[key] = writer;
     return {};
 }
 

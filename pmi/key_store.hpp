@@ -29,6 +29,9 @@ struct Key {
 /// A put is seen on this host at once, and on others when a barrier has carried it there.
 class KeyStore {
 public:
+    /// The keys of a job on one host need not be carried anywhere.
+    explicit KeyStore(bool has_other_hosts = true) : has_other_hosts_(has_other_hosts) {}
+
     /// Returns the reason if the key is refused, and otherwise an empty string.
     std::string_view put(RankId writer, const Key& key, const std::string& value);
     std::optional<std::string> get(const Key& key) const;
@@ -53,6 +56,7 @@ private:
     Table& table_for(const Key& key) { return tables_[{key.program, key.host_only}]; }
     const Entry* find(const Key& key) const;
 
+    bool has_other_hosts_;
     std::map<std::pair<std::uint32_t, bool>, Table> tables_;
     std::map<Key, RankId> unshared_;  ///< with their writers
     std::size_t charged_ = 0;

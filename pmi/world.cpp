@@ -8,7 +8,10 @@
 namespace iolaus::pmi {
 
 PmiWorld::PmiWorld(WorldFacts facts, WorldHost& host)
-    : facts_(std::move(facts)), host_(host), local_survivors_(facts_.local_ranks) {
+    : facts_(std::move(facts)),
+      host_(host),
+      store_(facts_.local_ranks.size() < facts_.size),
+      local_survivors_(facts_.local_ranks) {
     for (const RankId rank : facts_.local_ranks.members()) ranks_[rank] = {};
     ranks_in_program_[0] = ranks_.size();
 }

@@ -66,8 +66,9 @@ public:
     /// `record` holds the length already.
     void encrypt(std::string_view text, unsigned char* record) {
         advance();
-        aead_.encrypt(record + record_length_bytes, nullptr, reinterpret_cast<const unsigned char*>(text.data()),
-                      text.size(), record, record_length_bytes, nullptr, nonce_.data(), key_.data());
+        aead_.encrypt(record + record_length_bytes, nullptr,
+                      reinterpret_cast<const unsigned char*>(text.data()), text.size(), record,
+                      record_length_bytes, nullptr, nonce_.data(), key_.data());
     }
 
     bool decrypt(std::string_view record, unsigned char* text) {
@@ -119,8 +120,8 @@ public:
         if (has_failed_) reject_record();
         has_failed_ = true;  // This stays set if anything below throws.
         while (!bytes.empty()) {
-            const std::string_view piece =
-                bytes.substr(0, received_.size_of_record(partial_.empty() ? bytes : partial_) - partial_.size());
+            const std::string_view piece = bytes.substr(
+                0, received_.size_of_record(partial_.empty() ? bytes : partial_) - partial_.size());
             bytes.remove_prefix(piece.size());
             const std::string_view record = partial_.empty() && piece.size() == received_.size_of_record(piece)
                                                 ? piece

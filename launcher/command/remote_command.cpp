@@ -37,7 +37,8 @@ std::vector<std::string> words_for_other_host(const RemoteCommand& command) {
     for (const auto& [name, value] : Environment::of_this_process()) {
         const bool finds_slurm =
             name.starts_with("SLURM_CONF") || name == "SLURM_CLUSTERS" || name == "SLURM_JWT";
-        if ((name.starts_with("SLURM_") || name.starts_with("SRUN_")) && !finds_slurm) unsetenv(std::string(name).c_str());
+        if ((name.starts_with("SLURM_") || name.starts_with("SRUN_")) && !finds_slurm)
+            unsetenv(std::string(name).c_str());
     }
     // The step asks for no resources of its own, so that it starts although the job's steps hold them all.
     std::vector<std::string> words = {"srun",      "--jobid=" + job.id, "--nodelist=" + job.first_host,

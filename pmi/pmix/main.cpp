@@ -105,7 +105,7 @@ void serve(int channel) {
     }
     Server::instance().channel = channel;
     std::string input;
-    std::array<char, 65536> block;
+    static std::array<char, 65536> block;  // libpmix needs the stack, which ulimit -s may keep small
     while (true) {
         const ssize_t count = uninterrupted([&] { return read(channel, block.data(), block.size()); });
         if (count <= 0) return;

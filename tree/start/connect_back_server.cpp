@@ -144,16 +144,15 @@ void ConnectBackServer::on_authenticated(std::unique_ptr<LineConnection> connect
 void ConnectBackServer::on_line(HostId host, const std::optional<std::string>& line) {
     if (!line) return fail_host(host, "its proxy hung up before it had joined the tree");
     const auto [answer, detail] = split_first_word(*line);
-    if (answer == "joined") return remove_member(host);
+    if (answer == "joined") return note_joined(host);
     Member& member = awaited_.at(host);
     // After "go", the cause is as likely to be at the parent, which the proxy knows only by its address.
-    const bool was_sent_to_parent = member.children.empty() || endpoints_.contains(host);
+    const bool was_sent_to_parent = member.children.empty() || !member.endpoint.empty();
     if (answer != "at" && was_sent_to_parent && member.parent != root_host)
         return fail_host(host, fmt::format("it cannot reach {}: {}", hosts_.at(member.parent).name, detail));
     if (answer != "at") return fail_host(host, std::string(detail));
-    endpoints_[host] = detail;
+    member.endpoint = detail;
     member.awaits_parent = true;
-    for (const HostId child : member.children) send_to_parent(child);
     send_to_parent(host);
 }
 
@@ -169,7 +168,17 @@ void ConnectBackServer::send_to_parent(HostId host) {
     }
     member.connection->send("stay");
     state_.reports.connected(host, member.connection->into_channel());
+    note_joined(host);
+}
+
+/// A proxy answers its children only once it has joined. Sent to it earlier, they would fail for its cause.
+void ConnectBackServer::note_joined(HostId host) {
+    const auto entry = awaited_.find(host);
+    if (entry == awaited_.end()) return;
+    const std::vector<HostId> children = entry->second.children;
+    if (!children.empty()) endpoints_[host] = entry->second.endpoint;
     remove_member(host);
+    for (const HostId child : children) send_to_parent(child);
 }
 
 void ConnectBackServer::remove_member(HostId host) {

@@ -59,6 +59,7 @@ private:
         HostId parent = 0;
         std::vector<HostId> children;
         std::unique_ptr<LineConnection> connection;
+        std::string endpoint;  ///< where it listens, if it has children
         bool awaits_parent = false;
     };
 
@@ -67,6 +68,7 @@ private:
     void on_authenticated(std::unique_ptr<LineConnection> connection, const std::string& identity);
     void on_line(HostId host, const std::optional<std::string>& line);
     void send_to_parent(HostId host);
+    void note_joined(HostId host);
     void remove_member(HostId host);
     void remove_secret_file();
 
@@ -76,7 +78,7 @@ private:
     std::map<HostId, Host> hosts_;
     std::multimap<std::string, HostId> by_short_name_;
     std::map<HostId, Member> awaited_;
-    std::map<HostId, std::string> endpoints_;  ///< of the root, and of the parents that listen by now
+    std::map<HostId, std::string> endpoints_;  ///< of the root, and of the parents that have joined
     std::map<HostId, Helper*> helpers_;
     bool any_connected_ = false;
     bool any_missing_ = false;

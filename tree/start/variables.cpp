@@ -108,7 +108,8 @@ bool is_host_name(std::string_view name, const Environment& environment) {
 
 Environment without_host_variables(const Environment& environment) {
     return environment.filter([&](std::string_view name) {
-        return !is_gpu_list(name) && !start::is_listed(name, start::gpu_records) && !is_host_name(name, environment);
+        return !is_gpu_list(name) && !start::is_listed(name, start::gpu_records) &&
+               !is_host_name(name, environment);
     });
 }
 

@@ -33,7 +33,8 @@ Process::Process(Node& its_node, pid_t its_pid, Process* its_parent)
 void Process::run(const Environment& environment, std::function<int()> main) {
     const Charging nobody(nullptr);
     image = std::make_unique<Image>();
-    for (const auto& [variable, value] : environment) image->variable_texts.push_back(fmt::format("{}={}", variable, value));
+    for (const auto& [variable, value] : environment)
+        image->variable_texts.push_back(fmt::format("{}={}", variable, value));
     for (std::string& text : image->variable_texts) image->variables.push_back(text.data());
     image->variables.push_back(nullptr);
     image->threads.emplace_back(*this, [this, main = std::move(main)] { exit(W_EXITCODE(main(), 0)); });
