@@ -260,6 +260,15 @@ def test_strangers_do_not_disturb_a_job_started_by_hand():
     assert silent[-1].recv(1) == b""
 
 
+def test_a_launch_host_with_too_few_descriptors_for_the_callers_says_so():
+    job = start_piped(f"ulimit -n 64; {MANUAL} --fanout 1 -hosts 'far[1-60]' touch ran")
+    callers = [start_piped(command) for command in announced_commands(job)[1:]]  # all must wait for the first
+    result = collect(job)
+    assert result.status == 125 and "ulimit -Hn" in result.err and not Path("ran").exists()
+    for caller in callers:
+        caller.kill()
+
+
 def test_a_proxy_that_nobody_starts_ends_the_others():
     job = start_piped(f"{MANUAL} --fanout 1 --host-timeout 1 -hosts far,farther touch ran")
     orphan = start_piped(announced_commands(job)[1])

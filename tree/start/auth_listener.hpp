@@ -36,6 +36,9 @@ public:
     /// `expected` proxies can connect at once without any of them being dropped.
     AuthListener(EventLoop& loop, Fd listener, Credentials credentials, std::size_t expected, OnProxy on_proxy);
 
+    /// `callback` is called, again and again, while a proxy cannot be accepted for lack of descriptors.
+    void on_no_descriptor(Callback callback) { unauthenticated_.on_no_descriptor = std::move(callback); }
+
 private:
     struct UnauthenticatedPeer {
         std::unique_ptr<LineConnection> connection;

@@ -16,6 +16,11 @@ std::optional<HostId> stated_id(std::string_view identity) {
     return kind == "id" ? parse_number<HostId>(number) : std::nullopt;
 }
 
+std::string lack_of_descriptors() {
+    return fmt::format("it cannot reach {}: the proxy there is out of open files; raise ulimit -Hn",
+                       this_host_name());
+}
+
 }  // namespace
 
 std::string short_host_name(std::string_view name) {
@@ -37,6 +42,7 @@ ConnectBackServer::ConnectBackServer(StarterState& state, const std::vector<Subt
                            hosts_.size(), [this](auto connection, const std::string& identity) {
                                on_authenticated(std::move(connection), identity);
                            });
+    auth_listener_->on_no_descriptor([this] { fail_if_none_can_join(); });
 }
 
 void ConnectBackServer::add_member(const Subtree& subtree, HostId parent) {
@@ -181,6 +187,17 @@ void ConnectBackServer::note_joined(HostId host) {
     for (const HostId child : children) send_to_parent(child);
 }
 
+/// Descriptors are short. Only a proxy that is on its way to its parent will free one.
+void ConnectBackServer::fail_if_none_can_join() {
+    std::optional<HostId> unanswered;
+    for (const auto& [host, member] : awaited_) {
+        if (member.connection && !member.awaits_parent) return;
+        if (!member.connection && !unanswered) unanswered = host;
+    }
+    // Deferred, since it may destroy the listener that has called us.
+    if (unanswered) state_.loop.defer([this, host = *unanswered] { fail_host(host, lack_of_descriptors()); });
+}
+
 void ConnectBackServer::remove_member(HostId host) {
     if (awaited_.erase(host) == 0 || !awaited_.empty()) return;
     auth_listener_.reset();
@@ -225,6 +242,8 @@ ChildAcceptor::ChildAcceptor(StarterState& state, ListenInfo& listen_info, Range
                            [this](auto connection, const std::string& identity) {
                                on_authenticated(std::move(connection), identity);
                            });
+    auth_listener_->on_no_descriptor(
+        [this] { state_.reports.failed(awaited_.front(), lack_of_descriptors()); });
 }
 
 void ChildAcceptor::on_authenticated(std::unique_ptr<LineConnection> connection, const std::string& identity) {

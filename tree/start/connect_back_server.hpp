@@ -69,6 +69,7 @@ private:
     void on_line(HostId host, const std::optional<std::string>& line);
     void send_to_parent(HostId host);
     void note_joined(HostId host);
+    void fail_if_none_can_join();
     void remove_member(HostId host);
     void remove_secret_file();
 
