@@ -34,7 +34,8 @@ HostJob::HostJob(const HostResources& host, JobPlan its_plan)
                        report_checked(Error("checking the program and its directory took more than " +
                                             check_timer_.limit_text()));
                    }),
-      exit_overdue_(host.core.loop(), [this] { judge_disconnected(); }) {
+      exit_overdue_(host.core.loop(), [this] { judge_disconnected(); }),
+      finalize_overdue_(host.core.loop(), [this] { judge_unconfirmed(); }) {
     check_timer_.start();
 }
 

@@ -57,7 +57,7 @@ public:
 
     // What PMI and PMIx learn of a rank.
     void rank_initialised(LocalRank& rank);
-    void rank_finalized(LocalRank& rank) { reporter_.finalized(rank); }
+    void rank_finalized(LocalRank& rank);
     void rank_aborted(LocalRank& rank, int code);
     /// Its connection closed. That is a failure only if it has not finalized. For a singleton, it is the exit.
     void rank_disconnected(LocalRank& rank);
@@ -97,6 +97,7 @@ private:
     void abandon_unstarted();
     void kill_aborting_ranks();
     void judge_disconnected();
+    void judge_unconfirmed();
     bool has_dying_ranks() const;
 
     HostResources host_;
@@ -113,6 +114,9 @@ private:
     std::uint32_t spawn_count_ = 0;
     std::vector<LocalRank*> disconnected_;
     Timer exit_overdue_;
+    std::vector<LocalRank*>
+        unconfirmed_;  ///< PMIx clients that exited with 0, but have not been seen to finalize
+    Timer finalize_overdue_;
     bool owes_deaths_report_ = false;
     bool is_reaped_ = false;
     bool processes_are_gone_ = false;

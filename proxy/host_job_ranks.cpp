@@ -12,6 +12,9 @@ namespace {
 
 /// A rank's connection closes just before it can be reaped. Wait for its exit status, which explains more.
 constexpr Duration wait_for_exit = std::chrono::milliseconds(500);
+/// PMIx_Finalize gives up waiting for our answer after 2 s. If we were stalled for that long, the rank has
+/// exited while its request is still on its way through libpmix.
+constexpr Duration wait_for_finalize = std::chrono::milliseconds(250);
 
 }  // namespace
 
@@ -64,6 +67,13 @@ void HostJob::rank_initialised(LocalRank& rank) {
     for (const auto& part : parts_) part->initialised(rank);
 }
 
+void HostJob::rank_finalized(LocalRank& rank) {
+    reporter_.finalized(rank);
+    if (std::erase(unconfirmed_, &rank) == 0) return;
+    reporter_.exited(rank);
+    host_.on_change();
+}
+
 void HostJob::rank_aborted(LocalRank& rank, int code) {
     output_.read_now(rank);
     reporter_.aborted(rank, code);
@@ -94,6 +104,11 @@ void HostJob::judge_disconnected() {
     host_.on_change();
 }
 
+void HostJob::judge_unconfirmed() {
+    for (LocalRank* rank : std::exchange(unconfirmed_, {})) reporter_.exited(*rank);
+    host_.on_change();
+}
+
 /// Peers see a rank's sockets close before we can reap it, and long before if it has much memory to free.
 bool HostJob::has_dying_ranks() const {
     const auto is_unexplained = [](const LocalRank& rank) {
@@ -103,7 +118,8 @@ bool HostJob::has_dying_ranks() const {
         const auto stat = is_unexplained(rank) ? read_process_stat(rank.pid) : std::nullopt;
         return stat && stat->is_exiting();
     };
-    return std::any_of(disconnected_.begin(), disconnected_.end(),
+    return !unconfirmed_.empty() ||
+           std::any_of(disconnected_.begin(), disconnected_.end(),
                        [&](const LocalRank* rank) { return is_unexplained(*rank); }) ||
            std::any_of(ranks.begin(), ranks.end(), is_exiting);
 }
@@ -115,6 +131,12 @@ void HostJob::rank_exited(LocalRank& rank, const ChildExit& exit) {
     output_.read_now(rank);
     input_.exited(rank);
     for (const auto& part : parts_) part->exited(rank);
+    const bool is_pmix_client = rank.phase == MpiPhase::initialised && rank.has_used_pmix;
+    if (is_pmix_client && exit.wait_status == 0 && !rank.has_aborted && signals_.ending() == Ending::none) {
+        unconfirmed_.push_back(&rank);
+        finalize_overdue_.start(wait_for_finalize);
+        return;
+    }
     reporter_.exited(rank);
     host_.on_change();
 }

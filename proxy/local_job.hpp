@@ -32,6 +32,7 @@ struct LocalRank {
     std::optional<ChildExit> exit;
     MpiPhase phase = MpiPhase::not_initialised;
     std::uint32_t mpi_programs = 0;  ///< how many it has begun, as a script may run several in turn
+    bool has_used_pmix = false;
     // The clients that have connected as this rank and have not finalized.
     std::optional<pid_t> pmi_client;  ///< 0 if its process is unknown
     bool has_pmix_client = false;

@@ -93,7 +93,7 @@ void PmixListener::identify(ClientId id, const Greeting& greeting) {
     if (rank == nullptr || unidentified_.find(id) == nullptr) return unidentified_.drop(id);
     trace("rank {} connects with PMIx {}", rank->id, greeting.version);
     check_pmix_client(core_, *rank);
-    rank->has_pmix_client = true;
+    rank->has_pmix_client = rank->has_used_pmix = true;
     clients_[id] = {unidentified_.release(id), rank, greeting.version, rank->mpi_programs};
     waiting_.insert(id);
     on_client_(*rank, greeting.version);

@@ -62,7 +62,7 @@ ServerProcess::ServerProcess(ProxyCore& core, const std::optional<ServerLibrary>
     const auto take_input = [this](std::string_view bytes) {
         take_frames<FromServer>(input_ += bytes, events_.message);
     };
-    channel_.emplace(core.loop(), std::move(channel), take_input, [] {});
+    channel_.emplace(core.loop(), std::move(channel), take_input, [this] { reap_now(); });
     channel_->on_drained = [this] { send_queued(); };
     stderr_.emplace(
         core.loop(), std::move(errors), [this](std::string_view text) { keep_stderr(text); }, [] {});
@@ -109,6 +109,14 @@ void ServerProcess::keep_stderr(std::string_view text) {
     trace("PMIx server: {}", trim(text));
     stderr_tail_ += text;
     if (stderr_tail_.size() > stderr_bytes_kept) stderr_tail_.erase(0, stderr_tail_.size() - stderr_bytes_kept);
+}
+
+/// The channel closes only as the server exits. Its clients fail next, and must not be blamed first.
+void ServerProcess::reap_now() {
+    int wait_status = 0;
+    if (pid_ == 0 || uninterrupted([&] { return waitpid(pid_, &wait_status, 0); }) < 0) return;
+    core_.children().forget(pid_);
+    report_end(wait_status);
 }
 
 void ServerProcess::report_end(int wait_status) {

@@ -37,6 +37,7 @@ private:
     void enqueue(std::string front, FenceData rest);
     void send_queued();
     void keep_stderr(std::string_view text);
+    void reap_now();
     void report_end(int wait_status);
 
     ProxyCore& core_;

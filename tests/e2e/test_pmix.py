@@ -278,6 +278,18 @@ def test_a_stopped_server_ends_with_a_killed_proxy(probe):
     await_true(lambda: not descendants())
 
 
+def test_a_rank_whose_finalize_gave_up_on_a_stalled_proxy_has_not_failed(probe):
+    job = start_piped(f"exec $L -n 1 {probe} facts input", stdin=subprocess.PIPE)
+    read_until(job.stdout, "size=1")
+    (proxy,), (rank,) = named("iolaus-proxy"), named("pmix_probe")
+    os.kill(proxy, signal.SIGSTOP)
+    os.write(job.stdin.fileno(), b"\n")
+    await_true(lambda: rank not in descendants())
+    os.kill(proxy, signal.SIGCONT)
+    result = collect(job)
+    assert (result.status, result.err) == (0, "")
+
+
 def test_a_crash_of_the_server_is_one_line(probe):
     job, server = start_chatter(probe)
     os.kill(server, signal.SIGKILL)

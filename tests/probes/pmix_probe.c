@@ -252,6 +252,10 @@ static void chatter(void) {
     for (;; usleep(20000)) SAY("%s", "still here");
 }
 
+static void await_input(void) {
+    (void)getchar();
+}
+
 static const struct step {
     const char* name;
     void (*take)(void);
@@ -265,6 +269,7 @@ static const struct step {
     {"fabric", fabric},
     {"facts", facts},
     {"groups", groups},
+    {"input", await_input},
     {"log", logs},
     {"names", names},
     {"placement", placement},
