@@ -40,6 +40,7 @@ class Fault:
     clients: Sequence[Client] = (Client.PMI, Client.PMI, Client.PMIX)
     gate: Gate | None = None  # if only one will do
     repeats_sigterm: bool = False  # the ranks of a killed proxy get it from the kernel and from the guardian
+    ends_step: bool = False  # srun may be killed, whereupon Slurm kills every proxy and guardian at once
     needs_root: bool = False
 
 
@@ -257,10 +258,14 @@ SINK_IS_GONE = {141: "the reader of std(out|err) has left", 125: "cannot write t
 # A proxy that fails before it has a link says why on stderr, which ssh may deliver after the end of stdout.
 NO_DESCRIPTORS = {125: r"(.*(open files|ulimit).*\n?)+|cannot start on \S+: its proxy died.*"}
 CANNOT_START = ".*(temporarily unavailable|raise ulimit -u).*"
-# A shell that cannot fork exits with 2, which does not stop the start of other ranks.
-NO_PROCESSES = {125: CANNOT_START, 2: rf"rank \d+ on \S+ exited with status 2.*(\n{CANNOT_START})?"}
+# A shell that cannot fork exits with 2, and a PMIx client without its thread with 1. Other ranks still start.
+RANK_CANNOT_START = rf"rank \d+ on \S+ exited with status [12].*(\n{CANNOT_START})?"
+NO_PROCESSES = {125: CANNOT_START, 1: RANK_CANNOT_START, 2: RANK_CANNOT_START}
 NO_SPACE = {125: r"(.*No space left.*\n?)+"}
+NO_TEMPORARY_SPACE = {**NO_SPACE, 3: r"rank \d+ on \S+ exited with status 3.*"}  # it cannot write its staged result
 HUNG = {124: "(?s)the job has hung: .*"}
+# Slurm kills a step's processes one by one, and a script may see its child die.
+STEP_IS_KILLED = {**LOST, 137: rf"{died_of('SIGKILL')}|rank \d+ on \S+ exited with status 137.*"}
 TERMINATED = {143: stopped_by("SIGTERM")}
 
 SSH, SLURM, PMIX, MPI = (Place.SSH,), (Place.SLURM,), (Client.PMIX,), (Client.MPI,)
@@ -279,11 +284,11 @@ FAULTS = [
     Fault("terminate a proxy", LOST | TERMINATED, send(SIGTERM, proxies), fatal=True),
     Fault("terminate mpiexec", TERMINATED, send(SIGTERM, mpiexec), fatal=True),
     Fault("stop a rank", TIME_IS_UP, send(SIGSTOP, ranks), limit_time, fatal=True),
-    Fault("stop a proxy", LOST, send(SIGSTOP, proxies)),
+    Fault("stop a proxy", {125: f"{LOST[125]}|staging stood still on .*"}, send(SIGSTOP, proxies), ends_step=True),
     Fault("stop ssh", LOST, send(SIGSTOP, logins), places=SSH),
     Fault("pause a process", {}, on_process(anyone, pause)),
-    Fault("crash a host", LOST, on_host("crash"), fatal=True, places=CLUSTER),
-    Fault("cut off a host", LOST, on_host("cut"), fatal=True, places=CLUSTER),
+    Fault("crash a host", LOST, on_host("crash"), fatal=True, places=CLUSTER, ends_step=True),
+    Fault("cut off a host", LOST, on_host("cut"), fatal=True, places=CLUSTER, ends_step=True),
     Fault("cut off a host for a moment", {}, interrupt_network, places=CLUSTER),
     CLOSE_THE_SINK,
     STALL_THE_SINK,
@@ -302,8 +307,8 @@ FAULTS = [
         needs_root=True,
     ),
     Fault("start with little temporary space", NO_SPACE, prepare=limit_inodes, places=ONE_MACHINE, needs_root=True),
-    Fault("run out of temporary space", NO_SPACE, take_space, places=ONE_MACHINE, needs_root=True),
-    Fault("kill srun", {**LOST, 137: died_of("SIGKILL")}, send(SIGKILL, sruns), places=SLURM),
+    Fault("run out of temporary space", NO_TEMPORARY_SPACE, take_space, places=ONE_MACHINE, needs_root=True),
+    Fault("kill srun", STEP_IS_KILLED, send(SIGKILL, sruns), places=SLURM, ends_step=True),
     Fault("kill a PMIx server", {125: ".*PMIx.*"}, send(SIGKILL, pmix_servers), phases=WITH_SERVER, clients=PMIX),
     Fault("stop a PMIx server", TIME_IS_UP, send(SIGSTOP, pmix_servers), limit_time, phases=WITH_SERVER, clients=PMIX),
     Fault(

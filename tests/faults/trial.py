@@ -79,6 +79,8 @@ class Trial:
             status = self.run_job()
             output = self.job.sink.collect(TIMEOUT)
             self.await_no_process_but(processes)
+            if self.place == Place.SLURM and self.fault.ends_step:
+                self.run_next_job()
             self.judge_files(status, self.job.temporary_files() - files)
             self.judge_signals()
             self.judge(status, output)
@@ -154,6 +156,11 @@ class Trial:
                 with contextlib.suppress(OSError):
                     if not Path(f"/proc/{pid}/task/{pid}/children").read_text():  # not even a zombie
                         os.kill(pid, signal.SIGCONT)
+
+    def run_next_job(self) -> None:
+        """On each host that is up. It removes the files of proxies that Slurm has killed."""
+        for host in Path("/run/cluster").glob("node*.pid"):
+            subprocess.run(["cluster", "on", host.stem, "env", "-i", "../bin/mpiexec", "/bin/true"], check=True)
 
     def judge_files(self, status: int, left: set[Path]) -> None:
         if self.job.is_staged and status != 0:  # results that could not be copied stay on their host

@@ -44,6 +44,12 @@ static inline void finalize(void) {
 #elif defined(WITH_MPI)
 #include <mpi.h>
 
+/* Across hosts, MPICH 4.0.2 often hangs in this function of UCX, under any launcher. So it is replaced. */
+void* ucp_disconnect_nb(void* endpoint) {
+    (void)endpoint;
+    return NULL;
+}
+
 static inline void initialize(void) {
     MPI_Init(NULL, NULL);
 }
