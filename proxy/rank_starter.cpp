@@ -83,7 +83,8 @@ void RankStarter::use_spare_descriptors(std::size_t count) {
     // Ranks that use PMIx connect while later ones start, and a batch must not take their descriptors.
     constexpr std::size_t descriptors_per_client = 2;
     const std::size_t for_pmix = descriptors_per_client * job_.plan.layout.count_on(core_.host_id());
-    batch_size_ = std::min(1 + (count - std::min(count, for_pmix)) / descriptors_per_entry, largest_batch);
+    const std::size_t entries = (count - std::min(count, for_pmix)) / descriptors_per_entry;
+    batch_size_ = std::clamp<std::size_t>(entries, 1, largest_batch);
 }
 
 void RankStarter::start() {
@@ -132,7 +133,7 @@ void RankStarter::start_batch() {
     stall_timer_.start();
     worker_.run([batch, &children = core_.children()] { batch->run(children); },
                 [this, batch] { batch->cancelled ? batch->kill_unnoted() : batch_finished(); });
-    next_batch_ = prepare_batch();
+    if (batch_size_ > 1) next_batch_ = prepare_batch();  // Otherwise descriptors are short.
 }
 
 void RankStarter::note_started_ranks() {
