@@ -114,8 +114,8 @@ private:
     std::uint32_t spawn_count_ = 0;
     std::vector<LocalRank*> disconnected_;
     Timer exit_overdue_;
-    std::vector<LocalRank*>
-        unconfirmed_;  ///< PMIx clients that exited with 0, but have not been seen to finalize
+    /// PMIx clients that have exited with 0, but have not been seen to finalize.
+    std::vector<LocalRank*> unconfirmed_;
     Timer finalize_overdue_;
     bool owes_deaths_report_ = false;
     bool is_reaped_ = false;
