@@ -9,7 +9,7 @@ namespace iolaus {
 namespace {
 
 /// Small enough to stay in the cache, and not to keep an urgent frame waiting.
-constexpr std::size_t bytes_per_call = 2 * largest_frame;
+constexpr std::size_t bytes_per_call = 4 * largest_frame;
 constexpr std::size_t frames_per_write = 64;
 /// A smaller read is not followed by a pause, which would delay requests and replies.
 constexpr std::size_t least_bulk = 16 << 10;
