@@ -24,7 +24,8 @@ void SignalSentinel::start() try {
                          .program = installed_private_file("signal-sentinel"),
                          .arguments = {"signal-sentinel"},
                          .stdio = {theirs.get(), -1, -1},
-                         .leads_session = leads_session_};
+                         .leads_session = leads_session_,
+                         .waits_until_running = false};
     pid_ = core_.children().spawn(spec, [this](const ChildExit& exit) {
         pid_ = 0;
         // It dies of a signal that comes before it has blocked them.
