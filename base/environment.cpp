@@ -52,21 +52,11 @@ std::string Environment::text() const {
 }
 
 std::optional<std::string> Environment::get(std::string_view name) const {
-    if (const auto changed = changes_.find(name); changed != changes_.end()) return changed->second;
-    if (const Variable* found = find_shared(name)) return std::string(found->second);
-    return std::nullopt;
+    return std::optional<std::string>(find(name));
 }
 
 void Environment::set_default(std::string_view name, std::string_view value) {
     if (!has(name)) set(name, value);
-}
-
-void Environment::unset(std::string_view name) {
-    if (find_shared(name) != nullptr) {
-        *this = filter([name](std::string_view other) { return other != name; });
-    } else {
-        changes_.erase(std::string(name));
-    }
 }
 
 void Environment::merge(const Environment& overrides) {
@@ -85,10 +75,12 @@ std::span<const Environment::Variable> Environment::shared() const {
     return block_ ? block_->variables : std::span<const Variable>();
 }
 
-const Environment::Variable* Environment::find_shared(std::string_view name) const {
+std::optional<std::string_view> Environment::find(std::string_view name) const {
+    if (const auto changed = changes_.find(name); changed != changes_.end()) return changed->second;
     const std::span<const Variable> variables = shared();
     const auto found = std::ranges::lower_bound(variables, name, {}, variable_name);
-    return found != variables.end() && found->first == name ? &*found : nullptr;
+    if (found == variables.end() || found->first != name) return std::nullopt;
+    return found->second;
 }
 
 Environment::Iterator Environment::begin() const {
@@ -99,15 +91,33 @@ Environment::Iterator Environment::end() const {
     return {{}, changes_.end(), changes_.end()};
 }
 
+Environment::Iterator::Iterator(std::span<const Variable> shared, Changes::const_iterator change,
+                                Changes::const_iterator last)
+    : shared_(shared), change_(change), changes_end_(last) {
+    pass_unset_names();
+}
+
+Environment::Variable Environment::Iterator::operator*() const {
+    return is_at_change() ? Variable(change_->first, *change_->second) : shared_.front();
+}
+
+Environment::Iterator& Environment::Iterator::operator++() {
+    pass_name();
+    pass_unset_names();
+    return *this;
+}
+
 bool Environment::Iterator::is_at_change() const {
     return change_ != changes_end_ && (shared_.empty() || change_->first <= shared_.front().first);
 }
 
-Environment::Iterator& Environment::Iterator::operator++() {
-    const std::string_view name = (**this).first;
-    if (change_ != changes_end_ && change_->first == name) ++change_;
+void Environment::Iterator::pass_name() {
+    const std::string_view name = is_at_change() ? (change_++)->first : shared_.front().first;
     if (!shared_.empty() && shared_.front().first == name) shared_ = shared_.subspan(1);
-    return *this;
+}
+
+void Environment::Iterator::pass_unset_names() {
+    while (is_at_change() && !change_->second) pass_name();
 }
 
 }  // namespace iolaus

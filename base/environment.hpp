@@ -5,6 +5,7 @@
 #pragma once
 
 #include <functional>
+#include <iterator>
 #include <map>
 #include <memory>
 #include <optional>
@@ -28,11 +29,11 @@ public:
     std::string text() const;
 
     std::optional<std::string> get(std::string_view name) const;
-    bool has(std::string_view name) const { return changes_.contains(name) || find_shared(name) != nullptr; }
+    bool has(std::string_view name) const { return find(name).has_value(); }
     void set(std::string_view name, std::string_view value) { changes_[std::string(name)] = value; }
     /// Sets the variable unless it has a value, so that the user's setting wins.
     void set_default(std::string_view name, std::string_view value);
-    void unset(std::string_view name);
+    void unset(std::string_view name) { changes_[std::string(name)].reset(); }
     /// Copies every variable of `overrides`, replacing those of the same name.
     void merge(const Environment& overrides);
     /// The variables whose names `is_kept` accepts. Copies of the result are cheap.
@@ -47,10 +48,11 @@ private:
         std::string text;
         std::vector<Variable> variables;  ///< sorted; they point into the text
     };
-    using Changes = std::map<std::string, std::string, std::less<>>;
+    /// A name without a value has been unset.
+    using Changes = std::map<std::string, std::optional<std::string>, std::less<>>;
 
     std::span<const Variable> shared() const;
-    const Variable* find_shared(std::string_view name) const;
+    std::optional<std::string_view> find(std::string_view name) const;
 
     std::shared_ptr<const Block> block_;
     Changes changes_;
@@ -58,7 +60,13 @@ private:
 
 class Environment::Iterator {
 public:
-    Variable operator*() const { return is_at_change() ? Variable(*change_) : shared_.front(); }
+    using iterator_category = std::input_iterator_tag;
+    using value_type = Variable;
+    using difference_type = std::ptrdiff_t;
+    using pointer = void;
+    using reference = Variable;
+
+    Variable operator*() const;
     Iterator& operator++();
     bool operator==(const Iterator& other) const {
         return shared_.size() == other.shared_.size() && change_ == other.change_;
@@ -66,9 +74,10 @@ public:
 
 private:
     friend class Environment;
-    Iterator(std::span<const Variable> shared, Changes::const_iterator change, Changes::const_iterator last)
-        : shared_(shared), change_(change), changes_end_(last) {}
+    Iterator(std::span<const Variable> shared, Changes::const_iterator change, Changes::const_iterator last);
     bool is_at_change() const;
+    void pass_name();
+    void pass_unset_names();
 
     std::span<const Variable> shared_;  ///< those still to come
     Changes::const_iterator change_;

@@ -65,10 +65,9 @@ bool is_sublist(const std::vector<std::string>& part, const std::vector<std::str
 }
 
 bool has_gpu_list(const Environment& environment) {
-    for (const auto& [name, value] : environment) {
-        if (is_gpu_list(name) && name != "NVIDIA_VISIBLE_DEVICES") return true;
-    }
-    return false;
+    return std::any_of(environment.begin(), environment.end(), [](const Environment::Variable& variable) {
+        return is_gpu_list(variable.first) && variable.first != "NVIDIA_VISIBLE_DEVICES";
+    });
 }
 
 bool applies_in_batch_job(std::string_view name, const Environment& of_mpiexec, const Environment& login) {

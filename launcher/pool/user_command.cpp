@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/error.hpp"
@@ -34,11 +35,11 @@ void become_command(const std::string& program, const std::vector<std::string>& 
     std::vector<char*> words;
     for (const std::string& word : arguments) words.push_back(const_cast<char*>(word.c_str()));
     words.push_back(nullptr);
-    bool all_set = true;
-    for (const auto& [name, value] : variables)
-        all_set = all_set && setenv(std::string(name).c_str(), std::string(value).c_str(), 1) == 0;
+    const auto set = [](const Environment::Variable& variable) {
+        return setenv(std::string(variable.first).c_str(), std::string(variable.second).c_str(), 1) == 0;
+    };
     unblock_signals(~SignalSet{0});
-    if (all_set) execvp(program.c_str(), words.data());
+    if (std::all_of(variables.begin(), variables.end(), set)) execvp(program.c_str(), words.data());
     const int error = errno;
     write_all(STDERR_FILENO,
               as_message(fmt::format("cannot run {}: {}", program, error_text(error)), "iolaus"));

@@ -27,6 +27,16 @@ TEST(Environment, KeepsTheChangesOfACopyApart) {
     EXPECT_EQ(original.text(), "B=1\0D=1\0F=1\0H=1\0"s);
 }
 
+TEST(Environment, ForgetsAnUnsetNameUntilItIsSetAgain) {
+    Environment environment = Environment::from_text("A=1\0B=1\0C=1\0"s);
+    for (const char* name : {"A", "B", "C"}) environment.unset(name);
+    EXPECT_TRUE(environment.begin() == environment.end());
+    EXPECT_FALSE(environment.has("A"));
+    EXPECT_EQ(environment.get("C"), std::nullopt);
+    environment.set_default("B", "2");
+    EXPECT_EQ(environment.text(), "B=2\0"s);
+}
+
 TEST(Environment, TravelsWithItsChanges) {
     Environment environment = Environment::from_text("A=1\0B=line\nline\0"s);
     environment.merge({{"A", ""}, {"C", "3"}});
