@@ -131,8 +131,8 @@ void HostJob::rank_exited(LocalRank& rank, const ChildExit& exit) {
     output_.read_now(rank);
     input_.exited(rank);
     for (const auto& part : parts_) part->exited(rank);
-    const bool is_pmix_client = rank.phase == MpiPhase::initialised && rank.has_used_pmix;
-    if (is_pmix_client && exit.wait_status == 0 && !rank.has_aborted && signals_.ending() == Ending::none) {
+    const bool left_quietly = exit.wait_status == 0 && !rank.has_aborted && signals_.ending() == Ending::none;
+    if (left_quietly && rank.is_in_pmix_program()) {
         unconfirmed_.push_back(&rank);
         finalize_overdue_.start(wait_for_finalize);
         return;

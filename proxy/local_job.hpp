@@ -41,6 +41,8 @@ struct LocalRank {
     std::string cause_of_death;  ///< what a service knows beyond the signal, as in "out of memory"
 
     bool running() const { return pid != 0 && !exit; }
+    /// It has begun an MPI program through PMIx and has not finalized, though its connection may be closed.
+    bool is_in_pmix_program() const { return phase == MpiPhase::initialised && has_used_pmix && !pmi_client; }
 };
 
 struct LocalApp {

@@ -13,9 +13,7 @@ namespace {
 constexpr std::size_t most_held_bytes = 16 << 20;
 
 bool has_pmix_client(const HostJobs::value_type& job) {
-    const auto is_client = [](const LocalRank& rank) {
-        return rank.running() && rank.phase == MpiPhase::initialised && !rank.pmi_client;
-    };
+    const auto is_client = [](const LocalRank& rank) { return rank.running() && rank.is_in_pmix_program(); };
     return std::any_of(job.second->ranks.begin(), job.second->ranks.end(), is_client);
 }
 
