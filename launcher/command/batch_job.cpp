@@ -46,6 +46,12 @@ std::string choose_host(std::string_view script_host, std::string_view host_list
     return first;
 }
 
+std::string checked_host(std::string name, const std::string& id) {
+    if (name.empty() || name.starts_with('-'))
+        fail("the scheduler names no host of batch job {}; try --host NAME", id);
+    return name;
+}
+
 std::string list_slurm_job(const std::string& squeue, const std::string& id) {
     // The user's SQUEUE_ variables could filter the job out.
     for (const auto& [name, value] : Environment::of_this_process()) {
@@ -70,7 +76,7 @@ std::optional<BatchJob> parse_slurm_job(std::string_view listing, const std::str
     const std::vector<std::string_view>& fields = *job;
     if (fields[2] != "RUNNING") fail("batch job {} is {}, not running", id, lower_case(fields[2]));
     return BatchJob{.id = std::string(fields[0]),
-                    .first_host = choose_host(fields[4], fields.back()),
+                    .first_host = checked_host(choose_host(fields[4], fields.back()), id),
                     .admits_srun = parse_number<uid_t>(fields[3]) == geteuid()};
 }
 
@@ -81,7 +87,7 @@ std::optional<BatchJob> parse_pbs_job(std::string_view listing, const std::strin
     const std::string hosts = start::qstat_value(listing, "exec_host");  // "node1/0*2+node2/0*2"
     if (state != "R" || hosts.empty()) fail("batch job {} is in state {}, not running", id, state);
     return BatchJob{.id = control::short_batch_job_id(id),
-                    .first_host = hosts.substr(0, hosts.find_first_of("/+:"))};
+                    .first_host = checked_host(hosts.substr(0, hosts.find_first_of("/+:")), id)};
 }
 
 BatchJob look_up_batch_job(const std::string& id) {

@@ -22,8 +22,7 @@ void check_time_left(insight::TimeLeft left) {
 
 void check_batch_job(const std::optional<insight::BatchJob>& job) {
     if (!job) fail("there is no such job");
-    // An empty name, or one like an option, is refused where ssh is run.
-    require(job->first_host.find('\n') == std::string::npos, "the host comes from one line");
+    require(!job->first_host.empty() && !job->first_host.starts_with('-'), "ssh can be given the host");
 }
 
 std::vector<placement::Gpu> four_gpus(placement::GpuVendor vendor) {
