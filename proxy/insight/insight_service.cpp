@@ -20,9 +20,12 @@ constexpr std::string_view killed_for_memory = "out of memory";
 class InsightService final : public ProxyService {
 public:
     explicit InsightService(ProxyCore& core)
-        : core_(core), awaiting_start_(core.loop(), [this] { start_counting(); }), tracer_(core.loop()) {}
+        : core_(core), during_checks_(core.loop(), [this] { start_counting(); }), tracer_(core.loop()) {}
 
-    std::unique_ptr<HostJobPart> attach(HostJob& job) override { return std::make_unique<Part>(*this, job); }
+    std::unique_ptr<HostJobPart> attach(HostJob& job) override {
+        during_checks_.start(Duration::zero());  // The loop is idle while the worker thread checks the job.
+        return std::make_unique<Part>(*this, job);
+    }
 
     void before_reaping(pid_t pid) override {
         if (sampler_ || core_.settings().sample_usage) sampler().before_reaping(pid);
@@ -50,8 +53,6 @@ private:
 
         JobMpiWatch& mpi() { return mpi_; }
 
-        // The files are read while we wait for the order to start.
-        void checked() override { service_.awaiting_start_.start(Duration::zero()); }
         void setup_rank(LocalRank& /*rank*/, RankLaunch& launch) override {
             service_.start_counting();
             if (crashes_) crashes_->setup_rank(launch);
@@ -157,7 +158,7 @@ private:
     std::optional<MemoryKills> memory_kills_;
     std::optional<CpuThrottle> throttle_;
     std::optional<UsageSampler> sampler_;
-    Timer awaiting_start_;
+    Timer during_checks_;
     Worker tracer_;
     StackRequests stack_requests_{core_, tracer_};
     std::optional<HostProfiler> profiler_;
