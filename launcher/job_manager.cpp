@@ -6,16 +6,16 @@
 
 namespace iolaus {
 
-JobManager::JobManager(EventLoop& loop, Children& children, const Options& options,
-                       const Environment& environment, TreeOwner& owner)
-    : loop_(loop),
+JobManager::JobManager(LaunchContext& context, const Options& options, TreeOwner& owner)
+    : loop_(context.loop),
       options_(options),
       owner_(owner),
-      root_(loop, children, environment,
-            {.receive = [this](const Envelope& envelope) { receive(envelope); },
-             .gone = [this](const std::string& problem) { root_gone(problem); }}),
+      root_(context.root_proxy),
       printer_(root_),
-      delays_(*this) {}
+      delays_(*this) {
+    root_.on_message = [this](const Envelope& envelope) { receive(envelope); };
+    root_.on_gone = [this](const std::string& problem) { root_gone(problem); };
+}
 
 void JobManager::set_up(const TreeSettings& settings, const StdioConfig& stdio_config,
                         const Host& launch_host) {

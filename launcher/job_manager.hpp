@@ -29,9 +29,7 @@ protected:
 
 class JobManager final : public LauncherCore {
 public:
-    /// Starts the root proxy at once, so that it loads while the first job is planned.
-    JobManager(EventLoop& loop, Children& children, const Options& options, const Environment& environment,
-               TreeOwner& owner);
+    JobManager(LaunchContext& context, const Options& options, TreeOwner& owner);
 
     void add_service(std::unique_ptr<LauncherService> service) { services_.push_back(std::move(service)); }
     /// Gives the tree its settings, which hold for all its jobs. Call it once, before submit().
@@ -88,7 +86,7 @@ private:
     EventLoop& loop_;
     const Options& options_;
     TreeOwner& owner_;
-    RootProxy root_;
+    RootProxy& root_;
     MessagePrinter printer_;
     DelayNotices delays_;
     std::vector<Host> hosts_;

@@ -13,10 +13,11 @@
 
 namespace iolaus {
 
-Launcher::Launcher(Options options, const Environment& environment, SignalSet ignored_signals)
+Launcher::Launcher(LaunchContext& context, Options options, const Environment& environment,
+                   SignalSet ignored_signals)
     : options_(std::move(options)),
-      children_(loop_),
-      manager_(loop_, children_, options_, environment, *this),
+      loop_(context.loop),
+      manager_(context, options_, *this),
       planner_(options_, environment),
       spawns_(manager_, planner_, *this),
       time_limit_(loop_, [this] { time_is_up(0); }) {

@@ -15,7 +15,8 @@ namespace iolaus {
 class Launcher final : private TreeOwner, private JobOwner {
 public:
     /// Plans the job and submits it. This reads files, and may block. Throws Error.
-    Launcher(Options options, const Environment& environment, SignalSet ignored_signals);
+    Launcher(LaunchContext& context, Options options, const Environment& environment,
+             SignalSet ignored_signals);
     ~Launcher();
 
     /// Returns the exit status.
@@ -55,8 +56,7 @@ private:
 
     Clock::time_point began_ = Clock::now();
     Options options_;
-    EventLoop loop_;
-    Children children_;
+    EventLoop& loop_;
     JobManager manager_;
     Planner planner_;
     Spawns spawns_;

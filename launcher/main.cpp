@@ -13,11 +13,19 @@
 namespace iolaus {
 namespace {
 
+/// The root proxy loads while the options are read. In a pool it must wait, to inherit the job's CPUs.
+std::unique_ptr<LaunchContext> start_early(const Environment& environment) try {
+    return pool::is_in_pool(environment) ? nullptr : std::make_unique<LaunchContext>(environment);
+} catch (const Error&) {
+    return nullptr;  // --help needs no proxy, and a job tries again.
+}
+
 int run_mpiexec(const std::vector<std::string>& arguments) {
     occupy_closed_streams();
     keep_freed_memory();
     const SignalSet ignored_signals = reset_signals();
     const Environment environment = Environment::of_this_process();
+    std::unique_ptr<LaunchContext> context = start_early(environment);
     Options options = parse_options(arguments, environment);
     if (options.answer) {
         errno = write_all(STDOUT_FILENO, *options.answer);
@@ -29,13 +37,15 @@ int run_mpiexec(const std::vector<std::string>& arguments) {
     options = pool::with_job_slots(std::move(options), environment);
     std::optional<StartupWatchdog> watchdog;
     if (options.time_limit) watchdog.emplace(*options.time_limit, time_limit_error(*options.time_limit));
-    auto launcher = std::make_unique<Launcher>(std::move(options), environment, ignored_signals);
+    if (!context) context = std::make_unique<LaunchContext>(environment);
+    auto launcher = std::make_unique<Launcher>(*context, std::move(options), environment, ignored_signals);
     watchdog.reset();
     const int status = launcher->run();
     // The proxy has cleaned up, and the kernel frees the rest faster than destructors would.
     if (status == 0) std::_Exit(0);
     const bool was_interrupted = launcher->was_interrupted();
     launcher.reset();
+    context.reset();
     // A shell ends its script at Ctrl-C only if the command died of the signal.
     if (was_interrupted && status == exit_status::of_signal(SIGINT)) take_default_action(SIGINT);
     return status;

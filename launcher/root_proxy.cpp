@@ -19,9 +19,8 @@ constexpr Duration first_answer_timeout = std::chrono::seconds(4);
 
 }  // namespace
 
-RootProxy::RootProxy(EventLoop& loop, Children& children, const Environment& environment, Events events)
-    : events_(std::move(events)),
-      scratch_(random_token(8)),
+RootProxy::RootProxy(EventLoop& loop, Children& children, const Environment& environment)
+    : scratch_(random_token(8)),
       guardian_(loop, children, times_),
       link_(
           loop, [this](Lane /*lane*/, std::string message) { receive(unpack_envelope(std::move(message))); },
@@ -47,13 +46,12 @@ RootProxy::RootProxy(EventLoop& loop, Children& children, const Environment& env
         progress_timer_.stop();
         link_.read_pending();
         link_.close();
-        if (!problem_.empty()) return events_.gone(problem_);
-        events_.gone(said_goodbye_ && wait_status == 0 ? "" : describe_wait_status(wait_status));
+        if (!problem_.empty()) return on_gone(problem_);
+        on_gone(said_goodbye_ && wait_status == 0 ? "" : describe_wait_status(wait_status));
     });
     set_nonblocking(ours);
     Fd input = duplicate(ours.get());
     link_.connect({std::move(input), std::move(ours)});
-    remove_files_of_dead_jobs();  // while the proxy loads
 }
 
 RootProxy::~RootProxy() {
@@ -62,6 +60,7 @@ RootProxy::~RootProxy() {
 }
 
 void RootProxy::set_up(Setup setup) {
+    remove_files_of_dead_jobs();  // while the proxy loads
     unused_pid_ = 0;
     times_ = {setup.settings.guardian_kill_after.value_or(default_kill_after), setup.settings.host_timeout};
     setup.scratch_token = scratch_.token();
@@ -95,7 +94,7 @@ void RootProxy::check_progress() {
 }
 
 void RootProxy::receive(const Envelope& envelope) {
-    if (envelope.topic != Topic::link) return events_.receive(envelope);
+    if (envelope.topic != Topic::link) return on_message(envelope);
     const auto message = envelope.open<LinkMessage>();
     silence_ = {};
     // The ranks have their signal now. They may be saving their work, so a later pause is given more time.

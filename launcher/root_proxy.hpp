@@ -10,14 +10,8 @@ namespace iolaus {
 
 class RootProxy {
 public:
-    struct Events {
-        std::function<void(const Envelope&)> receive;
-        /// It has exited and its ranks are gone. `problem` is empty if it finished its work.
-        std::function<void(const std::string& problem)> gone;
-    };
-
-    /// Starts the process at once, so that it loads while we plan.
-    RootProxy(EventLoop& loop, Children& children, const Environment& environment, Events events);
+    /// Starts the process at once, so that it loads while we read the options and plan. Throws Error.
+    RootProxy(EventLoop& loop, Children& children, const Environment& environment);
     ~RootProxy();
 
     void set_up(Setup setup);
@@ -31,11 +25,14 @@ public:
     bool was_stuck() const { return was_stuck_; }
     const std::string& problem() const { return problem_; }
 
+    std::function<void(const Envelope&)> on_message;
+    /// It has exited and its ranks are gone. `problem` is empty if it finished its work.
+    std::function<void(const std::string& problem)> on_gone;
+
 private:
     void receive(const Envelope& envelope);
     void check_progress();
 
-    Events events_;
     ScratchDirectory scratch_;
     GuardianTimes times_;
     Guardian guardian_;
@@ -47,6 +44,15 @@ private:
     Duration silence_{};  ///< counted in timer ticks, so time in which we were suspended too is left out
     bool was_stuck_ = false;
     Timer progress_timer_;
+};
+
+/// All that a launch can set up before it knows its options.
+struct LaunchContext {
+    explicit LaunchContext(const Environment& environment) : root_proxy(loop, children, environment) {}
+
+    EventLoop loop;
+    Children children{loop};
+    RootProxy root_proxy;
 };
 
 }  // namespace iolaus

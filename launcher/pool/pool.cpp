@@ -34,13 +34,13 @@ Pool::Pool(Options options, Environment environment, SignalSet ignored_signals, 
       owner_(owner),
       token_(random_token(12)),
       search_path_(path_with_our_mpiexec(environment_)),
-      children_(loop_),
-      manager_(loop_, children_, options_, environment_, *this),
-      leases_(loop_),
+      context_(environment_),
+      manager_(context_, options_, *this),
+      leases_(loop()),
       clients_(manager_, leases_, hosts_),
       unsurveyed_(RangeSet::counting(0, static_cast<std::uint32_t>(hosts_.hosts.size()))),
-      slow_start_(loop_, [this] { name_slow_hosts(); }),
-      restart_(loop_, [this] { manager_.restart_cut_off_hosts(); }) {
+      slow_start_(loop(), [this] { name_slow_hosts(); }),
+      restart_(loop(), [this] { manager_.restart_cut_off_hosts(); }) {
     manager_.printer().program = "iolaus";
     manager_.add_service(std::make_unique<StatusService>(manager_, leases_, std::move(title)));
     manager_.add_service(std::make_unique<Service>(*this));
@@ -63,7 +63,7 @@ Pool::~Pool() {
 void Pool::run() {
     for (int failures = 0;; ++failures) {
         try {
-            return loop_.run();
+            return loop().run();
         } catch (const std::exception& error) {
             if (failures > 2) throw;
             tree_failed(Error(error.what()));

@@ -41,8 +41,8 @@ public:
     /// order.
     void run();
 
-    EventLoop& loop() { return loop_; }
-    Children& children() { return children_; }
+    EventLoop& loop() { return context_.loop; }
+    Children& children() { return context_.children; }
     /// The owner may add services, submit jobs and print through it.
     JobManager& manager() { return manager_; }
     /// The owner asks for slots here, and gives them back.
@@ -82,8 +82,7 @@ private:
     PoolOwner& owner_;
     std::string token_;
     std::string search_path_;
-    EventLoop loop_;
-    Children children_;
+    LaunchContext context_;
     JobManager manager_;
     Leases leases_;
     Clients clients_;

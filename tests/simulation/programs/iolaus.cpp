@@ -157,7 +157,8 @@ int run_mpiexec(const Arguments& arguments) {
     return report_errors("mpiexec", [&] {
         const SignalSet ignored_signals = reset_signals();
         const Environment environment = Environment::of_this_process();
-        return Launcher(parse_options(arguments, environment), environment, ignored_signals).run();
+        LaunchContext context(environment);
+        return Launcher(context, parse_options(arguments, environment), environment, ignored_signals).run();
     });
 }
 

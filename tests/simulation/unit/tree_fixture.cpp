@@ -18,17 +18,16 @@ int Tree::run_launcher() {
     const SignalSet ignored_signals = reset_signals();
     const Environment environment = Environment::of_this_process();
     const Options options = parse_options({"-hosts", "sim[1-4]", "--fanout", "2", "app"}, environment);
-    EventLoop loop;
-    Children children(loop);
-    JobManager manager(loop, children, options, environment, *this);
+    LaunchContext context(environment);
+    JobManager manager(context, options, *this);
     Planner planner(options, environment);
     first_plan_ = planner.plan_first_job();
     manager.set_up(planner.settings(), inspect_stdio(first_plan_, ignored_signals), planner.hosts().front());
-    Wakeup wakeup(loop, [this] { std::exchange(action_, nullptr)(); });
+    Wakeup wakeup(context.loop, [this] { std::exchange(action_, nullptr)(); });
     manager_ = &manager;
     planner_ = &planner;
     wakeup_ = &wakeup;
-    loop.run();
+    context.loop.run();
     return 0;
 }
 
