@@ -56,7 +56,7 @@ std::vector<Process> JobProcesses::list() const {
 
 std::vector<Process> JobProcesses::children() const {
     if (!has_children()) return {};
-    std::vector<Process> found = ProcessTable::read().children(getpid());
+    std::vector<Process> found = ProcessTable::read(ProcessTable::Scope::own_children).children(getpid());
     std::erase_if(found, [this](const Process& child) { return is_spared(child); });
     return found;
 }

@@ -27,18 +27,27 @@ std::set<pid_t> list_own_children() {
     return children;
 }
 
+std::set<pid_t> list_all_processes() {
+    std::set<pid_t> pids;
+    for (const std::string& name : list_directory("/proc")) {
+        if (const auto pid = parse_number<pid_t>(name)) pids.insert(*pid);
+    }
+    return pids;
+}
+
 }  // namespace
 
-ProcessTable ProcessTable::read() {
+ProcessTable ProcessTable::read(Scope scope) {
     ProcessTable table;
     if (!proc_is_ours()) return table;
-    std::set<pid_t> hidden_children = list_own_children();
-    for (const std::string& name : list_directory("/proc")) {
-        const auto pid = parse_number<pid_t>(name);
-        if (const auto stat = pid ? read_process_stat(*pid) : std::nullopt) {
-            table.by_parent_.emplace(stat->parent, Process{*pid, stat->parent, stat->group,
+    const std::set<pid_t> own_children = list_own_children();
+    std::set<pid_t> hidden_children = own_children;
+    // A kernel without CONFIG_PROC_CHILDREN lists no children, so they must be searched for.
+    for (const pid_t pid : scope == Scope::all || own_children.empty() ? list_all_processes() : own_children) {
+        if (const auto stat = read_process_stat(pid)) {
+            table.by_parent_.emplace(stat->parent, Process{pid, stat->parent, stat->group,
                                                            printable(stat->name), stat->is_zombie()});
-            hidden_children.erase(*pid);
+            hidden_children.erase(pid);
         }
     }
     // With hidepid, /proc also hides those of a user's own processes that cannot be traced: programs that are

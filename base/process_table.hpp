@@ -20,8 +20,11 @@ struct Process {
 
 class ProcessTable {
 public:
+    /// A large host has thousands of processes, and each takes three system calls to read.
+    enum class Scope { all, own_children };
+
     /// Without a /proc of our own PID namespace, the table is empty.
-    static ProcessTable read();
+    static ProcessTable read(Scope scope = Scope::all);
 
     /// Parents come before their children. Zombies are left out, and so is a process that is `spared`,
     /// together with its descendants.
