@@ -204,7 +204,8 @@ void Proxy::take_next_step() {
         stage_ = Stage::output;
         for (const auto& service : services_) service->finish();
     }
-    if (stage_ == Stage::output && sentinel_->finish() && links_.drained() && output_->drained()) {
+    const bool sentinel_is_gone = stage_ >= Stage::output && sentinel_->finish();
+    if (stage_ == Stage::output && links_.drained() && output_->drained()) {
         stage_ = Stage::helpers;
         output_->report_abandoned_output();
         links_.finish_starter([this] {
@@ -214,7 +215,7 @@ void Proxy::take_next_step() {
             advance();
         });
     }
-    if (stage_ == Stage::parent && parent_is_gone_ && output_->drained()) loop_.stop();
+    if (stage_ == Stage::parent && parent_is_gone_ && sentinel_is_gone && output_->drained()) loop_.stop();
 }
 
 }  // namespace iolaus
