@@ -118,7 +118,7 @@ void HostJob::handle(const JobCommand& command) {
     note_started_ranks();
     std::visit(Overloaded{
                    [this](const command::Start& /*start*/) {
-                       host_.sentinel.start_soon(wants_rank_sessions(*this, host_.login));
+                       host_.sentinel.choose_sessions(wants_rank_sessions(*this, host_.login));
                        starter_.start();
                    },
                    [this](const command::AnswerSpawn& answer) {

@@ -87,6 +87,7 @@ private:
 
     // RankStarterEvents
     void setup_rank(LocalRank& rank, RankLaunch& launch, RankStdio& stdio) override;
+    void batch_started() override { host_.sentinel.start_soon(); }
     void rank_exited(LocalRank& rank, const ChildExit& exit) override;
     void starting_finished(const std::optional<Error>& error) override;
 

@@ -159,6 +159,7 @@ void RankStarter::batch_finished() {
     note_started_ranks();
     if (batch_->error) return fail(*batch_->entries[batch_->executed].rank, *batch_->error);
     stall_timer_.stop();
+    events_.batch_started();
     const std::shared_ptr<Batch> batch = std::exchange(batch_, nullptr);
     for (const auto& [rank, exit] : batch->early_exits) events_.rank_exited(*rank, exit);
     for (const Batch::Entry& entry : batch->entries) {

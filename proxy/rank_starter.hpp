@@ -13,6 +13,7 @@ class RankStarterEvents {
 public:
     /// Fills in how to start the rank. Throws Error.
     virtual void setup_rank(LocalRank& rank, RankLaunch& launch, RankStdio& stdio) = 0;
+    virtual void batch_started() = 0;
     virtual void rank_exited(LocalRank& rank, const ChildExit& exit) = 0;
     /// All ranks run, or one could not be started. It is not called after cancel().
     virtual void starting_finished(const std::optional<Error>& error) = 0;

@@ -2,19 +2,28 @@
 
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/log.hpp"
+#include "proxy/host_job.hpp"
 
 namespace iolaus {
 
 SignalSentinel::SignalSentinel(ProxyCore& core, std::function<void(int)> on_signal)
-    : core_(core), on_signal_(std::move(on_signal)), start_timer_(core.loop(), [this] { start(); }) {}
+    : core_(core), on_signal_(std::move(on_signal)), start_timer_(core.loop(), [this] { start_if_needed(); }) {}
 
-void SignalSentinel::start_soon(bool ranks_lead_sessions) {
-    if (std::exchange(is_wanted_, true)) return;
-    leads_session_ = ranks_lead_sessions;
-    start_timer_.start(std::chrono::milliseconds(5));
+void SignalSentinel::start_soon() {
+    if (!std::exchange(is_wanted_, true)) start_timer_.start(std::chrono::milliseconds(5));
+}
+
+void SignalSentinel::start_if_needed() {
+    const auto has_processes = [](const HostJobs::value_type& job) {
+        return !job.second->output().streams_closed() ||
+               std::ranges::any_of(job.second->ranks, [](const LocalRank& rank) { return !rank.exit; });
+    };
+    is_wanted_ = std::ranges::any_of(core_.jobs(), has_processes);
+    if (is_wanted_) start();
 }
 
 void SignalSentinel::start() try {
@@ -24,7 +33,7 @@ void SignalSentinel::start() try {
                          .program = installed_private_file("signal-sentinel"),
                          .arguments = {"signal-sentinel"},
                          .stdio = {theirs.get(), -1, -1},
-                         .leads_session = leads_session_,
+                         .leads_session = ranks_lead_sessions(),
                          .waits_until_running = false};
     pid_ = core_.children().spawn(spec, [this](const ChildExit& exit) {
         pid_ = 0;

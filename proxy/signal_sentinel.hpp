@@ -19,17 +19,20 @@ public:
     SignalSentinel(const SignalSentinel&) = delete;
     SignalSentinel& operator=(const SignalSentinel&) = delete;
 
-    /// Ranks are about to start. The process is started after a short delay, which very short jobs never reach.
-    /// The first job decides for all later ones whether ranks lead sessions, since one sentinel stands for them
-    /// all.
-    void start_soon(bool ranks_lead_sessions);
-    bool ranks_lead_sessions() const { return leads_session_; }
+    /// The first job decides for all later ones, since one sentinel stands for all their ranks.
+    void choose_sessions(bool ranks_lead_sessions) {
+        leads_session_ = leads_session_.value_or(ranks_lead_sessions);
+    }
+    bool ranks_lead_sessions() const { return leads_session_.value_or(false); }
+    /// Ranks have begun to run. The process is started after a short delay, unless they have ended by then.
+    void start_soon();
     /// Kills the process. Returns whether it has been reaped.
     bool finish();
     /// The times at which the sentinel got this signal, oldest first.
     std::vector<Clock::time_point> times_of(int number) const;
 
 private:
+    void start_if_needed();
     void start();
     void note(int number);
 
@@ -38,7 +41,7 @@ private:
     std::deque<std::pair<int, Clock::time_point>> recent_;
     pid_t pid_ = 0;
     bool is_wanted_ = false;
-    bool leads_session_ = false;
+    std::optional<bool> leads_session_;
     std::optional<Connection> channel_;
     Timer start_timer_;
 };

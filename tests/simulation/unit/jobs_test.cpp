@@ -98,6 +98,8 @@ TEST_F(Tree, EndedJobsAreReleasedOnBothSides) {
         return std::pair(proxy.image->heap.held(),
                          std::count(proxy.files.begin(), proxy.files.end(), nullptr) - std::ssize(proxy.files));
     };
+    // The signal sentinel stays once a job has lasted long enough to start it.
+    ASSERT_TRUE(run_until(submit({2}, {.computes = 100ms}), "ended"));
     const auto before = held_after(4);
     EXPECT_EQ(held_after(40), before);
     EXPECT_THAT(manager_->jobs(), IsEmpty());
