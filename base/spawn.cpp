@@ -42,10 +42,18 @@ pid_t clone_child(ChildStart& start, std::atomic<pid_t>& pid) {
                     flags | (start.shares_descriptors ? CLONE_FILES : 0), &start, &pid);
 }
 
+/// For a forked child. If a call fails, the child merely starts early.
+void wait_until_closed(const Pipe& barrier) {
+    char unused = 0;
+    close(barrier.write.get());
+    uninterrupted([&] { return read(barrier.read.get(), &unused, 1); });
+}
+
 pid_t fork_child(ChildStart& start) {
     const pid_t pid = fork();
     if (pid > 0) set_helper_mark(pid, start.spec.role != ChildRole::rank);  // the child may not have run yet
     if (pid != 0) return pid;
+    if (start.spec.barrier != nullptr) wait_until_closed(*start.spec.barrier);
     const Step failed = become_program(start);
     try {
         report_failure(start.spec, failed, errno);

@@ -49,6 +49,8 @@ struct SpawnSpec {
     /// Waiting for exec costs a scheduling delay on a busy host. If we do not wait, a child whose exec fails
     /// prints the reason on its stderr, and exits.
     bool waits_until_running = true;
+    /// A child that we do not wait for executes only once we have closed this pipe.
+    const Pipe* barrier = nullptr;
 };
 
 /// Looks `name` up as a shell in `directory` would, in the colon-separated `search_path`.

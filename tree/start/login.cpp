@@ -46,14 +46,14 @@ Helper& fork_proxy(StarterState& state, HostId id) {
     return helper;
 }
 
-Login::Login(StarterState& state, HostId id, Host host, std::shared_ptr<TcpOffers> tcp)
+Login::Login(StarterState& state, HostId id, Host host, std::shared_ptr<TcpOffers> tcp, const Pipe* barrier)
     : state_(state),
       id_(id),
       host_(std::move(host)),
       tcp_(std::move(tcp)),
       retry_(state.loop, [this] { attempt(); }),
       failure_timer_(state.loop, [this] { attempt_failed(); }) {
-    attempt();
+    attempt(barrier);
 }
 
 Login::~Login() {
@@ -62,16 +62,16 @@ Login::~Login() {
     if (helper_ != nullptr && channel_.input) helper_->dismiss();
 }
 
-void Login::attempt() {
+void Login::attempt(const Pipe* barrier) {
     try {
-        run_helper();
+        run_helper(barrier);
     } catch (const Error& error) {
         sender_.reset();
         give_up(error.what());
     }
 }
 
-void Login::run_helper() {
+void Login::run_helper(const Pipe* barrier) {
     Pipe down = make_pipe();
     Pipe up = make_pipe();
     set_nonblocking(down.write);
@@ -88,7 +88,8 @@ void Login::run_helper() {
                                    state_.environment, sends_proxy_ ? cache_shell_command() : Words()),
         .environment = state_.environment,
         .stdio = {down.read.get(), up.write.get(), -1},
-        .waits_until_running = false};
+        .waits_until_running = false,
+        .barrier = barrier};
     process.environment.set_default("SSH_ASKPASS_REQUIRE", "never");  // BatchMode does not reach a jump host
     const bool is_qrsh = state_.settings.kind == StarterKind::sge;
     helper_ = &state_.helpers.start(

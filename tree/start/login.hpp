@@ -14,16 +14,17 @@ Helper& fork_proxy(StarterState& state, HostId id);
 /// to lack this version of the proxy, a second login sends it.
 class Login {
 public:
-    /// `tcp` is null unless the proxy is to be offered TCP.
-    Login(StarterState& state, HostId id, Host host, std::shared_ptr<TcpOffers> tcp);
+    /// `tcp` is null unless the proxy is to be offered TCP. The first attempt waits for `barrier`, if any; see
+    /// SpawnSpec.
+    Login(StarterState& state, HostId id, Host host, std::shared_ptr<TcpOffers> tcp, const Pipe* barrier);
     ~Login();
 
     /// The helper of the latest login, or null if none could be run.
     Helper* helper() const { return helper_; }
 
 private:
-    void attempt();
-    void run_helper();
+    void attempt(const Pipe* barrier = nullptr);
+    void run_helper(const Pipe* barrier);
     void read_output();
     void helper_exited();
     void answer_marker(bool has_our_version);

@@ -107,9 +107,16 @@ private:
 
     void log_in(const std::vector<Subtree>& children) {
         const std::shared_ptr<TcpOffers> tcp = tcp_offers(children.size());
-        for (const Subtree& child : children) {
+        // No rank starts before the last login ends. With few CPUs, the first ssh's key exchange would delay
+        // our forking of the last, so they begin together.
+        constexpr std::size_t logins_per_barrier = 32;
+        std::optional<Pipe> barrier;
+        for (std::size_t index = 0; index < children.size(); ++index) {
+            if (index % logins_per_barrier == 0) barrier = try_to_make_pipe();
+            const Subtree& child = children[index];
             logins_.erase(child.top);
-            logins_.try_emplace(child.top, state_, child.top, child.hosts.front(), tcp);
+            logins_.try_emplace(child.top, state_, child.top, child.hosts.front(), tcp,
+                                barrier ? &*barrier : nullptr);
         }
     }
 
