@@ -100,7 +100,7 @@ void visit_linked_libraries(const std::string& program, const Environment& envir
     for (; !files.empty(); files.pop_front()) {
         const LoadedFile& parent = files.front();
         for (const std::string& name : parent.libraries) {
-            const NextStep step = visit({name, parent.name});
+            const NextStep step = visit({name, parent.name, parent.path});
             if (step == NextStep::stop) return;
             if (step == NextStep::skip || is_library_among(language_runtimes, name)) continue;
             if (opened.size() >= max_libraries || !opened.insert(name).second) continue;

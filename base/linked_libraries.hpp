@@ -17,6 +17,7 @@ namespace iolaus {
 struct LinkedLibrary {
     std::string_view name;  ///< as the file that needs it spells it, such as "libmpi.so.12"
     std::string_view needed_by;  ///< the name of another library; empty for the program itself
+    std::string_view needed_by_path;  ///< where that library, or the program, was found
 };
 
 enum class NextStep : std::uint8_t { open, skip, stop };

@@ -3,13 +3,29 @@
 #include <unistd.h>
 
 #include <array>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "base/worker.hpp"
 #include "proxy/placement/discovery.hpp"
 
 namespace iolaus {
+
+void prefetch_topology() {
+    static bool has_begun = false;
+    if (std::exchange(has_begun, true) || placement::topology_is_overridden()) return;
+    trace("loading the topology for the ranks");
+    std::thread thread = start_thread([] {
+        try {
+            placement::host_topology(placement::Detail::devices);
+        } catch (const std::exception&) {
+            return;  // topology_file() tries again, and deals with the failure.
+        }
+    });
+    if (thread.joinable()) thread.detach();
+}
 
 std::optional<std::string> topology_file(ScratchDirectory& scratch) {
     if (placement::topology_is_overridden()) return std::nullopt;  // ranks read those variables themselves

@@ -10,6 +10,8 @@
 
 namespace iolaus {
 
+/// Finding the devices takes long, so this begins it on a thread, while the ranks load their libraries.
+void prefetch_topology();
 /// The path of an hwloc XML export, with all I/O devices, which the first call writes to the scratch directory.
 /// Returns nothing if that fails; ranks then probe the machine themselves.
 std::optional<std::string> topology_file(ScratchDirectory& scratch);

@@ -12,6 +12,7 @@ namespace iolaus {
 struct OfferedProtocols {
     bool pmi = true;
     bool pmix = true;
+    bool asks_for_topology = false;  ///< Its library is known to. Others may ask too.
 };
 
 /// A protocol is withheld only if the program's libraries show that it uses the other one. A script, a static

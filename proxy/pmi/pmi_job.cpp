@@ -7,6 +7,7 @@
 #include <csignal>
 #include <utility>
 
+#include "proxy/placement/topology_file.hpp"
 #include "proxy/pmi/death_notice.hpp"
 #include "proxy/pmi/descriptor_shortage.hpp"
 #include "proxy/pmi/second_program.hpp"
@@ -35,6 +36,11 @@ void PmiJob::check() {
         if (!app.program.empty())
             app.protocols = protocols_for(app.program, app.environment, job_.plan.apps[i].directory);
     }
+}
+
+void PmiJob::checked() {
+    const auto asks_for_topology = [](const LocalApp& app) { return app.protocols.asks_for_topology; };
+    if (std::ranges::any_of(job_.apps, asks_for_topology)) prefetch_topology();
 }
 
 void PmiJob::setup_rank(LocalRank& rank, RankLaunch& launch) {

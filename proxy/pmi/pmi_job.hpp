@@ -19,6 +19,7 @@ public:
     PmiJob(ProxyCore& core, HostJob& job, NameClient& names, StandaloneServer& standalone);
 
     void check() override;
+    void checked() override;
     void setup_rank(LocalRank& rank, RankLaunch& launch) override;
     void started() override;
     void exited(LocalRank& rank) override;
