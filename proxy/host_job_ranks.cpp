@@ -125,7 +125,7 @@ bool HostJob::has_dying_ranks() const {
 }
 
 void HostJob::rank_exited(LocalRank& rank, const ChildExit& exit) {
-    if (rank.pid != 0) trace("rank {} {}", rank.id, describe_wait_status(exit.wait_status));
+    if (rank.pid != 0 && tracing()) trace("rank {} {}", rank.id, describe_wait_status(exit.wait_status));
     rank.exit = exit;
     signals_.exited(rank);
     output_.read_now(rank);

@@ -71,6 +71,11 @@ bool JobTable::processes_are_gone() const {
                        [](const auto& job) { return job.second->processes_are_gone(); });
 }
 
+bool JobTable::all_stopped() const {
+    return std::all_of(jobs_.begin(), jobs_.end(),
+                       [](const auto& job) { return job.second->signals().ending() == Ending::stopped; });
+}
+
 bool JobTable::all_drained() const {
     return std::all_of(jobs_.begin(), jobs_.end(), [](const auto& job) { return job.second->is_drained(); });
 }

@@ -19,6 +19,7 @@ public:
     void close();
 
     bool processes_are_gone() const;
+    bool all_stopped() const;
     bool all_drained() const;
     void release_all();
     /// Whether a job has been destroyed that may have left daemons behind.

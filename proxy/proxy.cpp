@@ -204,7 +204,8 @@ void Proxy::take_next_step() {
         stage_ = Stage::output;
         for (const auto& service : services_) service->finish();
     }
-    const bool sentinel_is_gone = stage_ >= Stage::output && sentinel_->finish();
+    // No signal is passed on to a job that has been stopped, so the sentinel can exit along with its ranks.
+    const bool sentinel_is_gone = stage_ != Stage::running && jobs_->all_stopped() && sentinel_->finish();
     if (stage_ == Stage::output && links_.drained() && output_->drained()) {
         stage_ = Stage::helpers;
         output_->report_abandoned_output();
