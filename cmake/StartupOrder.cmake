@@ -13,7 +13,7 @@ file(CONFIGURE OUTPUT ${IOLAUS_STARTUP_SCRIPT} CONTENT "SECTIONS { .text.hot : {
 # GNU ld and lld know INSERT; gold and mold do not.
 check_linker_flag(CXX "-T;${IOLAUS_STARTUP_SCRIPT}" IOLAUS_LINKER_ORDERS_SECTIONS)
 
-# Packed relocations take the loader two pages to read instead of thirty. glibc knows them since 2.36.
+# Packed relocations take the loader one page to read instead of thirty. glibc knows them since 2.36.
 check_linker_flag(CXX "LINKER:--fatal-warnings,-z,pack-relative-relocs" IOLAUS_LINKER_PACKS_RELOCATIONS)
 check_cxx_symbol_exists(DT_RELR elf.h IOLAUS_LOADER_UNPACKS_RELOCATIONS)
 
