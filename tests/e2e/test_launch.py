@@ -72,3 +72,5 @@ def test_verbose_traces_go_to_stderr(mpiexec):
 def test_a_missing_proxy_is_our_failure():
     result = run(f"cp '{PREFIX}/bin/mpiexec.iolaus' .; ./mpiexec.iolaus true")
     assert result.status == 125 and "iolaus-proxy" in result.err
+    result = run("./mpiexec.iolaus --version")
+    assert (result.status, result.err) == (0, "") and "Iolaus" in result.out, result
