@@ -8,6 +8,11 @@
 
 namespace iolaus {
 
+bool ProcessStat::has_executed() const {
+    constexpr std::uint32_t forked_without_exec = 0x40;  // PF_FORKNOEXEC
+    return (flags & forked_without_exec) == 0;
+}
+
 bool ProcessStat::is_exiting() const {
     constexpr std::uint32_t pf_exiting = 0x4;
     constexpr std::uint32_t pf_signaled = 0x400;

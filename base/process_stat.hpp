@@ -25,6 +25,8 @@ struct ProcessStat {
     /// Whether its first thread has begun to exit or is dying of a signal. Writing a core file and freeing
     /// memory come after that, so its parent may be told many seconds later.
     bool is_exiting() const;
+    /// Whether it has called exec since it was forked.
+    bool has_executed() const;
     /// Whether all its threads have ended. The state alone is 'Z' as soon as the first one has.
     bool is_zombie() const { return state == 'Z' && threads <= 1; }
 

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/files.hpp"
+#include "base/process_stat.hpp"
 #include "base/process_table.hpp"
 #include "base/signals.hpp"
 
@@ -30,6 +31,9 @@ void notify_survivors(const LocalJob& job, RankId dead) {
     const ProcessTable processes = ProcessTable::read();
     for (const LocalRank& rank : job.ranks) {
         if (!rank.running() || rank.id == dead) continue;
+        // A rank that is still starting has our signal mask. It would seem to expect the signal, and then die
+        // of it.
+        if (const auto stat = read_process_stat(rank.pid); stat && !stat->has_executed()) continue;
         notify_process(rank.pid);
         for (const Process& process : processes.descendants(rank.pid)) {
             if (process.group == rank.pid) notify_process(process.pid);

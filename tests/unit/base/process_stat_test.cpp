@@ -14,6 +14,7 @@ TEST(ProcessStat, DescribesARunningProcess) {
     EXPECT_EQ(stat->parent, getppid());
     EXPECT_EQ(stat->group, getpgrp());
     EXPECT_GT(stat->rss_bytes, 0U);
+    EXPECT_TRUE(stat->has_executed());
     EXPECT_FALSE(stat->is_exiting());
     EXPECT_FALSE(stat->is_zombie());
 }
@@ -29,6 +30,7 @@ TEST(ProcessStat, DescribesAnExitedProcessWithAnAwkwardName) {
     const auto stat = read_process_stat(child);
     ASSERT_TRUE(stat);
     EXPECT_EQ(stat->name, "a) R 1 (\nb");
+    EXPECT_FALSE(stat->has_executed());
     EXPECT_TRUE(stat->is_exiting());
     EXPECT_TRUE(stat->is_zombie());
     EXPECT_EQ(WEXITSTATUS(stat->exit_code), 3);
