@@ -50,8 +50,8 @@ void OutputSink::bound_wait() {
     await_reader();
 }
 
-void OutputSink::wind_up() {
-    winding_up_ = true;
+void OutputSink::end_input() {
+    input_has_ended_ = true;
     flush_soon();
 }
 
@@ -64,7 +64,7 @@ void OutputSink::await_reader() {
 }
 
 void OutputSink::progressed() {
-    if (wait_is_bounded_ && (!winding_up_ || drained())) timeout_.stop();
+    if (wait_is_bounded_ && (!input_has_ended_ || drained())) timeout_.stop();
     await_reader();
     offer_room();
     if (drained() && on_drained) on_drained();

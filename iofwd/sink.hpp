@@ -25,7 +25,7 @@ public:
     /// From now on, output is dropped if the reader takes nothing for 3 s.
     void bound_wait();
     /// All ranks have exited: writes are no longer gathered, and progress no longer extends the 3 s limit.
-    void wind_up();
+    void end_input();
     /// How many bytes were dropped because of that limit.
     std::uint64_t abandoned_bytes() const { return error_ == 0 ? dropped_ : 0; }
 
@@ -43,7 +43,7 @@ protected:
     virtual void discard() = 0;
 
     bool broken() const { return broken_; }
-    bool winding_up() const { return winding_up_; }
+    bool input_has_ended() const { return input_has_ended_; }
     /// Subclasses call this from the loop after they have written some bytes.
     void progressed();
     void failed(int error, const std::string& file = "");
@@ -61,7 +61,7 @@ private:
     bool carried_rank_output_ = false;
     bool at_line_start_ = true;
     bool wait_is_bounded_ = false;
-    bool winding_up_ = false;
+    bool input_has_ended_ = false;
     Timer timeout_;
     Wakeup after_breaking_;
 };

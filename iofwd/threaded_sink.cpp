@@ -48,16 +48,16 @@ void ThreadedSink::discard() {
 
 void ThreadedSink::write_if_due() {
     if (broken() || writing_size_ > 0) return;
-    if (filling_.empty() && !(winding_up() && unconfirmed_)) return;
+    if (filling_.empty() && !(input_has_ended() && unconfirmed_)) return;
     // The first write after a pause goes at once; those that follow it closely are gathered.
-    if (gathering_.active() && accepts_more() && !is_urgent_ && !winding_up()) return;
+    if (gathering_.active() && accepts_more() && !is_urgent_ && !input_has_ended()) return;
     if (kind_ == file) gathering_.start(gathering_time);
 
     is_urgent_ = false;
-    unconfirmed_ = kind_ == file && !winding_up();
+    unconfirmed_ = kind_ == file && !input_has_ended();
     writing_size_ = std::max<std::size_t>(std::exchange(filling_size_, 0), 1);
     auto failure = std::make_shared<WriteFailure>();
-    worker_.run([write_batch = write_batch_, batch = std::exchange(filling_, {}), is_last = winding_up(),
+    worker_.run([write_batch = write_batch_, batch = std::exchange(filling_, {}), is_last = input_has_ended(),
                  failure] { *failure = (*write_batch)(batch, is_last); },
                 [this, failure] {
                     if (failure->error != 0 && !broken()) failed(failure->error, failure->file);

@@ -73,7 +73,7 @@ OutputSink& HostOutput::sink(std::size_t index) {
         core_.send(the_launcher, TreeReport(report::HostFailed{output_problem(is_stream, error, name), true}));
     };
     if (wait_is_bounded_) sink->bound_wait();
-    if (winding_up_) sink->wind_up();
+    if (input_has_ended_) sink->end_input();
     return *sink;
 }
 
@@ -110,9 +110,9 @@ void HostOutput::bound_wait() {
     for_each_sink([](OutputSink& sink) { sink.bound_wait(); });
 }
 
-void HostOutput::wind_up() {
-    winding_up_ = true;
-    for_each_sink([](OutputSink& sink) { sink.wind_up(); });
+void HostOutput::end_input() {
+    input_has_ended_ = true;
+    for_each_sink([](OutputSink& sink) { sink.end_input(); });
 }
 
 bool HostOutput::drained() const {

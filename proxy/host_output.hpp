@@ -28,7 +28,7 @@ public:
     void resize(const command::Resize& size);
 
     void bound_wait();
-    void wind_up();
+    void end_input();
     bool drained() const;
     /// Tells mpiexec of output that was dropped because its reader stalled.
     void report_abandoned_output();
@@ -50,7 +50,7 @@ private:
     TreeLinks& links_;
     Callback on_drained_;
     bool wait_is_bounded_ = false;
-    bool winding_up_ = false;
+    bool input_has_ended_ = false;
     std::size_t forced_bytes_ = 0;  ///< written on ranks' behalf since an outlet last had room
     std::array<std::unique_ptr<OutputSink>, lane_count + 1> sinks_;  ///< by lane; made on first use
     std::array<std::unique_ptr<GroupedOutput>, lane_count>

@@ -172,7 +172,7 @@ void Proxy::name_background_writers() {
 
 bool Proxy::jobs_have_ended() {
     if (!jobs_->processes_are_gone()) return false;
-    output_->wind_up();
+    output_->end_input();
     if (!jobs_->all_drained() && !std::exchange(awaits_writers_, true))
         output_overdue_.start(background_writers_delay);
     return jobs_->all_drained();
@@ -198,7 +198,7 @@ void Proxy::take_next_step() {
             --busy_services_;
             advance();
         };
-        for (const auto& service : services_) service->wind_up(done);
+        for (const auto& service : services_) service->prepare_to_finish(done);
     }
     if (stage_ == Stage::services && (busy_services_ == 0 || is_cut_off_)) {
         stage_ = Stage::output;

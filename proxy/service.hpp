@@ -86,8 +86,8 @@ public:
     /// A process below the proxy is a zombie and is about to be reaped. It may be an orphan.
     virtual void before_reaping(pid_t /*pid*/) {}
     /// All jobs have ended. The proxy stays, with its links, until `done` is called or mpiexec is out of reach.
-    virtual void wind_up(const Callback& done) { done(); }
-    /// Every service has finished wind_up(). Messages sent from here still reach mpiexec.
+    virtual void prepare_to_finish(const Callback& done) { done(); }
+    /// Every service has finished prepare_to_finish(). Messages sent from here still reach mpiexec.
     virtual void finish() {}
 
     /// Every envelope that names no job is offered to every service, which picks out its own topic.

@@ -29,7 +29,7 @@ bool has_fixed_size(const Options& options) {
 std::string dialect_warning(const Options& options, const Environment& environment, const RankLayout& layout,
                             const std::vector<Host>& hosts, bool has_one_host) {
     constexpr RankId most_compared = 10'000;
-    const OtherReading& reading = options.other_reading;
+    const AlternativeDialect& reading = options.alternative_dialect;
     if (!reading.parse || (has_one_host && has_fixed_size(options))) return {};
     if (!std::all_of(options.files_read.begin(), options.files_read.end(), can_be_read_again) ||
         !can_be_read_again(options.hosts.file) || !can_be_read_again(options.hosts.rank_file)) {

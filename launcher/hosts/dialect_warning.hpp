@@ -5,7 +5,7 @@
 
 namespace iolaus::planning {
 
-/// Plans the job again in `options.other_reading`'s dialect. Returns a warning, or an empty string.
+/// Plans the job again in `options.alternative_dialect`'s dialect. Returns a warning, or an empty string.
 std::string dialect_warning(const Options& options, const Environment& environment, const RankLayout& layout,
                             const std::vector<Host>& hosts, bool has_one_host);
 

@@ -59,12 +59,12 @@ HostDirectory::HostDirectory(LaunchHost launch_host, Forked forked, std::optiona
       index_by_id_{launch_host_index} {}
 
 void HostDirectory::remove_launch_host(HostList& list) {
-    launch_host_.survey(list);
+    launch_host_.note_names(list);
     std::erase_if(list.entries, [this](const HostEntry& entry) { return launch_host_.is_called(entry.name); });
 }
 
 Slots HostDirectory::enter(const HostList& list) {
-    launch_host_.survey(list);
+    launch_host_.note_names(list);
     if (index_by_key_.empty()) {  // the first list is usually the only one, and may be long
         index_by_key_.reserve(list.entries.size());
         named_.reserve(list.entries.size() + 1);

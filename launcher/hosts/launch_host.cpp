@@ -51,7 +51,7 @@ LaunchHost::LaunchHost(std::string name, const std::vector<std::string>& aliases
     }
 }
 
-void LaunchHost::survey(const HostList& list) {
+void LaunchHost::note_names(const HostList& list) {
     for (const HostEntry& entry : list.entries) {
         if (entry.name.find('.') == std::string::npos) continue;
         const std::string key = host_key(entry.name);

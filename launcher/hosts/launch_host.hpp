@@ -15,7 +15,7 @@ public:
     const std::string& name() const { return name_; }
     /// Call it before asking about a list's names. On `node1`, node1.a.org is taken for this host,
     /// but not beside node1.b.org: at most one of them can be, and only a look-up could say which.
-    void survey(const HostList& list);
+    void note_names(const HostList& list);
     bool is_called(std::string_view name);
 
 private:

@@ -37,7 +37,7 @@ std::optional<SlurmLaunchNode> find_slurm_launch_node(const Environment& environ
         return std::nullopt;  // The planner reports this, unless the user lists the hosts.
     }
     const bool is_in_step = has("SLURMD_NODENAME") && !task_is_of_another_job(environment);
-    launch_host.survey(nodes);
+    launch_host.note_names(nodes);
     for (const HostEntry& node : nodes.entries) {
         if (launch_host.is_called(node.name)) return SlurmLaunchNode{node.name, is_in_step};
     }

@@ -53,7 +53,7 @@ bool HangJudge::looks_hung() const {
            std::any_of(jobs_.begin(), jobs_.end(), [](const auto& job) { return !job.second.waiting.empty(); });
 }
 
-std::optional<AskPositions> HangJudge::next_question() {
+std::optional<AskPositions> HangJudge::next_request() {
     if (is_asking_ || !looks_hung()) return std::nullopt;
     is_asking_ = true;
     positions_.clear();

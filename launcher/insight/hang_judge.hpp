@@ -17,8 +17,8 @@ public:
     void host_lost(HostId host);
     void progress_changed(JobId job, HostId host, HostProgress progress);
 
-    /// If the reports so far suggest a hang, returns the question for every host of every job.
-    std::optional<AskPositions> next_question();
+    /// If the reports so far suggest a hang, returns the request for every host of every job.
+    std::optional<AskPositions> next_request();
     /// Returns where every rank is, if this is the last answer and the launch has hung.
     std::optional<std::vector<RankPosition>> answered(JobId job, HostId host, const HostPositions& answer);
 

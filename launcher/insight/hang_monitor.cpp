@@ -34,9 +34,9 @@ void HangMonitor::receive(const Job& job, const Envelope& envelope) {
 }
 
 void HangMonitor::ask_if_hang_suspected() {
-    const std::optional<AskPositions> question = judge_.next_question();
-    if (!question) return;
-    for (const auto& [id, job] : core_.jobs()) job->send(HangMessage(*question));
+    const std::optional<AskPositions> request = judge_.next_request();
+    if (!request) return;
+    for (const auto& [id, job] : core_.jobs()) job->send(HangMessage(*request));
 }
 
 void HangMonitor::end_hung_job(const std::vector<HangExplanation>& hang, const std::string& stacks) {

@@ -137,8 +137,8 @@ private:
     }
 
     template <typename Messages>
-    void ask_hosts(const Messages& question) {
-        if (!core_.live_hosts().empty()) core_.send(all_hosts, question);
+    void ask_hosts(const Messages& request) {
+        if (!core_.live_hosts().empty()) core_.send(all_hosts, request);
     }
 
     void gather_usage(const Respond& respond) {

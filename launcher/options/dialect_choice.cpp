@@ -75,14 +75,14 @@ const Dialect* dialect_that_owns(const GivenOption& given) {
 const Dialect* chosen_dialect(const std::vector<std::string>& arguments, const Environment& environment,
                               const std::vector<GivenOption>& site_options) {
     // A name that is no dialect's is refused when its option is applied.
-    const Dialect* standing = find_dialect(trim(environment.get("IOLAUS_DIALECT").value_or("")));
-    if (standing == nullptr) standing = dialect_among(site_options);
+    const Dialect* by_default = find_dialect(trim(environment.get("IOLAUS_DIALECT").value_or("")));
+    if (by_default == nullptr) by_default = dialect_among(site_options);
     const Dialect* typed =
-        dialect_of_command_line(arguments, standing != nullptr ? *standing : dialects().front());
-    return typed != nullptr ? typed : standing;
+        dialect_of_command_line(arguments, by_default != nullptr ? *by_default : dialects().front());
+    return typed != nullptr ? typed : by_default;
 }
 
-OtherReading find_other_launchers_option(const std::vector<GivenBlock>& blocks) {
+AlternativeDialect find_other_launchers_option(const std::vector<GivenBlock>& blocks) {
     for (const GivenBlock& block : blocks) {
         for (const GivenOption& given : block.options) {
             const Dialect* owner = dialect_that_owns(given);

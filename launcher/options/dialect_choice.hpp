@@ -11,6 +11,6 @@ const Dialect* chosen_dialect(const std::vector<std::string>& arguments, const E
                               const std::vector<GivenOption>& site_options);
 
 /// The first option that only another launcher has. `parse` is left empty.
-OtherReading find_other_launchers_option(const std::vector<GivenBlock>& blocks);
+AlternativeDialect find_other_launchers_option(const std::vector<GivenBlock>& blocks);
 
 }  // namespace iolaus::options

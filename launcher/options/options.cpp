@@ -105,9 +105,9 @@ Options parse(const std::vector<std::string>& arguments, const Environment& envi
     read_option_files(blocks, reader, environment, builder.warnings);
     if (answer(blocks, builder)) return {.answer = builder.answer};
     if (builder.dialect->maps_each_block) keep_later_mappings_in_their_blocks(blocks);
-    if (chosen == nullptr) builder.other_reading = find_other_launchers_option(blocks);
-    if (const Dialect* other = find_dialect(builder.other_reading.dialect)) {
-        builder.other_reading.parse = [=] { return parse(arguments, environment, other); };
+    if (chosen == nullptr) builder.alternative_dialect = find_other_launchers_option(blocks);
+    if (const Dialect* other = find_dialect(builder.alternative_dialect.dialect)) {
+        builder.alternative_dialect.parse = [=] { return parse(arguments, environment, other); };
     }
 
     add_site_options(blocks, site_options);

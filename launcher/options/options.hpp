@@ -33,7 +33,7 @@ struct StageRequest {
 struct Options;
 
 /// Set if no dialect was chosen, but the command line has an option of another launcher.
-struct OtherReading {
+struct AlternativeDialect {
     std::string option;
     std::string_view launcher;
     std::string_view dialect;
@@ -46,7 +46,7 @@ struct Options {
     std::vector<std::string> warnings;
     std::vector<std::string> files_read;  ///< the option files, which -v names
     bool quiet = false;  ///< -q: print no warnings or notices
-    OtherReading other_reading;
+    AlternativeDialect alternative_dialect;
 
     std::vector<BlockOptions> blocks;
     // What spawned ranks get too.

@@ -51,7 +51,7 @@ void Clients::serve(Address client, const ListHosts& /*request*/) {
     reply(client, listed);
 }
 
-std::string Clients::explain_too_large(const Demand& demand) const {
+std::string Clients::explain_too_large(const ResourceRequest& resources) const {
     std::size_t cpus = 0;
     std::size_t gpus = 0;
     const auto& hosts = leases_.scheduler().table().hosts();
@@ -59,18 +59,18 @@ std::string Clients::explain_too_large(const Demand& demand) const {
         cpus += std::size_t{host.capacity.slots} * host.capacity.cpus_per_slot;
         gpus += host.capacity.gpus;
     }
-    std::string job = counted(demand.ranks, "rank");
+    std::string job = counted(resources.ranks, "rank");
     std::string pool =
         fmt::format("{} on {}", counted(leases_.all_slots(), "slot"), counted(hosts.size(), "host"));
-    if (demand.cpus_per_rank > 1) {
-        job += " x " + counted(demand.cpus_per_rank, "CPU");
+    if (resources.cpus_per_rank > 1) {
+        job += " x " + counted(resources.cpus_per_rank, "CPU");
         pool += ", with " + counted(cpus, "CPU");
     }
-    if (demand.gpus_per_rank > 0) {
-        job += " x " + counted(demand.gpus_per_rank, "GPU");
+    if (resources.gpus_per_rank > 0) {
+        job += " x " + counted(resources.gpus_per_rank, "GPU");
         pool += ", with " + counted(gpus, "GPU");
     }
-    if (!demand.shape.empty()) job += " on " + counted(demand.shape.size(), "host");
+    if (!resources.shape.empty()) job += " on " + counted(resources.shape.size(), "host");
     return fmt::format(
         "the job is too large for the pool: {}, where the pool has {}\n"
         "start fewer ranks or a larger pool; --oversubscribe accepts it",
@@ -80,10 +80,10 @@ std::string Clients::explain_too_large(const Demand& demand) const {
 void Clients::serve(Address client, const AskSlots& request) {
     if (leases_.is_closed()) return reply(client, Refused{eviction_.reason});
     if (lease_of_.contains(client)) return reply(client, Refused{"this connection has a lease already"});
-    if (!request.may_oversubscribe && !leases_.scheduler().fits(request.demand))
-        return reply(client, Refused{explain_too_large(request.demand)});
+    if (!request.may_oversubscribe && !leases_.scheduler().fits(request.resources))
+        return reply(client, Refused{explain_too_large(request.resources)});
     const LeaseId lease =
-        leases_.request({.demand = request.demand,
+        leases_.request({.resources = request.resources,
                          .parent = request.parent,
                          .command = request.command,
                          .host = client.first,

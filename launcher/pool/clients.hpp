@@ -31,7 +31,7 @@ private:
     void serve(Address client, const AskProxy& request);
     void answer(LeaseId lease, const std::vector<Share>& shares);
     std::optional<HostId> slots_host_of(HostId clients_host) const;
-    std::string explain_too_large(const Demand& demand) const;
+    std::string explain_too_large(const ResourceRequest& resources) const;
     void reply(std::optional<Address> client, const Reply& reply);
     void client_gone(Address client);
     void release_if_gone(LeaseId lease);

@@ -10,8 +10,8 @@
 #include "base/child_start.hpp"
 #include "base/text.hpp"
 #include "launcher/job.hpp"
-#include "launcher/pool/crowding_notice.hpp"
-#include "launcher/pool/job_demand.hpp"
+#include "launcher/pool/first_host_warning.hpp"
+#include "launcher/pool/job_request.hpp"
 #include "launcher/services.hpp"
 #include "tree/pool/socket.hpp"
 
@@ -63,9 +63,9 @@ public:
     HostsListed list_hosts() { return ask<HostsListed>(ListHosts{}); }
 
     /// Leaves the connection open, in the options.
-    Options acquire(const JobDemand& job, Oversubscribe policy, std::string title) {
+    Options acquire(const JobRequest& job, Oversubscribe policy, std::string title) {
         auto granted = ask<Granted>(
-            AskSlots{job.demand(), parent_, policy != Oversubscribe::refuse, getpid(), std::move(title)});
+            AskSlots{job.resources(), parent_, policy != Oversubscribe::refuse, getpid(), std::move(title)});
         PoolLease lease{.token = token_, .id = granted.lease, .starter = granted.starter};
         for (GrantedHost& host : granted.hosts) {
             host.is_local = host.is_local && move_to_cpus(host.cpus);
@@ -144,7 +144,8 @@ Options with_job_slots(Options options, const Environment& environment) {
     PoolConnection pool(environment);
     const Oversubscribe policy = options.placement.oversubscribe;
     std::string title = job_title(options);
-    const JobDemand job = JobDemand::of_job(std::move(options), environment, [&] { return pool.list_hosts(); });
+    const JobRequest job =
+        JobRequest::of_job(std::move(options), environment, [&] { return pool.list_hosts(); });
     return pool.acquire(job, policy, std::move(title));
 }
 
@@ -152,7 +153,7 @@ Options with_pool_slots(Options options, const Environment& environment, const s
     if (!is_in_pool(environment)) return options;
     PoolConnection outer(environment);
     const Oversubscribe policy = options.placement.oversubscribe;
-    return outer.acquire(JobDemand::of_pool(std::move(options), environment, outer.list_hosts()), policy,
+    return outer.acquire(JobRequest::of_pool(std::move(options), environment, outer.list_hosts()), policy,
                          title);
 }
 
@@ -165,7 +166,7 @@ std::unique_ptr<LauncherService> watch_lease(LauncherCore& core) {
 namespace iolaus {
 
 std::unique_ptr<LauncherService> make_pool_client(LauncherCore& core) {
-    return core.options().settings.starter.pool ? pool::watch_lease(core) : pool::make_crowding_notice(core);
+    return core.options().settings.starter.pool ? pool::watch_lease(core) : pool::make_first_host_warning(core);
 }
 
 }  // namespace iolaus

@@ -7,7 +7,7 @@
 namespace iolaus::pool {
 
 LeaseId Leases::request(LeaseRequest request) {
-    const LeaseId id = scheduler_.submit(std::move(request.demand), request.parent, request.host);
+    const LeaseId id = scheduler_.submit(std::move(request.resources), request.parent, request.host);
     if (id != 0) {
         const Entry& entry = entries_[id] = {std::move(request), Clock::now()};
         tell_parent(entry.request.parent, id);
@@ -47,7 +47,7 @@ RangeSet Leases::cpus_of(const Share& share) const {
 
 Environment Leases::gpu_lists_of(const Share& share) const {
     if (share.gpus.empty()) return {};
-    const Surveyed& host = hosts_.at(share.host);
+    const HostOpened& host = hosts_.at(share.host);
     std::vector<std::string> names;
     for (const std::uint32_t gpu : share.gpus.members()) names.push_back(host.gpus.at(gpu));
     Environment lists = host.gpu_settings;
@@ -55,12 +55,12 @@ Environment Leases::gpu_lists_of(const Share& share) const {
     return lists;
 }
 
-void Leases::add_host(HostId host, std::uint32_t slots, Surveyed surveyed) {
-    scheduler_.add_host(
-        host, {.slots = slots,
-               .cpus_per_slot = std::max(static_cast<std::uint32_t>(surveyed.cpus.size()) / slots, 1U),
-               .gpus = static_cast<std::uint32_t>(surveyed.gpus.size())});
-    hosts_[host] = std::move(surveyed);
+void Leases::add_host(HostId host, std::uint32_t slots, HostOpened opened) {
+    scheduler_.add_host(host,
+                        {.slots = slots,
+                         .cpus_per_slot = std::max(static_cast<std::uint32_t>(opened.cpus.size()) / slots, 1U),
+                         .gpus = static_cast<std::uint32_t>(opened.gpus.size())});
+    hosts_[host] = std::move(opened);
     schedule_.start();
 }
 

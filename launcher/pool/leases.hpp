@@ -8,7 +8,7 @@
 namespace iolaus::pool {
 
 struct LeaseRequest {
-    Demand demand;  ///< by default, one slot
+    ResourceRequest resources;  ///< by default, one slot
     LeaseId parent = 0;
     // These are for `iolaus ps`. The host is also preferred to others that fit as well.
     std::string command;
@@ -47,7 +47,7 @@ public:
     const std::map<LeaseId, Entry>& entries() const { return entries_; }
 
     // For the Pool.
-    void add_host(HostId host, std::uint32_t slots, Surveyed surveyed);
+    void add_host(HostId host, std::uint32_t slots, HostOpened opened);
     void remove_host(HostId host, bool may_return);
     /// Nothing more is granted.
     void close() { is_closed_ = true; }
@@ -66,7 +66,7 @@ private:
     SlotCount slot_seconds(Clock::time_point now) const;
 
     SlotScheduler scheduler_;
-    std::map<HostId, Surveyed> hosts_;
+    std::map<HostId, HostOpened> hosts_;
     std::map<LeaseId, Entry> entries_;
     std::vector<LeaseId> impossible_;
     bool is_closed_ = false;

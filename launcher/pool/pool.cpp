@@ -17,8 +17,8 @@ public:
     void receive(const Envelope& envelope) override {
         if (envelope.topic != Topic::pool) return;
         auto message = envelope.open<PoolMessage>();
-        if (auto* surveyed = std::get_if<Surveyed>(&message))
-            return pool_.add_host(envelope.from, std::move(*surveyed));
+        if (auto* opened = std::get_if<HostOpened>(&message))
+            return pool_.add_host(envelope.from, std::move(*opened));
         pool_.clients_.receive(envelope.from, message);
     }
 
@@ -38,7 +38,7 @@ Pool::Pool(Options options, Environment environment, SignalSet ignored_signals, 
       manager_(context_, options_, *this),
       leases_(loop()),
       clients_(manager_, leases_, hosts_),
-      unsurveyed_(RangeSet::counting(0, static_cast<std::uint32_t>(hosts_.hosts.size()))),
+      awaited_hosts_(RangeSet::counting(0, static_cast<std::uint32_t>(hosts_.hosts.size()))),
       slow_start_(loop(), [this] { name_slow_hosts(); }),
       restart_(loop(), [this] { manager_.restart_cut_off_hosts(); }) {
     manager_.printer().program = "iolaus";
@@ -94,33 +94,32 @@ void Pool::host_joined(HostId host) {
     manager_.send(host, PoolMessage(OpenHost{token_, environment_}));
 }
 
-void Pool::add_host(HostId host, Surveyed surveyed) {
-    if (!surveyed.problem.empty())
-        return tree_failed(
-            Error(fmt::format("cannot use {}: {}", hosts_.hosts.at(host).name, surveyed.problem)));
-    const std::uint32_t slots = hosts_.slots.at(host).value_or(surveyed.usable_cpus);
-    if (slots > surveyed.cpus.size()) crowded_.add(host);
-    if (slots > 0) leases_.add_host(host, slots, std::move(surveyed));
-    if (!unsurveyed_.contains(host)) return;
-    unsurveyed_.remove({host});
-    if (!unsurveyed_.empty()) return;
+void Pool::add_host(HostId host, HostOpened opened) {
+    if (!opened.problem.empty())
+        return tree_failed(Error(fmt::format("cannot use {}: {}", hosts_.hosts.at(host).name, opened.problem)));
+    const std::uint32_t slots = hosts_.slots.at(host).value_or(opened.usable_cpus);
+    if (slots > opened.cpus.size()) oversubscribed_.add(host);
+    if (slots > 0) leases_.add_host(host, slots, std::move(opened));
+    if (!awaited_hosts_.contains(host)) return;
+    awaited_hosts_.remove({host});
+    if (!awaited_hosts_.empty()) return;
     slow_start_.stop();
-    check_crowded_hosts();
+    check_oversubscription();
     if (!leases_.is_closed()) owner_.pool_ready();
 }
 
-void Pool::check_crowded_hosts() {
+void Pool::check_oversubscription() {
     const Oversubscribe policy = options_.placement.oversubscribe;
-    if (crowded_.empty() || policy == Oversubscribe::allow) return;
+    if (oversubscribed_.empty() || policy == Oversubscribe::allow) return;
     const std::string text = fmt::format(
         "{} oversubscribed: the pool has more slots than CPUs there, so its jobs share them\n"
         "give fewer slots, or none for one on each CPU; --oversubscribe accepts it",
-        name_hosts(crowded_, hosts_.hosts));
+        name_hosts(oversubscribed_, hosts_.hosts));
     policy == Oversubscribe::refuse ? tree_failed(Error(text)) : manager_.say("warning: " + text);
 }
 
 void Pool::name_slow_hosts() {
-    manager_.say(fmt::format("still waiting for {} to start", name_hosts(unsurveyed_, hosts_.hosts)));
+    manager_.say(fmt::format("still waiting for {} to start", name_hosts(awaited_hosts_, hosts_.hosts)));
     slow_start_.start(std::chrono::seconds(15));
 }
 
@@ -129,7 +128,7 @@ void Pool::hosts_lost(const RangeSet& hosts, const Error& cause) {
     clients_.hosts_lost(hosts, cause);
     for (const HostId host : hosts.members())
         leases_.remove_host(host, manager_.cut_off_hosts().contains(host));
-    if (!unsurveyed_.empty() || hosts.contains(root_host)) return tree_failed(cause);
+    if (!awaited_hosts_.empty() || hosts.contains(root_host)) return tree_failed(cause);
     if (leases_.all_slots() == 0) return tree_failed(Error(fmt::format("{}\nno host is left", cause.what())));
 
     manager_.printer().say(fmt::format("{}; the pool goes on without it", cause.what()));

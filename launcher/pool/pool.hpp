@@ -72,8 +72,8 @@ private:
     void proxy_signalled(HostId host, int number) override { owner_.proxy_signalled(host, number); }
     void tree_gone() override;
 
-    void add_host(HostId host, Surveyed surveyed);
-    void check_crowded_hosts();
+    void add_host(HostId host, HostOpened opened);
+    void check_oversubscription();
     void name_slow_hosts();
 
     Environment environment_;
@@ -86,8 +86,8 @@ private:
     JobManager manager_;
     Leases leases_;
     Clients clients_;
-    RangeSet unsurveyed_;  ///< of the hosts that the pool began with
-    RangeSet crowded_;  ///< with more slots than CPUs
+    RangeSet awaited_hosts_;  ///< of the hosts that the pool began with
+    RangeSet oversubscribed_;  ///< with more slots than CPUs
     bool has_failed_ = false;
     Timer slow_start_;
     Timer restart_;

@@ -38,42 +38,42 @@ std::vector<LeaseId> SlotScheduler::remove_host(HostId host, bool may_return) {
 }
 
 /// hwloc may miss GPUs. The job then runs as it would outside a pool, with a warning from its hosts.
-Demand SlotScheduler::without_unknown_gpus(Demand demand) const {
+ResourceRequest SlotScheduler::without_unknown_gpus(ResourceRequest resources) const {
     const auto has_gpus = [](const auto& host) { return host.second.capacity.gpus > 0; };
-    if (demand.gpus_per_rank > 0 && std::none_of(table_.hosts().begin(), table_.hosts().end(), has_gpus))
-        demand.gpus_per_rank = 0;
-    return demand;
+    if (resources.gpus_per_rank > 0 && std::none_of(table_.hosts().begin(), table_.hosts().end(), has_gpus))
+        resources.gpus_per_rank = 0;
+    return resources;
 }
 
-bool SlotScheduler::fits(Demand demand) const {
-    return !table_.place(without_unknown_gpus(std::move(demand)), empty_pool).empty();
+bool SlotScheduler::fits(ResourceRequest resources) const {
+    return !table_.place(without_unknown_gpus(std::move(resources)), empty_pool).empty();
 }
 
 /// Returns whether the lease can ever be granted.
 bool SlotScheduler::fit_to_pool(Lease& lease) const {
-    Demand& demand = lease.demand;
-    const bool is_flexible = demand.shape.empty() || (lease.is_too_large && !demand.is_pinned);
-    if (!lease.is_too_large && fits(demand)) return true;
+    ResourceRequest& resources = lease.resources;
+    const bool is_flexible = resources.shape.empty() || (lease.is_too_large && !resources.is_pinned);
+    if (!lease.is_too_large && fits(resources)) return true;
     lease.is_too_large = true;
     if (is_flexible) {
-        demand.shape.clear();
+        resources.shape.clear();
         for (const auto& [id, host] : table_.hosts()) {
-            if (demand.gpus_per_rank > 0 && host.capacity.gpus == 0) continue;
-            demand.shape.push_back({id, std::max(SlotTable::room(host, demand, empty_pool), 1U)});
+            if (resources.gpus_per_rank > 0 && host.capacity.gpus == 0) continue;
+            resources.shape.push_back({id, std::max(SlotTable::room(host, resources, empty_pool), 1U)});
         }
         // A few ranks that are each wider than a host need no more than a host each.
-        if (demand.shape.size() > demand.ranks) demand.shape.resize(demand.ranks);
-        return !demand.shape.empty();
+        if (resources.shape.size() > resources.ranks) resources.shape.resize(resources.ranks);
+        return !resources.shape.empty();
     }
-    demand.is_pinned = true;
-    return std::all_of(demand.shape.begin(), demand.shape.end(),
+    resources.is_pinned = true;
+    return std::all_of(resources.shape.begin(), resources.shape.end(),
                        [&](const HostRanks& part) { return table_.hosts().contains(part.host); });
 }
 
-LeaseId SlotScheduler::submit(Demand demand, LeaseId parent, std::optional<HostId> preferred_host) {
+LeaseId SlotScheduler::submit(ResourceRequest resources, LeaseId parent, std::optional<HostId> preferred_host) {
     const LeaseId id = ++last_id_;
     Lease lease{
-        .demand = without_unknown_gpus(std::move(demand)), .order = id, .preferred_host = preferred_host};
+        .resources = without_unknown_gpus(std::move(resources)), .order = id, .preferred_host = preferred_host};
     if (!fit_to_pool(lease)) return 0;
     if (const auto found = leases_.find(parent); found != leases_.end() && found->second.is_granted) {
         lease.parent = parent;
@@ -110,18 +110,18 @@ void SlotScheduler::release(LeaseId id) {
 }
 
 SlotScheduler::Reservation SlotScheduler::reservation_of(const Lease& lease) const {
-    const Demand& demand = lease.demand;
+    const ResourceRequest& resources = lease.resources;
     Reservation reservation;
-    if (demand.is_pinned || lease.is_too_large) {
-        for (const HostRanks& part : demand.shape) reservation.hosts.add(part.host);
+    if (resources.is_pinned || lease.is_too_large) {
+        for (const HostRanks& part : resources.shape) reservation.hosts.add(part.host);
     } else {
         for (const auto& [id, host] : table_.hosts()) {
-            if (SlotTable::room(host, demand, empty_pool) > 0) reservation.hosts.add(id);
+            if (SlotTable::room(host, resources, empty_pool) > 0) reservation.hosts.add(id);
         }
     }
     // Idle slots would not help a job that waits for GPUs.
-    reservation.only_gpus =
-        demand.gpus_per_rank > 0 && !lease.is_too_large && table_.place(demand, {.slots = Offer::all}).empty();
+    reservation.only_gpus = resources.gpus_per_rank > 0 && !lease.is_too_large &&
+                            table_.place(resources, {.slots = Offer::all}).empty();
     return reservation;
 }
 
@@ -129,17 +129,17 @@ bool SlotScheduler::try_to_grant(Lease& lease, const RangeSet* closed_hosts) {
     SlotTable::Search search{.takes_whole_hosts = lease.is_too_large,
                              .preferred_host = lease.preferred_host,
                              .closed_hosts = closed_hosts};
-    std::vector<HostRanks> parts = table_.place(lease.demand, search);
+    std::vector<HostRanks> parts = table_.place(lease.resources, search);
     if (parts.empty() && lease.may_borrow) {
         search.slots = search.gpus = Offer::free_or_lent;
-        parts = table_.place(lease.demand, search);
+        parts = table_.place(lease.resources, search);
     }
     // If the child has the parent's slots, no other job is on them when the parent goes on.
     const auto parent = leases_.find(lease.parent);
     const std::vector<Share> none;
     const std::vector<Share>& preferred = parent != leases_.end() ? parent->second.shares : none;
     for (const HostRanks& part : parts)
-        lease.shares.push_back(table_.choose(part, lease.demand, search, preferred));
+        lease.shares.push_back(table_.choose(part, lease.resources, search, preferred));
     table_.change(lease.shares, Use::none, Use::held);
     lease.is_granted = !parts.empty();
     return lease.is_granted;
@@ -159,12 +159,12 @@ std::vector<LeaseId> SlotScheduler::schedule() {
         if (first != nullptr && !lease.may_borrow) {
             if (lease.parent == 0 && waiting_children_ > std::max(all_slots, least_waiting_children)) continue;
             const std::uint64_t most_passes =
-                std::min(passes_per_rank * first->demand.ranks, passes_per_pool_slot * all_slots);
+                std::min(passes_per_rank * first->resources.ranks, passes_per_pool_slot * all_slots);
             if (!reservation && first->passed_by >= most_passes) reservation = reservation_of(*first);
-            if (reservation && (!reservation->only_gpus || lease.demand.gpus_per_rank > 0))
+            if (reservation && (!reservation->only_gpus || lease.resources.gpus_per_rank > 0))
                 closed_hosts = &reservation->hosts;
         }
-        if ((lease.is_too_large || lease.demand.ranks <= unheld) && try_to_grant(lease, closed_hosts)) {
+        if ((lease.is_too_large || lease.resources.ranks <= unheld) && try_to_grant(lease, closed_hosts)) {
             leave_queue(id, lease);
             granted.push_back(id);
             unheld -= slots_of(lease);

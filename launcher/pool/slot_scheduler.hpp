@@ -18,7 +18,7 @@ namespace iolaus::pool {
 class SlotScheduler {
 public:
     struct Lease {
-        Demand demand;
+        ResourceRequest resources;
         std::vector<Share> shares;  ///< empty while it waits
         LeaseId parent = 0;
         LeaseId order = 0;  ///< the id of its first ancestor, or its own
@@ -29,7 +29,7 @@ public:
         std::uint32_t children = 0;
         std::uint64_t passed_by = 0;  ///< the slots that later jobs took while this one was first in the queue
 
-        bool lends() const { return demand.ranks > 1 || demand.gpus_per_rank > 0; }
+        bool lends() const { return resources.ranks > 1 || resources.gpus_per_rank > 0; }
         Use use() const;
     };
 
@@ -39,9 +39,9 @@ public:
     std::vector<LeaseId> remove_host(HostId host, bool may_return = false);
 
     /// Whether the pool could run the job without oversubscription.
-    bool fits(Demand demand) const;
+    bool fits(ResourceRequest resources) const;
     /// A job that does not fit waits for its hosts as a whole. Returns 0 if the pool lacks those hosts.
-    LeaseId submit(Demand demand, LeaseId parent = 0, std::optional<HostId> preferred_host = {});
+    LeaseId submit(ResourceRequest resources, LeaseId parent = 0, std::optional<HostId> preferred_host = {});
     /// Ends a lease, granted or not.
     void release(LeaseId id);
     /// Grants all that can start, and returns their ids.
@@ -57,7 +57,7 @@ private:
         bool only_gpus = false;
     };
 
-    Demand without_unknown_gpus(Demand demand) const;
+    ResourceRequest without_unknown_gpus(ResourceRequest resources) const;
     bool fit_to_pool(Lease& lease) const;
     Reservation reservation_of(const Lease& lease) const;
     bool try_to_grant(Lease& lease, const RangeSet* closed_hosts);

@@ -10,8 +10,8 @@ namespace {
 /// Hosts by their room, then with the preferred one first, then in the order of the list.
 using HostsByRoom = std::set<std::tuple<std::uint32_t, bool, HostId>>;
 
-std::uint32_t slots_per_rank(const HostCapacity& capacity, const Demand& demand) {
-    return (demand.cpus_per_rank - 1) / capacity.cpus_per_slot + 1;
+std::uint32_t slots_per_rank(const HostCapacity& capacity, const ResourceRequest& resources) {
+    return (resources.cpus_per_rank - 1) / capacity.cpus_per_slot + 1;
 }
 
 bool is_closed(HostId host, const SlotTable::Search& search) {
@@ -94,38 +94,38 @@ std::uint64_t SlotTable::count_slots(Offer offer) const {
     });
 }
 
-std::uint32_t SlotTable::room(const PoolHost& host, const Demand& demand, const Search& search) {
+std::uint32_t SlotTable::room(const PoolHost& host, const ResourceRequest& resources, const Search& search) {
     if (host.is_paused && search.slots != Offer::all) return 0;
-    const std::uint32_t ranks = host.slots.count(search.slots) / slots_per_rank(host.capacity, demand);
-    if (demand.gpus_per_rank == 0) return ranks;
-    return std::min(ranks, host.gpus.count(search.gpus) / demand.gpus_per_rank);
+    const std::uint32_t ranks = host.slots.count(search.slots) / slots_per_rank(host.capacity, resources);
+    if (resources.gpus_per_rank == 0) return ranks;
+    return std::min(ranks, host.gpus.count(search.gpus) / resources.gpus_per_rank);
 }
 
-bool SlotTable::pinned_parts_fit(const Demand& demand, const Search& search) const {
-    return std::all_of(demand.shape.begin(), demand.shape.end(), [&](const HostRanks& part) {
+bool SlotTable::pinned_parts_fit(const ResourceRequest& resources, const Search& search) const {
+    return std::all_of(resources.shape.begin(), resources.shape.end(), [&](const HostRanks& part) {
         const auto found = hosts_.find(part.host);
         if (found == hosts_.end() || is_closed(part.host, search)) return false;
         const PoolHost& host = found->second;
-        if (!search.takes_whole_hosts) return room(host, demand, search) >= part.ranks;
+        if (!search.takes_whole_hosts) return room(host, resources, search) >= part.ranks;
         return (!host.is_paused || search.slots == Offer::all) &&
                host.slots.count(search.slots) == host.capacity.slots &&
                host.gpus.count(search.gpus) == host.capacity.gpus;
     });
 }
 
-std::vector<HostRanks> SlotTable::place(const Demand& demand, const Search& search) const {
-    if (demand.is_pinned || search.takes_whole_hosts)
-        return pinned_parts_fit(demand, search) ? demand.shape : std::vector<HostRanks>();
+std::vector<HostRanks> SlotTable::place(const ResourceRequest& resources, const Search& search) const {
+    if (resources.is_pinned || search.takes_whole_hosts)
+        return pinned_parts_fit(resources, search) ? resources.shape : std::vector<HostRanks>();
     HostsByRoom hosts;
     for (const auto& [id, host] : hosts_) {
-        const std::uint32_t ranks = room(host, demand, search);
+        const std::uint32_t ranks = room(host, resources, search);
         if (ranks > 0 && !is_closed(id, search)) hosts.emplace(ranks, id != search.preferred_host, id);
     }
-    if (demand.shape.empty()) return place_on_fewest(std::move(hosts), demand.ranks);
-    return place_shape(std::move(hosts), demand.shape);
+    if (resources.shape.empty()) return place_on_fewest(std::move(hosts), resources.ranks);
+    return place_shape(std::move(hosts), resources.shape);
 }
 
-Share SlotTable::choose(HostRanks part, const Demand& demand, const Search& search,
+Share SlotTable::choose(HostRanks part, const ResourceRequest& resources, const Search& search,
                         const std::vector<Share>& preferred) const {
     const PoolHost& host = hosts_.at(part.host);
     const auto found = std::find_if(preferred.begin(), preferred.end(),
@@ -133,8 +133,8 @@ Share SlotTable::choose(HostRanks part, const Demand& demand, const Search& sear
     const Share first = found != preferred.end() ? *found : Share();
     const std::uint64_t ranks = search.takes_whole_hosts ? UINT32_MAX : part.ranks;
     return {part.host, part.ranks,
-            host.slots.choose(ranks * slots_per_rank(host.capacity, demand), search.slots, first.slots),
-            host.gpus.choose(ranks * demand.gpus_per_rank, search.gpus, first.gpus)};
+            host.slots.choose(ranks * slots_per_rank(host.capacity, resources), search.slots, first.slots),
+            host.gpus.choose(ranks * resources.gpus_per_rank, search.gpus, first.gpus)};
 }
 
 void SlotTable::change(const std::vector<Share>& shares, Use from, Use to) {

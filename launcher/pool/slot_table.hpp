@@ -73,17 +73,17 @@ public:
     const std::map<HostId, PoolHost>& hosts() const { return hosts_; }
     std::uint64_t count_slots(Offer offer) const;
     /// How many of the job's ranks the host has room for.
-    static std::uint32_t room(const PoolHost& host, const Demand& demand, const Search& search);
+    static std::uint32_t room(const PoolHost& host, const ResourceRequest& resources, const Search& search);
 
     /// Divides the ranks among as few hosts as possible. Returns nothing if they do not fit.
-    std::vector<HostRanks> place(const Demand& demand, const Search& search) const;
+    std::vector<HostRanks> place(const ResourceRequest& resources, const Search& search) const;
     /// Picks the slots and GPUs for one part of that result. Those of `preferred` come first.
-    Share choose(HostRanks part, const Demand& demand, const Search& search,
+    Share choose(HostRanks part, const ResourceRequest& resources, const Search& search,
                  const std::vector<Share>& preferred) const;
     void change(const std::vector<Share>& shares, Use from, Use to);
 
 private:
-    bool pinned_parts_fit(const Demand& demand, const Search& search) const;
+    bool pinned_parts_fit(const ResourceRequest& resources, const Search& search) const;
 
     std::map<HostId, PoolHost> hosts_;
 };

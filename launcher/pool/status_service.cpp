@@ -56,7 +56,7 @@ PoolStatus StatusService::status() const {
         const SlotScheduler::Lease& lease = leases_.scheduler().leases().at(id);
         LeaseStatus job{.pid = entry.request.pid,
                         .state = state_of(lease),
-                        .ranks = lease.demand.ranks,
+                        .ranks = lease.resources.ranks,
                         .seconds = seconds_since(entry.since),
                         .command = entry.request.command};
         for (const Share& share : lease.shares) job.hosts.push_back(hosts[share.host].name);

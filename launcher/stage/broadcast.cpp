@@ -21,8 +21,8 @@ Broadcast::Broadcast(LauncherCore& core, std::shared_ptr<const Item> item, const
       worker_(core.loop()) {
     Offer offer{.transfer = id,
                 .origin = std::hash<std::string>()(item_->path) + (item_->is_program ? 1 : 0),
-                .version = item_->survey.version,
-                .bytes = item_->survey.bytes,
+                .version = item_->summary.version,
+                .bytes = item_->summary.bytes,
                 .later_bytes = later_bytes,
                 .is_program = item_->is_program};
     for (const Source& source : item_->sources) offer.names.push_back(source.name);

@@ -99,7 +99,7 @@ void Catalogue::add_inputs() {
                  name, is_results ? "the results of --stage-out" : "another --stage-in");
         }
         try {
-            item.survey = survey(item.sources, steps_);
+            item.summary = summarise(item.sources, steps_);
         } catch (const Error& error) {
             fail("--stage-in: {}", error.what());
         }
@@ -164,7 +164,7 @@ Catalogue::Program Catalogue::add_program(const std::string& path, const Environ
         staged.program = own + "/" + name;
     }
     if (!own_directory.children.empty()) item.sources.push_back(std::move(own_directory));
-    item.survey = survey(item.sources, steps_);
+    item.summary = summarise(item.sources, steps_);
     return {std::make_shared<const Item>(std::move(item)), staged};
 }
 

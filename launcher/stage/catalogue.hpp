@@ -14,7 +14,7 @@ namespace iolaus::stage {
 struct Item {
     std::string path;
     std::vector<Source> sources;
-    Survey survey;
+    TreeSummary summary;
     bool is_program = false;
 };
 

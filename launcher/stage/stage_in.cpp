@@ -150,9 +150,9 @@ bool StageIn::items_are_stored(const Job& job) {
     std::optional<Broadcast>& broadcast = current_->broadcast;
     if (broadcast) {
         const Item& item = *broadcast->item();
-        progress_.show(item.survey.bytes, [&] {
+        progress_.show(item.summary.bytes, [&] {
             return fmt::format("staging {} of {} to {}: {}", size_text(broadcast->bytes_sent()),
-                               size_text(item.survey.bytes), counted(job.hosts().size(), "host"),
+                               size_text(item.summary.bytes), counted(job.hosts().size(), "host"),
                                printable(item.path.substr(item.path.rfind('/') + 1)));
         });
         current_->error = broadcast->error();
@@ -167,7 +167,7 @@ bool StageIn::items_are_stored(const Job& job) {
     const RangeSet hosts = without(job.hosts(), holders_[lacking.front()]);
     std::uint64_t later_bytes = 0;
     for (std::size_t index = 1; index < lacking.size(); ++index) {
-        if (hosts.intersection(holders_[lacking[index]]).empty()) later_bytes += lacking[index]->survey.bytes;
+        if (hosts.intersection(holders_[lacking[index]]).empty()) later_bytes += lacking[index]->summary.bytes;
     }
     broadcast.emplace(core_, lacking.front(), hosts, ++last_transfer_, later_bytes,
                       [this] { advance_.start(); });

@@ -11,18 +11,18 @@ constexpr std::uint32_t most_lost_hosts = 3;
 
 }  // namespace
 
-TaskRunner::TaskRunner(Sweep sweep, const Environment& environment, SignalSet ignored_signals)
-    : options_(std::move(sweep.options)),
-      tally_(sweep.file.task_count(), sweep.finished.size()),
-      pool_(std::move(sweep.host_options), environment, ignored_signals, "tasks " + options_.file, *this,
+TaskRunner::TaskRunner(TaskInputs inputs, const Environment& environment, SignalSet ignored_signals)
+    : options_(std::move(inputs.options)),
+      tally_(inputs.file.task_count(), inputs.finished.size()),
+      pool_(std::move(inputs.host_options), environment, ignored_signals, "tasks " + options_.file, *this,
             /*groups_output=*/true),
-      planner_(pool_, std::move(sweep.setup), options_.kill_after),
-      queue_(pool_.loop(), std::move(sweep.file), std::move(sweep.finished), [this] { advance(); }),
-      log_(pool_.loop(), sweep.log, [this](const std::optional<Error>& error) { log_written(error); }),
+      planner_(pool_, std::move(inputs.setup), options_.kill_after),
+      queue_(pool_.loop(), std::move(inputs.file), std::move(inputs.finished), [this] { advance(); }),
+      log_(pool_.loop(), inputs.log, [this](const std::optional<Error>& error) { log_written(error); }),
       progress_(pool_.manager(), environment, [this] { return tally_.progress(attempts_.size()); }),
       signals_(pool_.loop(), (passed_signals | signal_set(SIGTSTP)) & ~ignored_signals,
                [this](int number) { on_signal(number, the_launcher); }) {
-    sweep.log->begin_run(
+    inputs.log->begin_run(
         {.resumes = options_.resumes, .file = options_.file, .start = std::chrono::system_clock::now()});
 }
 

@@ -14,7 +14,7 @@ namespace iolaus::tasks {
 constexpr int status_of_failed_tasks = 123;
 
 /// All that is read and checked before the pool starts.
-struct Sweep {
+struct TaskInputs {
     TaskOptions options;
     Options host_options;
     TaskFile file;
@@ -26,7 +26,7 @@ struct Sweep {
 class TaskRunner final : private pool::PoolOwner {
 public:
     /// Starts the pool. This may block. Throws Error.
-    TaskRunner(Sweep sweep, const Environment& environment, SignalSet ignored_signals);
+    TaskRunner(TaskInputs inputs, const Environment& environment, SignalSet ignored_signals);
 
     /// Prints the summary, and returns the exit status.
     int run();

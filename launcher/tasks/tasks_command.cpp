@@ -12,7 +12,7 @@ namespace iolaus::tasks {
 namespace {
 
 /// Reads and checks all the input, so that an error comes before any host is asked for anything.
-Sweep read_sweep(TaskOptions options, const Environment& environment) {
+TaskInputs read_inputs(TaskOptions options, const Environment& environment) {
     Options host_options = pool::parse_host_options(options.host_words, environment);
     if (options.kill_after) host_options.settings.kill_after = options.kill_after;
     options.kill_after = host_options.settings.kill_after;
@@ -45,15 +45,15 @@ int run_tasks_command(const std::vector<std::string>& arguments) {
     TaskOptions options = parse_task_options(arguments);
     if (options.help) return write_all(STDOUT_FILENO, *options.help) == 0 ? 0 : exit_status::refused;
     const Environment environment = Environment::of_this_process();
-    Sweep sweep = read_sweep(std::move(options), environment);
+    TaskInputs inputs = read_inputs(std::move(options), environment);
 
-    if (const std::uint32_t count = sweep.file.task_count(); count == sweep.finished.size()) {
-        const std::string text = count == 0 ? sweep.options.file + " has no tasks"
+    if (const std::uint32_t count = inputs.file.task_count(); count == inputs.finished.size()) {
+        const std::string text = count == 0 ? inputs.options.file + " has no tasks"
                                             : fmt::format("{}: all were done earlier", counted(count, "task"));
-        if (!sweep.host_options.quiet) write_all(STDERR_FILENO, as_message(printable(text), "iolaus"));
+        if (!inputs.host_options.quiet) write_all(STDERR_FILENO, as_message(printable(text), "iolaus"));
         return 0;
     }
-    auto runner = std::make_unique<TaskRunner>(std::move(sweep), environment, ignored_signals);
+    auto runner = std::make_unique<TaskRunner>(std::move(inputs), environment, ignored_signals);
     const int status = runner->run();
     const bool had_ctrl_c = runner->had_ctrl_c();
     runner.reset();

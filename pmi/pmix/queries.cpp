@@ -65,16 +65,16 @@ constexpr std::array<std::pair<const char*, QueryAnswer>, 7> known_queries = {{
 pmix_status_t on_query(pmix_proc_t* /*asker*/, pmix_query_t* queries, std::size_t count,
                        pmix_info_cbfunc_t callback, void* context) {
     const auto answers = std::make_shared<InfoList>();
-    std::size_t questions = 0;
+    std::size_t asked = 0;
     for (const pmix_query_t& query : std::span(queries, count)) {
-        for (const std::string& question : strings_of(query.keys)) {
-            ++questions;
+        for (const std::string& wanted : strings_of(query.keys)) {
+            ++asked;
             for (const auto& [key, answer] : known_queries) {
-                if (question == key) answer(key, {query.qualifiers, query.nqual}, *answers);
+                if (wanted == key) answer(key, {query.qualifiers, query.nqual}, *answers);
             }
         }
     }
-    pmix_status_t status = answers->size() == questions ? PMIX_SUCCESS : PMIX_ERR_PARTIAL_SUCCESS;
+    pmix_status_t status = answers->size() == asked ? PMIX_SUCCESS : PMIX_ERR_PARTIAL_SUCCESS;
     if (answers->size() == 0) status = PMIX_ERR_NOT_FOUND;
     run_on_library_thread([=] { hand_over(status, std::move(*answers), callback, context); });
     return PMIX_SUCCESS;

@@ -23,7 +23,7 @@ public:
               Callbacks callbacks);
 
     /// The answer follows the next check, so that it is not out of date.
-    void ask(const AskPositions& question) { request_ = question.request; }
+    void ask(const AskPositions& request) { request_ = request.request; }
 
 private:
     struct WatchedRank {

@@ -19,12 +19,12 @@ RankReading read_rank(RankUsage usage) {
 }
 
 /// Stacks do not show whether a test succeeds, so loops of tests alone are not taken for a hang.
-HostProgress progress_of(const std::vector<RankStanding>& ranks) {
-    const auto any = [&](bool RankStanding::*holds) {
-        return std::any_of(ranks.begin(), ranks.end(), [&](const RankStanding& rank) { return rank.*holds; });
+HostProgress progress_of(const std::vector<RankProgress>& ranks) {
+    const auto any = [&](bool RankProgress::*holds) {
+        return std::any_of(ranks.begin(), ranks.end(), [&](const RankProgress& rank) { return rank.*holds; });
     };
-    if (any(&RankStanding::is_active)) return HostProgress::active;
-    return any(&RankStanding::is_stuck) ? HostProgress::waiting : HostProgress::idle;
+    if (any(&RankProgress::is_active)) return HostProgress::active;
+    return any(&RankProgress::is_stuck) ? HostProgress::waiting : HostProgress::idle;
 }
 
 }  // namespace
@@ -71,21 +71,21 @@ void HostProfiler::finish() {
     for (std::size_t index = 0; index < before_.size(); ++index)
         watched[{before_[index].usage.job, before_[index].usage.rank}] = index;
 
-    std::vector<RankStanding> standings;
+    std::vector<RankProgress> of_ranks;
     for (RankUsage& rank : profile.usage.ranks) {
         const auto found = watched.find({rank.job, rank.rank});
         if (found == watched.end()) {  // it was spawned meanwhile, so its figures are all of the watch
-            standings.push_back({.is_active = true});
+            of_ranks.push_back({.is_active = true});
             continue;
         }
         const RankReading after = read_rank(rank);
         const RankSamples& samples = sampler_->samples_of(found->second);
-        standings.push_back(standing_between(before_[found->second], after, samples));
+        of_ranks.push_back(progress_between(before_[found->second], after, samples));
         rank = usage_between(before_[found->second], after, samples);
     }
-    profile.progress = progress_of(standings);
+    profile.progress = progress_of(of_ranks);
     if (profile.progress != HostProgress::active) {
-        for (RankStanding& standing : standings) profile.positions.push_back(std::move(standing.position));
+        for (RankProgress& rank : of_ranks) profile.positions.push_back(std::move(rank.position));
     }
     before_.clear();
     sampler_.reset();

@@ -44,7 +44,7 @@ void JobMpiWatch::reaped() {
 void JobMpiWatch::receive(const Envelope& envelope) {
     if (envelope.topic != Topic::hang || !hang_watch_) return;
     const auto message = envelope.open<HangMessage>();
-    if (const auto* question = std::get_if<AskPositions>(&message)) hang_watch_->ask(*question);
+    if (const auto* request = std::get_if<AskPositions>(&message)) hang_watch_->ask(*request);
 }
 
 void JobMpiWatch::fill(const LocalRank& rank, RankUsage& usage) {

@@ -90,17 +90,17 @@ RankUsage usage_between(const RankReading& before, const RankReading& after, con
     return usage;
 }
 
-RankStanding standing_between(const RankReading& before, const RankReading& after, const RankSamples& samples) {
+RankProgress progress_between(const RankReading& before, const RankReading& after, const RankSamples& samples) {
     const RankUsage& usage = after.usage;
-    RankStanding standing{
+    RankProgress progress{
         .position = {.job = usage.job, .rank = usage.rank, .host = usage.host, .is_python = samples.is_python}};
-    RankPosition& position = standing.position;
+    RankPosition& position = progress.position;
     if (usage.state == RankState::exited) {
         position.position = Position::exited;
-        standing.is_active = before.usage.state != RankState::exited;
-        return standing;
+        progress.is_active = before.usage.state != RankState::exited;
+        return progress;
     }
-    if (usage.pid == 0 || usage.state != before.usage.state) return standing;
+    if (usage.pid == 0 || usage.state != before.usage.state) return progress;
 
     ActivityReading reading = activity_reading(after);
     std::optional<preload::CallInfo> awaited;
@@ -109,8 +109,8 @@ RankStanding standing_between(const RankReading& before, const RankReading& afte
             if (thread.in_tests + thread.in_other_calls == 0) continue;
             const bool is_stuck = thread.in_other_calls > 0;
             if (is_stuck && (!thread.tracker.is_stuck() || thread.samples < fewest_stack_samples))
-                return standing;
-            standing.is_stuck |= is_stuck;
+                return progress;
+            progress.is_stuck |= is_stuck;
             if (is_stuck || !awaited) awaited = info_or_unnamed(thread.last_call);
             reading.mpi_threads.push_back({.id = thread.id,
                                            .call = thread.last_call.value_or(MpiCall::Wait),
@@ -123,7 +123,7 @@ RankStanding standing_between(const RankReading& before, const RankReading& afte
     const Activity activity =
         meter.observe(usage.wall.value_or(0) - before.usage.wall.value_or(0), std::move(reading));
     // Two readings miss a wait for storage that came and went between them.
-    standing.is_active = activity == Activity::active || samples.blocked > 0;
+    progress.is_active = activity == Activity::active || samples.blocked > 0;
     if (activity == Activity::stopped) {
         position.position = Position::stopped;
     } else if (awaited) {
@@ -134,7 +134,7 @@ RankStanding standing_between(const RankReading& before, const RankReading& afte
     } else {
         position.position = samples.stacks > 0 ? Position::outside_mpi : Position::unmeasured;
     }
-    return standing;
+    return progress;
 }
 
 }  // namespace iolaus::insight

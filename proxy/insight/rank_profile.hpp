@@ -15,12 +15,12 @@ struct RankReading {
 /// The report's figures, for the time between the readings.
 RankUsage usage_between(const RankReading& before, const RankReading& after, const RankSamples& samples);
 
-struct RankStanding {
+struct RankProgress {
     bool is_active = true;  ///< it communicated, computed or did I/O; or that cannot be ruled out
     bool is_stuck = false;  ///< in one call, all the time
     RankPosition position;
 };
 
-RankStanding standing_between(const RankReading& before, const RankReading& after, const RankSamples& samples);
+RankProgress progress_between(const RankReading& before, const RankReading& after, const RankSamples& samples);
 
 }  // namespace iolaus::insight

@@ -5,7 +5,7 @@
 #include "base/log.hpp"
 #include "base/owned_paths.hpp"
 #include "base/text.hpp"
-#include "proxy/pool/survey.hpp"
+#include "proxy/pool/host_capacity.hpp"
 #include "proxy/rank_environment.hpp"
 #include "tree/pool/socket.hpp"
 
@@ -40,13 +40,13 @@ void PoolHost::open(const OpenHost& order) {
         if (Fd socket = listen_for_clients(order.token))
             listener_.emplace(core_.loop(), std::move(socket), [this](Fd client) { admit(std::move(client)); });
     } catch (const Error& error) {
-        return core_.send(the_launcher, PoolMessage(Surveyed{.problem = error.what()}));
+        return core_.send(the_launcher, PoolMessage(HostOpened{.problem = error.what()}));
     }
     const Environment environment =
         user_environment({.inherited = order.environment}, {}, core_.host(), Environment::of_this_process(),
                          core_.settings().starter.kind);
-    const auto result = std::make_shared<Surveyed>();
-    worker_.run([result, environment] { *result = survey_host(environment); },
+    const auto result = std::make_shared<HostOpened>();
+    worker_.run([result, environment] { *result = read_capacity(environment); },
                 [this, result] { core_.send(the_launcher, PoolMessage(*result)); });
 }
 

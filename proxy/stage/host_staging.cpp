@@ -121,7 +121,7 @@ std::unique_ptr<HostJobPart> HostStaging::attach(LocalJob& job) {
     return std::make_unique<StagedLibraries>(job, std::move(libraries));
 }
 
-void HostStaging::wind_up(Callback done) {
+void HostStaging::prepare_to_finish(Callback done) {
     done_ = std::move(done);
     has_results_ && !path_.empty() ? core_.post(report_of(ResultsReady{})) : remove_directory(false);
 }

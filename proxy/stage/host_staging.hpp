@@ -15,7 +15,7 @@ public:
     void receive(const Envelope& envelope);
     std::unique_ptr<HostJobPart> attach(LocalJob& job);
     /// Has the results copied, removes the directory, and calls `done`.
-    void wind_up(Callback done);
+    void prepare_to_finish(Callback done);
 
 private:
     /// What a task on the worker thread wants sent to mpiexec.

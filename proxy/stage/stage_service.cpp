@@ -14,7 +14,9 @@ public:
         return staging_ ? staging_->attach(job) : nullptr;
     }
 
-    void wind_up(const Callback& done) override { staging_ ? staging_->wind_up(done) : done(); }
+    void prepare_to_finish(const Callback& done) override {
+        staging_ ? staging_->prepare_to_finish(done) : done();
+    }
 
     void receive(const Envelope& envelope) override {
         if (envelope.topic != Topic::stage && envelope.topic != Topic::file_data) return;

@@ -88,7 +88,7 @@ def test_one_srun_forms_the_tree_and_shows_no_secret():
     assert "node3" in result.err and "cpu binding" not in result.err  # srun's remark at the start
 
 
-def test_the_step_ignores_its_surroundings_and_reports_sruns_errors():
+def test_the_step_ignores_slurms_variables_and_reports_sruns_errors():
     write_program(
         "inside",
         f"""
@@ -239,7 +239,7 @@ def announced_commands(job):
     return re.findall(r"^HYDRA_LAUNCH: (.*)$", read_until(job.stdout, "HYDRA_LAUNCH_END\n"), re.M)
 
 
-def test_strangers_do_not_disturb_a_job_started_by_hand():
+def test_unauthenticated_peers_do_not_disturb_a_job_started_by_hand():
     job = start_piped(f"{MANUAL} --fanout 1 -hosts far,farther sh -c 'echo $PMI_RANK $PMI_HOSTNAME'")
     commands = announced_commands(job)
     (secret,) = Path().glob(".iolaus-secret-*")

@@ -9,14 +9,15 @@ namespace iolaus::pool {
 /// Numbers the clients and tunnel ends of one proxy.
 using SocketId = std::uint64_t;
 
-/// Listen for clients, and answer Surveyed.
+/// Listen for clients, and answer HostOpened.
 struct OpenHost {
     std::string token;
     Environment environment;  ///< the pool's, which may list GPUs
     IOLAUS_FIELDS(token, environment)
 };
 
-struct Surveyed {
+/// The answer to OpenHost: what the host can give to the pool.
+struct HostOpened {
     std::vector<std::uint32_t> cpus;  ///< The threads of a core are neighbours, as are the cores of a package.
     std::uint32_t usable_cpus = 0;  ///< fewer under a cgroup's quota
     std::vector<std::string> gpus;
@@ -93,7 +94,7 @@ struct TunnelClosed {
 
 namespace iolaus {
 
-using PoolMessage = std::variant<pool::OpenHost, pool::Surveyed, pool::FromClient, pool::ToClient,
+using PoolMessage = std::variant<pool::OpenHost, pool::HostOpened, pool::FromClient, pool::ToClient,
                                  pool::ClientGone, pool::StartProxy, pool::ProxyGone, pool::HostsGone,
                                  pool::TunnelOpened, pool::TunnelData, pool::TunnelCredit, pool::TunnelClosed>;
 template <>

@@ -19,7 +19,7 @@ struct HostRanks {
     IOLAUS_FIELDS(host, ranks)
 };
 
-struct Demand {
+struct ResourceRequest {
     std::uint32_t ranks = 1;
     std::uint32_t cpus_per_rank = 1;
     std::uint32_t gpus_per_rank = 0;
@@ -37,12 +37,12 @@ struct ListHosts {};
 
 /// The reply is Granted, perhaps much later. The lease lasts until the connection is closed.
 struct AskSlots {
-    Demand demand;
+    ResourceRequest resources;
     LeaseId parent = 0;  ///< the lease of the rank or task that called the client
     bool may_oversubscribe = true;
     int pid = 0;
     std::string command;
-    IOLAUS_FIELDS(demand, parent, may_oversubscribe, pid, command)
+    IOLAUS_FIELDS(resources, parent, may_oversubscribe, pid, command)
 };
 
 /// The reply is ProxyStarted, and from then on the connection is the link to that proxy.
@@ -85,7 +85,7 @@ struct GrantedHost {
 
 struct Granted {
     LeaseId lease = 0;
-    std::vector<GrantedHost> hosts;  ///< in the order of the demand's shape
+    std::vector<GrantedHost> hosts;  ///< in the order of the request's shape
     // These are the pool's own settings.
     StarterKind starter = StarterKind::ssh;
     std::string interface;

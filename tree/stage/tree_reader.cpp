@@ -26,7 +26,7 @@ struct stat status_of(const Source& source) {
     return status;
 }
 
-void survey_each(const std::vector<Source>& sources, Survey& found, std::atomic<std::uint64_t>& steps) {
+void add_to_summary(const std::vector<Source>& sources, TreeSummary& found, std::atomic<std::uint64_t>& steps) {
     for (const Source& source : sources) {
         ++steps;
         const bool is_new = source.kind == Source::Kind::new_link || source.kind == Source::Kind::new_directory;
@@ -37,9 +37,9 @@ void survey_each(const std::vector<Source>& sources, Survey& found, std::atomic<
             wire::encode(std::tuple(found.version, source.path, source.name, status.st_ino, status.st_size,
                                     since_epoch(status.st_mtim), since_epoch(status.st_ctim))));
         if (is_new) {
-            survey_each(source.children, found, steps);
+            add_to_summary(source.children, found, steps);
         } else if (S_ISDIR(status.st_mode)) {
-            survey_each(sources_in(source.path), found, steps);
+            add_to_summary(sources_in(source.path), found, steps);
         } else if (S_ISREG(status.st_mode)) {
             if (access(source.path.c_str(), R_OK) != 0) fail_errno("cannot read {}", source.path);
             found.bytes += static_cast<std::uint64_t>(status.st_size);
@@ -70,9 +70,9 @@ std::vector<Source> sources_in(const std::string& directory) {
     return sources;
 }
 
-Survey survey(const std::vector<Source>& sources, std::atomic<std::uint64_t>& steps) {
-    Survey found;
-    survey_each(sources, found, steps);
+TreeSummary summarise(const std::vector<Source>& sources, std::atomic<std::uint64_t>& steps) {
+    TreeSummary found;
+    add_to_summary(sources, found, steps);
     return found;
 }
 

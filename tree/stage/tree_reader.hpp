@@ -29,15 +29,15 @@ struct Source {
 /// The entries of a directory, sorted by name. Throws Error.
 std::vector<Source> sources_in(const std::string& directory);
 
-struct Survey {
+struct TreeSummary {
     std::uint64_t bytes = 0;  ///< as chunks count them
     std::uint64_t version = 0;  ///< changes when any of the files does
 };
 
 /// Opens no file, and counts `steps` up as it goes. Throws Error for what is missing, unreadable or special.
-Survey survey(const std::vector<Source>& sources, std::atomic<std::uint64_t>& steps);
+TreeSummary summarise(const std::vector<Source>& sources, std::atomic<std::uint64_t>& steps);
 
-/// As Survey counts them.
+/// As TreeSummary counts them.
 std::uint64_t bytes_in(const Chunk& chunk);
 /// "1.5 GiB".
 std::string size_text(std::uint64_t bytes);

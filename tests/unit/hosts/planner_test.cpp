@@ -123,9 +123,9 @@ TEST(LaunchHost, KnowsItsShortAndLongNames) {
     EXPECT_FALSE(full.is_called("n1.b.org") || full.is_called("n10") || full.is_called("192.0.2.1"));
 
     planning::LaunchHost brief("n1", {});
-    brief.survey(planning::parse_host_list("n1.a.org,n2.a.org", "-hosts"));
+    brief.note_names(planning::parse_host_list("n1.a.org,n2.a.org", "-hosts"));
     EXPECT_TRUE(brief.is_called("n1.a.org"));
-    brief.survey(planning::parse_host_list("n1.b.org", "-hosts"));
+    brief.note_names(planning::parse_host_list("n1.b.org", "-hosts"));
     EXPECT_FALSE(brief.is_called("n1.a.org") || brief.is_called("n1.b.org"));
 }
 

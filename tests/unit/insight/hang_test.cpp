@@ -148,14 +148,14 @@ TEST(HangJudge, NeedsEveryHostOfEveryJobToConfirm) {
     judge.add_job(0, {0});
     judge.add_job(1, {1});
     judge.progress_changed(0, 0, HostProgress::waiting);
-    EXPECT_FALSE(judge.next_question());
+    EXPECT_FALSE(judge.next_request());
     judge.progress_changed(1, 1, HostProgress::idle);
-    const std::uint32_t first = judge.next_question().value().request;
-    EXPECT_FALSE(judge.next_question());
+    const std::uint32_t first = judge.next_request().value().request;
+    EXPECT_FALSE(judge.next_request());
     EXPECT_FALSE(judge.answered(1, 1, {.request = first, .progress = HostProgress::active}));
 
     judge.progress_changed(1, 1, HostProgress::idle);
-    const std::uint32_t second = judge.next_question().value().request;
+    const std::uint32_t second = judge.next_request().value().request;
     EXPECT_FALSE(judge.answered(0, 0, {.request = first, .progress = HostProgress::waiting, .ranks = {{}}}));
     EXPECT_FALSE(judge.answered(1, 1, {.request = second, .progress = HostProgress::idle, .ranks = {{}}}));
     const auto ranks =
@@ -168,9 +168,9 @@ TEST(HangJudge, IdleRanksAloneAreNoHangAndALostHostIsNotAwaited) {
     judge.add_job(0, {0, 1});
     judge.progress_changed(0, 0, HostProgress::idle);
     judge.host_lost(1);
-    EXPECT_FALSE(judge.next_question());
+    EXPECT_FALSE(judge.next_request());
     judge.progress_changed(0, 0, HostProgress::waiting);
-    const std::uint32_t request = judge.next_question().value().request;
+    const std::uint32_t request = judge.next_request().value().request;
     EXPECT_TRUE(judge.answered(0, 0, {.request = request, .progress = HostProgress::waiting}));
 }
 
@@ -179,7 +179,7 @@ TEST(HangJudge, GivesInitTimeUnlessARankIsMissing) {
         HangJudge judge;
         judge.add_job(0, {0});
         judge.progress_changed(0, 0, HostProgress::waiting);
-        const std::uint32_t request = judge.next_question().value().request;
+        const std::uint32_t request = judge.next_request().value().request;
         return judge.answered(0, 0, {request, HostProgress::waiting, std::move(ranks)}).has_value();
     };
     const RankPosition starting{.position = Position::in_init, .seconds_in_init = 2};

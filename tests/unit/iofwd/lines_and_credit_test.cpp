@@ -151,7 +151,7 @@ TEST_P(Seeded, CreditBoundsWhatIsInFlightAndLosesNothing) {
     for (const RemoteWriter& host : hosts) EXPECT_EQ(arrived[host.text[0]], host.text.size());
 }
 
-TEST(CreditInflow, PassesALostHostsTicketOn) {
+TEST(CreditInflow, PassesALostHostsTokenOn) {
     StallingOutlet outlet;
     outlet.tokens.free = 1;
     std::list<RemoteWriter> hosts;

@@ -17,14 +17,14 @@ protected:
         for (const HostCapacity& capacity : capacities) pool.add_host(id++, capacity);
     }
 
-    LeaseId start(const Demand& demand, LeaseId parent = 0) {
-        const LeaseId id = pool.submit(demand, parent);
+    LeaseId start(const ResourceRequest& resources, LeaseId parent = 0) {
+        const LeaseId id = pool.submit(resources, parent);
         EXPECT_THAT(pool.schedule(), ElementsAre(id));
         return id;
     }
 
-    LeaseId queue(const Demand& demand, LeaseId parent = 0) {
-        const LeaseId id = pool.submit(demand, parent);
+    LeaseId queue(const ResourceRequest& resources, LeaseId parent = 0) {
+        const LeaseId id = pool.submit(resources, parent);
         EXPECT_THAT(pool.schedule(), IsEmpty());
         return id;
     }
@@ -150,7 +150,7 @@ TEST_F(PoolScheduler, KeepsSlotsBusyOnAMixOfSizes) {
     while (!pool.leases().empty()) {
         for (const LeaseId id : pool.schedule()) {
             const std::uint64_t milliseconds = 950 + random() % 100;
-            busy += milliseconds * pool.leases().at(id).demand.ranks;
+            busy += milliseconds * pool.leases().at(id).resources.ranks;
             ends.emplace(now + milliseconds, id);
         }
         const auto next = ends.extract(ends.begin());
@@ -164,13 +164,13 @@ TEST_F(PoolScheduler, KeepsSlotsBusyOnAMixOfSizes) {
 TEST_F(PoolScheduler, RandomNestingNeverDeadlocks) {
     add_hosts({{.slots = 3, .gpus = 1}, {2}, {.slots = 4, .gpus = 2}});
     std::mt19937 random(1);
-    const auto any_demand = [&] {
-        return Demand{static_cast<std::uint32_t>(random() % 3 == 0 ? 1 + random() % 10 : 1),
-                      static_cast<std::uint32_t>(1 + random() % 5 / 4),
-                      static_cast<std::uint32_t>(random() % 6 / 5)};
+    const auto any_request = [&] {
+        return ResourceRequest{static_cast<std::uint32_t>(random() % 3 == 0 ? 1 + random() % 10 : 1),
+                               static_cast<std::uint32_t>(1 + random() % 5 / 4),
+                               static_cast<std::uint32_t>(random() % 6 / 5)};
     };
     for (int step = 0; step < 5000 || !pool.leases().empty(); ++step) {
-        if (step < 5000 && pool.leases().size() < 20) pool.submit(any_demand());
+        if (step < 5000 && pool.leases().size() < 20) pool.submit(any_request());
         pool.schedule();
         std::vector<LeaseId> active;
         for (const auto& [id, lease] : pool.leases()) {
@@ -179,7 +179,7 @@ TEST_F(PoolScheduler, RandomNestingNeverDeadlocks) {
         ASSERT_FALSE(active.empty()) << "at step " << step;
         const LeaseId chosen = active[random() % active.size()];
         if (step < 5000 && random() % 4 == 0) {
-            for (auto count = 1 + random() % 2; count > 0; --count) pool.submit(any_demand(), chosen);
+            for (auto count = 1 + random() % 2; count > 0; --count) pool.submit(any_request(), chosen);
         } else {
             pool.release(chosen);
         }

@@ -1,4 +1,4 @@
-#include "launcher/pool/job_demand.hpp"
+#include "launcher/pool/job_request.hpp"
 
 #include <algorithm>
 
@@ -86,7 +86,7 @@ private:
 
 }  // namespace
 
-JobDemand::JobDemand(Options options, const Environment& environment) : options_(std::move(options)) {
+JobRequest::JobRequest(Options options, const Environment& environment) : options_(std::move(options)) {
     HostRequest& hosts = options_.hosts;
     // Scripts pass this file to mean the whole allocation, not its first hosts.
     if (hosts.file == environment.get("PBS_NODEFILE") || hosts.file_yields_to_allocation) hosts.file.clear();
@@ -94,15 +94,17 @@ JobDemand::JobDemand(Options options, const Environment& environment) : options_
     hosts.resource_manager = "user";
     hosts.launcher = "ssh";
     hosts.fork_locally = false;
-    options_.other_reading = {};
-    demand_.ranks = 0;
+    options_.alternative_dialect = {};
+    resources_.ranks = 0;
 }
 
-JobDemand JobDemand::of_job(Options options, const Environment& environment, const ListPoolHosts& list_hosts) {
-    JobDemand job(std::move(options), environment);
+JobRequest JobRequest::of_job(Options options, const Environment& environment,
+                              const ListPoolHosts& list_hosts) {
+    JobRequest job(std::move(options), environment);
     const PlacementRequest& placement = job.options_.placement;
-    job.demand_.cpus_per_rank = cpus_per_rank(job.options_, environment);
-    job.demand_.gpus_per_rank = placement.gpu_subdevices_per_rank.value_or(placement.gpus_per_rank.value_or(0));
+    job.resources_.cpus_per_rank = cpus_per_rank(job.options_, environment);
+    job.resources_.gpus_per_rank =
+        placement.gpu_subdevices_per_rank.value_or(placement.gpus_per_rank.value_or(0));
 
     const std::vector<BlockOptions>& blocks = job.options_.blocks;
     const auto has_no_count = [](const BlockOptions& block) { return block.app.ranks == 0; };
@@ -110,16 +112,16 @@ JobDemand JobDemand::of_job(Options options, const Environment& environment, con
         job.plan_on_whole_pool(environment, list_hosts());
         return job;
     }
-    for (const BlockOptions& block : blocks) job.demand_.ranks += block.app.ranks;
+    for (const BlockOptions& block : blocks) job.resources_.ranks += block.app.ranks;
     // Spawned ranks stay within the job's slots, and -usize is how a job says that it will spawn.
     if (job.options_.hosts.universe == UniverseKind::fixed)
-        job.demand_.ranks = std::max(job.demand_.ranks, job.options_.hosts.universe_size);
+        job.resources_.ranks = std::max(job.resources_.ranks, job.options_.hosts.universe_size);
     return job;
 }
 
-JobDemand JobDemand::of_pool(Options options, const Environment& environment, const HostsListed& outer) {
-    JobDemand pool(std::move(options), environment);
-    pool.demand_.is_pinned = true;
+JobRequest JobRequest::of_pool(Options options, const Environment& environment, const HostsListed& outer) {
+    JobRequest pool(std::move(options), environment);
+    pool.resources_.is_pinned = true;
     if (!names_hosts(pool.options_)) {
         for (const ListedHost& host : outer.hosts)
             pool.add_to_shape(host.id, pool.options_.hosts.ranks_per_host.value_or(host.slots));
@@ -135,25 +137,25 @@ JobDemand JobDemand::of_pool(Options options, const Environment& environment, co
     return pool;
 }
 
-std::size_t JobDemand::add_to_shape(HostId host, std::uint32_t ranks) {
-    const auto [entry, is_new] = positions_.try_emplace(host, demand_.shape.size());
-    if (is_new) demand_.shape.push_back({host, 0});
-    demand_.shape[entry->second].ranks += ranks;
-    demand_.ranks += ranks;
+std::size_t JobRequest::add_to_shape(HostId host, std::uint32_t ranks) {
+    const auto [entry, is_new] = positions_.try_emplace(host, resources_.shape.size());
+    if (is_new) resources_.shape.push_back({host, 0});
+    resources_.shape[entry->second].ranks += ranks;
+    resources_.ranks += ranks;
     return entry->second;
 }
 
 /// Plans the job as if it had the whole pool, and keeps only the counts, so that other hosts can serve.
-void JobDemand::plan_on_whole_pool(const Environment& environment, const HostsListed& pool) {
+void JobRequest::plan_on_whole_pool(const Environment& environment, const HostsListed& pool) {
     const bool is_typed = names_hosts(options_);
     const bool has_one_slot =
         pool.is_default && !has_shape(options_) && !options_.hosts.rules.default_host_has_cores;
-    demand_.is_pinned = is_typed || !options_.hosts.rank_map.empty() || options_.hosts.skip_launch_host;
+    resources_.is_pinned = is_typed || !options_.hosts.rank_map.empty() || options_.hosts.skip_launch_host;
     Options whole = options_;
     if (whole.hosts.list.empty() && whole.hosts.file.empty()) {
         std::vector<std::string> items;
         for (const ListedHost& host : pool.hosts) {
-            const std::uint32_t room = host.slots / ((demand_.cpus_per_rank - 1) / host.cpus_per_slot + 1);
+            const std::uint32_t room = host.slots / ((resources_.cpus_per_rank - 1) / host.cpus_per_slot + 1);
             items.push_back(list_item(host.name, has_one_slot ? 1 : std::max(room, 1U)));
         }
         whole.hosts.list = join(items, ",");
@@ -183,7 +185,7 @@ void JobDemand::plan_on_whole_pool(const Environment& environment, const HostsLi
     }
 }
 
-Options JobDemand::options_for(const Granted& granted) const {
+Options JobRequest::options_for(const Granted& granted) const {
     Options options = options_;
     for (BlockOptions& block : options.blocks) block = {.app = std::move(block.app)};
     HostRequest& hosts = options.hosts = {};

@@ -10,6 +10,6 @@
 
 namespace iolaus::pool {
 
-std::unique_ptr<LauncherService> make_crowding_notice(LauncherCore& core);
+std::unique_ptr<LauncherService> make_first_host_warning(LauncherCore& core);
 
 }  // namespace iolaus::pool

@@ -6,6 +6,6 @@
 namespace iolaus::pool {
 
 /// `environment` is what a rank would get here. This may block, and does not throw.
-Surveyed survey_host(const Environment& environment);
+HostOpened read_capacity(const Environment& environment);
 
 }  // namespace iolaus::pool

@@ -1,4 +1,4 @@
-#include "launcher/pool/crowding_notice.hpp"
+#include "launcher/pool/first_host_warning.hpp"
 
 #include <unistd.h>
 
@@ -38,9 +38,9 @@ struct OtherJobs {
     }
 };
 
-class CrowdingNotice final : public LauncherService {
+class FirstHostWarning final : public LauncherService {
 public:
-    explicit CrowdingNotice(LauncherCore& core) : core_(core), timer_(core.loop(), [this] { look(); }) {}
+    explicit FirstHostWarning(LauncherCore& core) : core_(core), timer_(core.loop(), [this] { look(); }) {}
 
     std::unique_ptr<JobPart> attach(Job& job) override {
         const HostRequest& hosts = core_.options().hosts;
@@ -113,8 +113,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<LauncherService> make_crowding_notice(LauncherCore& core) {
-    return std::make_unique<CrowdingNotice>(core);
+std::unique_ptr<LauncherService> make_first_host_warning(LauncherCore& core) {
+    return std::make_unique<FirstHostWarning>(core);
 }
 
 }  // namespace iolaus::pool

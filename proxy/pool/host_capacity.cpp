@@ -1,4 +1,4 @@
-#include "proxy/pool/survey.hpp"
+#include "proxy/pool/host_capacity.hpp"
 
 #include <unistd.h>
 
@@ -33,14 +33,14 @@ std::vector<std::uint32_t> in_topology_order(RangeSet cpus, const Topology& topo
     return ordered;
 }
 
-Surveyed survey(const Environment& environment) {
+HostOpened read_cpus_and_gpus(const Environment& environment) {
     const bool reads_gpus = !lists_whole_gpus(environment) && may_have_gpus();
     const RangeSet mask = inherited_mask();
     // With only two CPUs the order does not matter, so the topology is not needed.
     Topology topology;
     if (reads_gpus || mask.size() > 2) topology = host_topology(reads_gpus ? Detail::gpus : Detail::cpus);
 
-    Surveyed host{.cpus = in_topology_order(mask, topology)};
+    HostOpened host{.cpus = in_topology_order(mask, topology)};
     const double quota = Cgroups::of_this_process().tightest_cpu_quota().value_or(HUGE_VAL);
     host.usable_cpus = static_cast<std::uint32_t>(std::clamp(quota, 1.0, static_cast<double>(mask.size())));
 
@@ -56,9 +56,9 @@ Surveyed survey(const Environment& environment) {
 
 }  // namespace
 
-Surveyed survey_host(const Environment& environment) {
+HostOpened read_capacity(const Environment& environment) {
     try {
-        return survey(environment);
+        return read_cpus_and_gpus(environment);
     } catch (const std::exception& error) {
         return {.problem = error.what()};
     }
