@@ -31,6 +31,7 @@ public:
     /// Passes on an encoded ToServer from another host. The session must be ready.
     void deliver(std::string_view message) { server_.send_encoded(message); }
     void read_pending() { server_.read_pending(); }
+    void reap_if_exiting() { server_.reap_if_exiting(); }
 
 private:
     void learn(const JobDirectory& directory);

@@ -108,6 +108,7 @@ void PmixListener::begin(ClientId id) {
 }
 
 void PmixListener::remove(ClientId id, Relay::Side ended_by) {
+    if (ended_by == Relay::Side::library) on_library_hangup();
     auto entry = clients_.extract(id);
     if (!entry) return unidentified_.drop(id);
     PmixClient& gone = entry.mapped();

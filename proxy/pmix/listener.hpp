@@ -20,6 +20,9 @@ public:
     /// `on_client` is called for each rank that asks for the server. Throws Error if it cannot listen.
     PmixListener(ProxyCore& core, OnClient on_client);
 
+    /// Called when libpmix has closed a client's connection, before the client can notice.
+    Callback on_library_hangup;
+
     std::uint16_t port() const { return unidentified_.port(); }
     /// The server is ready for the job's ranks.
     void open(JobId job);

@@ -21,7 +21,11 @@ bool has_pmix_client(const HostJobs::value_type& job) {
 
 OnDemandServer::OnDemandServer(ProxyCore& core)
     : core_(core),
-      listener_(core, [this](const LocalRank& rank, const std::string& version) { serve(rank, version); }) {}
+      listener_(core, [this](const LocalRank& rank, const std::string& version) { serve(rank, version); }) {
+    listener_.on_library_hangup = [this] {
+        if (session_) session_->reap_if_exiting();
+    };
+}
 
 void OnDemandServer::receive(const Envelope& envelope) {
     if (session_) session_->receive(envelope);

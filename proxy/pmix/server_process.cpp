@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/log.hpp"
+#include "base/process_stat.hpp"
 #include "base/text.hpp"
 
 namespace iolaus::pmix {
@@ -109,6 +110,11 @@ void ServerProcess::keep_stderr(std::string_view text) {
     trace("PMIx server: {}", trim(text));
     stderr_tail_ += text;
     if (stderr_tail_.size() > stderr_bytes_kept) stderr_tail_.erase(0, stderr_tail_.size() - stderr_bytes_kept);
+}
+
+void ServerProcess::reap_if_exiting() {
+    const auto stat = pid_ != 0 ? read_process_stat(pid_) : std::nullopt;
+    if (stat && stat->is_exiting()) reap_now();
 }
 
 /// The channel closes only as the server exits. Its clients fail next, and must not be blamed first.

@@ -32,6 +32,8 @@ public:
     void send_fence_data(RequestId request, FenceData data);
     /// Handles the messages that have arrived, without waiting for the loop.
     void read_pending() { channel_->read_pending(); }
+    /// Reports its end now if it has begun to exit. The kernel may close its other sockets before the channel.
+    void reap_if_exiting();
 
 private:
     void enqueue(std::string front, FenceData rest);
