@@ -249,7 +249,10 @@ def died_of(name: str, rank: str = r"\d+") -> str:
 
 
 def stopped_by(name: str) -> str:
-    return rf"{died_of(name)}|stopped by {name}|"  # nothing, where it died before it had started anything
+    # Ranks that handle the signal cannot leave MPI_Init without one that died before it had its handler.
+    awaited = rf"rank \d+ on \S+ was killed by {name}, but the other ranks wait for it in MPI_Init; stopping them"
+    # It says nothing where it died before it had started anything.
+    return rf"{died_of(name)}|{awaited}|stopped by {name}|"
 
 
 LOST = {125: r"(lost|cannot start on) CULPRIT: .*"}
