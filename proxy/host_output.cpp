@@ -15,7 +15,9 @@ constexpr std::size_t index_of(Lane lane) {
 report::Problem output_problem(bool is_stream, int error, const std::string& name) {
     if (is_stream && (error == EPIPE || error == ECONNRESET))
         return {exit_status::of_signal(SIGPIPE), fmt::format("the reader of {} has left", name)};
-    return {exit_status::refused, fmt::format("cannot write to {}: {}", name, error_text(error))};
+    const std::string reason =
+        error == ELOOP ? "it is another user's symbolic link, or a loop" : error_text(error);
+    return {exit_status::refused, fmt::format("cannot write to {}: {}", name, reason)};
 }
 
 }  // namespace

@@ -21,11 +21,12 @@ std::uint16_t find_free_port(const std::string& job_name, Fd& claim) {
     constexpr std::size_t lowest = 20'000;
     constexpr std::size_t count = 32'768 - lowest;
     const std::size_t start = std::hash<std::string>()(job_name) % count;
-    for (std::size_t tried = 0; tried < count; ++tried) {
+    // Any user can take all the names, so a second round does without one.
+    for (std::size_t tried = 0; tried < 2 * count; ++tried) {
         const auto port = static_cast<std::uint16_t>(lowest + (start + tried) % count);
         const sockaddr_in any{AF_INET, htons(port), {htonl(INADDR_ANY)}};
         claim = pool::bind_name(fmt::format("iolaus-torch-port/{}", port));
-        if (claim && listen_at(&any, sizeof any)) return port;
+        if ((claim || tried >= count) && listen_at(&any, sizeof any)) return port;
     }
     fail_errno("no TCP port from {} to {} is free for MASTER_PORT", lowest, lowest + count - 1);
 }

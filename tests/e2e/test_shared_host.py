@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import resource
 import shutil
 import socket
 import subprocess
@@ -46,6 +47,21 @@ def test_a_directory_or_fifo_that_becomes_a_link_is_refused(before, during):
 def test_the_job_may_make_the_reports_directory_anew():
     assert run("mkdir out; $L --report-json out/report sh -c 'mv out old; mkdir out'").status == 0
     assert Path("out/report").exists()
+
+
+@pytest.mark.parametrize("option", ["-outfile-pattern out/%r.out", "--output-dir out"])
+def test_output_does_not_follow_another_users_link(option):
+    need(os.geteuid() == 0, "giving a link away needs root")
+    plant = f"ln -s ../precious link; chown -h {NOBODY} link; mv link out/0.out; echo clobbered"
+    result = run(f"mkdir out; echo keep >precious; $L {option} sh -c '{plant}'")
+    # The file of --output-dir may still be open under its old name.
+    assert result.status == 0 or "out/0.out: it is another user's symbolic link" in result.err, result
+    assert Path("precious").read_text() == "keep\n"
+
+
+def test_output_follows_the_users_own_link():
+    assert run("ln -s elsewhere 0.out; $L -outfile-pattern %r.out echo text").status == 0
+    assert Path("elsewhere").read_text() == "text\n"
 
 
 def raw_output(command):
@@ -115,3 +131,15 @@ def test_squatted_socket_names_are_not_taken_for_jobs():
         for server, client in squatters:
             server.close()
             client.close()
+
+
+def test_squatted_claims_on_every_port_do_not_stop_a_torch_job():
+    ports = range(20_000, 32_768)
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    with own_network() as isolated, contextlib.ExitStack() as squatters:
+        need(isolated and most_files > len(ports) + 100, "this needs root, and a descriptor for each port")
+        for port in ports:
+            squatters.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0iolaus-torch-port/{port}")
+        result = run("$L --torch printenv MASTER_PORT")
+    assert result.status == 0 and int(result.out) in ports, result
