@@ -36,6 +36,10 @@ public:
     void unset(std::string_view name) { changes_[std::string(name)].reset(); }
     /// Copies every variable of `overrides`, replacing those of the same name.
     void merge(const Environment& overrides);
+    /// Moves the changes into the shared text, so that copies are cheap.
+    void compact() {
+        if (!changes_.empty()) *this = from_text(text());
+    }
     /// The variables whose names `is_kept` accepts. Copies of the result are cheap.
     Environment filter(const std::function<bool(std::string_view name)>& is_kept) const;
 

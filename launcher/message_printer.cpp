@@ -31,9 +31,14 @@ std::string printable_with_colours(std::string_view text) {
 }  // namespace
 
 std::string as_message(std::string_view text, std::string_view program) {
+    constexpr std::size_t kept = 4096;  // at each end of a line, which may quote a huge word
     std::string message;
-    for (const std::string_view line : split(trim(text), '\n'))
-        message += fmt::format("{}: {}\n", program, printable(line));
+    for (const std::string_view line : split(trim(text), '\n')) {
+        const std::string shown = line.size() <= 2 * kept ? printable(line)
+                                                          : printable(line.substr(0, kept)) + "..." +
+                                                                printable(line.substr(line.size() - kept));
+        message += fmt::format("{}: {}\n", program, shown);
+    }
     return message;
 }
 

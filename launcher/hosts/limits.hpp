@@ -21,6 +21,9 @@ constexpr std::uint64_t max_host_visits = 20'000'000;
 constexpr std::size_t max_blocks = 100'000;
 constexpr std::size_t max_option_words = 1'000'000;
 
+/// Of one word in an option file. A parsed list can take 60 times the memory of its text.
+constexpr std::size_t max_word_bytes = 4 << 20;
+
 // Each block holds a copy of the global variables and paths, so these count them once for each block.
 constexpr std::size_t max_block_variables = 400'000;
 constexpr std::size_t max_block_bytes = 24 << 20;

@@ -19,6 +19,7 @@ BlockOptions finish_block(const OptionsBuilder& builder, BlockBuilder block) {
     }
     const Environment own = std::exchange(app.variables, builder.global_variables);
     app.variables.merge(own);
+    app.variables.compact();
     return static_cast<BlockOptions&&>(block);
 }
 
@@ -58,6 +59,7 @@ void BlockUsage::add(std::size_t more_variables, std::size_t more_bytes) {
 void finish_blocks(OptionsBuilder& builder) {
     // The planner puts the current directory before each block's own.
     const std::size_t directory_bytes = builder.environment->get("PWD").value_or("").size();
+    builder.global_variables.compact();
     BlockUsage usage;
     builder.blocks.reserve(builder.block_builders.size());
     for (BlockBuilder& block : builder.block_builders) {

@@ -35,7 +35,7 @@ std::uint32_t positive_count(std::string_view text) {
 std::vector<std::string> policy_parts(std::string_view text) {
     std::vector<std::string> parts(1);
     for (std::size_t at = 0; at < text.size(); ++at) {
-        const bool in_list = text.find_first_of("0123456789", at + 1) == at + 1;
+        const bool in_list = text.substr(at + 1, 1).find_first_of("0123456789") == 0;
         if (text[at] == ':' || (text[at] == ',' && !in_list)) {
             parts.emplace_back();
         } else {

@@ -82,6 +82,10 @@ void OptionLineReader::append_words(std::string_view text, FileSyntax syntax, co
                 "read long lists from a file",
                 line.prefix(), planning::max_option_words, planning::max_block_bytes >> 20);
         }
+        if (word.size() > planning::max_word_bytes) {
+            fail("{}{} is longer than the limit of {} MiB for a word", line.prefix(), planning::excerpt(word),
+                 planning::max_word_bytes >> 20);
+        }
         words.emplace_back(word);
         if (syntax.quotes && std::erase(words.back(), '"') % 2 != 0)
             fail("{}a closing quote is missing", line.prefix());

@@ -25,12 +25,13 @@ REFUSED = {
     "words": (lambda: "true" + " x" * 20_000_000, "-file f", "1000000 words"),
     "continued_options": (lambda: "-l \\\n" * 600_000, "-configfile f true", "1000000 words"),
     "one_word": (lambda: "x" * 60_000_000, "-configfile f", "24 MiB"),
+    "long_list": (lambda: "-bind-to user:" + "0," * 5_000_000 + "0", "-configfile f true", "4 MiB for a word"),
     "endless_file": (lambda: "", "-configfile /dev/zero", "64 MiB"),
     "repeated_file": (lambda: "true #" + "x" * 9_000_000, "-file f : " * 8 + "true", "64 MiB in all"),
     "nested_file": (lambda: "-file f true", "-file f", "f:1: -file cannot be used"),
     "variables": (lambda: numbered("-genv V{} x\n", 9000) + "true\n" * 9000, "-configfile f", "400000 variables"),
     "long_variable": (lambda: f"-genv V {'x' * 100_000}\n" + "true\n" * 9000, "-configfile f", "24 MiB"),
-    "variable_list": (lambda: "-envlist " + "," * 20_000_000, "-configfile f true", "400000 variables"),
+    "variable_list": (lambda: "-envlist " + "," * 4_000_000, "-configfile f true", "400000 variables"),
     "hosts": (lambda: numbered("n{}\n", 1_000_001), "-f f true", "f:1000001"),
     "hosts_of_blocks": (lambda: "-host n[1-900000] true\n" * 900, "-configfile f", "1000000 hosts in all"),
     "host_searches": (lambda: "-soft 1 true\n" * 9000, "-hosts 'n[1-20000]' -configfile f", "20000000 hosts"),
@@ -56,3 +57,26 @@ def test_a_long_list_costs_little_if_few_hosts_are_used():
 def test_blank_lines_are_not_stored():
     Path("f").write_text("\n" * 20_000_000 + "echo x")
     assert run_capped("$L -configfile f").out == "x\n"
+
+
+@pytest.mark.parametrize(
+    ("option", "piece", "status"),
+    [
+        ("-bind-to user:0", ",0", 0),
+        ("--map-by core", ":", 0),
+        ("-path ", ":", 0),
+        ("-wdir ", "\x01", 125),
+        ("-", "x", 125),
+    ],
+)
+def test_the_longest_word_works_or_gets_a_short_message(option, piece, status):
+    Path("f").write_text(option + piece * (4_190_000 // len(piece)))
+    result = run_capped("$L -configfile f true")
+    assert result.status == status and len(result.err) < 20_000 and "bad_alloc" not in result.err, result
+
+
+@pytest.mark.parametrize("option", ["-genv", "-env", "--mca"])
+def test_the_most_variables_fit(option):
+    Path("f").write_text(numbered(f"{option} V{{:025}} {'x' * 30}\n", 330_000))
+    result = run_capped(START + "-configfile f true")
+    assert (result.status, result.err) == (0, ""), result
