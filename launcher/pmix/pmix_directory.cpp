@@ -38,8 +38,8 @@ public:
     const RangeSet& failed_ranks() const { return failed_ranks_; }
 
     void review() override {
-        is_announced_ = true;
-        if (subscribers_.hosts.empty()) return;
+        is_announced_ = !plan_.settings.is_plain_command;
+        if (!is_announced_ || subscribers_.hosts.empty()) return;
         JobDirectory directory =
             directory_from(core_, std::exchange(subscribers_.known_host_names, core_.hosts().size()));
         directory.plans.push_back(without_variables(plan_));
@@ -48,7 +48,7 @@ public:
 
     void rank_failed(RankId rank) override {
         failed_ranks_.add(rank);
-        tell(RankFailed{plan_.id, rank});
+        if (is_announced_) tell(RankFailed{plan_.id, rank});
     }
 
     void ended() override {
@@ -110,8 +110,7 @@ private:
         for (const auto& [id, job] : core_.jobs()) {
             const JobPlan& plan = job->plan();
             // The hosts of other jobs may not be listening for PMIx messages.
-            const bool offers_pmix = !plan.settings.is_plain_command && !plan.singleton_port;
-            if (!offers_pmix || !job->part<JobAnnouncer>()->is_announced()) continue;
+            if (plan.singleton_port || !job->part<JobAnnouncer>()->is_announced()) continue;
             if (!plan.layout.hosts().contains(host)) continue;
             hosts_with_names_ = plan.layout.hosts();
             names_sent_ = core_.hosts().size();
