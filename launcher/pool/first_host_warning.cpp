@@ -38,44 +38,29 @@ struct OtherJobs {
     }
 };
 
-class FirstHostWarning final : public LauncherService {
+class FirstHostWatch final : public JobPart {
 public:
-    explicit FirstHostWarning(LauncherCore& core) : core_(core), timer_(core.loop(), [this] { look(); }) {}
-
-    std::unique_ptr<JobPart> attach(Job& job) override {
-        const HostRequest& hosts = core_.options().hosts;
-        const Environment& environment = job.plan().inherited;
-        const bool chose_hosts =
-            !hosts.list.empty() || (!hosts.file.empty() && hosts.file != environment.get("PBS_NODEFILE"));
-        if (job.plan().id == 0 && !chose_hosts && !core_.options().quiet && !core_.options().dry_run) {
-            scheduler_ = planning::find_scheduler(hosts.resource_manager, environment);
-            if (scheduler_ != nullptr) timer_.start(time_before_look);
-        }
-        return nullptr;
+    FirstHostWatch(LauncherCore& core, const JobPlan& plan, const planning::Scheduler& scheduler)
+        : core_(core), plan_(plan), scheduler_(scheduler), timer_(core.loop(), [this] { look(); }) {
+        timer_.start(time_before_look);
     }
 
 private:
-    void look() {
-        const auto job = core_.jobs().find(0);
-        if (job == core_.jobs().end()) return;
-        try {
-            const JobPlan& plan = job->second->plan();
-            look_at(plan, planning::read_allocation(*scheduler_, plan.inherited).hosts);
-        } catch (const Error&) {
-            return;  // The job has its hosts already, so it can do without this warning
-                     // if the allocation has become unreadable.
-        }
+    void look() try {
+        look_at(planning::read_allocation(scheduler_, plan_.inherited).hosts);
+    } catch (const Error&) {
+        return;  // The allocation has become unreadable, and the job can do without this warning.
     }
 
-    void look_at(const JobPlan& plan, const planning::HostList& allocated) {
+    void look_at(const planning::HostList& allocated) {
         std::vector<std::string> names;
         std::map<std::string, std::size_t> slots;
         for (const planning::HostEntry& entry : allocated.entries) {
             if (!slots.contains(entry.name)) names.push_back(entry.name);
             slots[entry.name] += entry.slots;
         }
-        const HostId first = plan.layout.host_of(0);
-        const std::size_t used = plan.layout.hosts().size();
+        const HostId first = plan_.layout.host_of(0);
+        const std::size_t used = plan_.layout.hosts().size();
         if (used >= names.size() ||
             planning::host_key(core_.hosts()[first].name) != planning::host_key(names[0]))
             return;
@@ -83,7 +68,7 @@ private:
         const std::string prefix =
             fmt::format("iolaus-ranks/{}/{}/", geteuid(), control::LaunchId::of_this_process().batch_job);
         sockets_.push_back(
-            bind_name(fmt::format("{}{}/{}/{}", prefix, getpid(), plan.layout.count_on(first), used)));
+            bind_name(fmt::format("{}{}/{}/{}", prefix, getpid(), plan_.layout.count_on(first), used)));
         constexpr std::size_t longest_table = 16 << 20;
         const OtherJobs all(read_file("/proc/self/net/unix", longest_table).value_or(""), prefix);
         if (!all.was_warned) {
@@ -106,9 +91,29 @@ private:
     }
 
     LauncherCore& core_;
-    const planning::Scheduler* scheduler_ = nullptr;
+    const JobPlan& plan_;
+    const planning::Scheduler& scheduler_;
     std::vector<Fd> sockets_;
     Timer timer_;
+};
+
+class FirstHostWarning final : public LauncherService {
+public:
+    explicit FirstHostWarning(LauncherCore& core) : core_(core) {}
+
+    std::unique_ptr<JobPart> attach(Job& job) override {
+        const HostRequest& hosts = core_.options().hosts;
+        const Environment& environment = job.plan().inherited;
+        const bool chose_hosts =
+            !hosts.list.empty() || (!hosts.file.empty() && hosts.file != environment.get("PBS_NODEFILE"));
+        if (job.plan().parent || chose_hosts || core_.options().quiet || core_.options().dry_run)
+            return nullptr;
+        const planning::Scheduler* scheduler = planning::find_scheduler(hosts.resource_manager, environment);
+        return scheduler != nullptr ? std::make_unique<FirstHostWatch>(core_, job.plan(), *scheduler) : nullptr;
+    }
+
+private:
+    LauncherCore& core_;
 };
 
 }  // namespace
