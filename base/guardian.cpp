@@ -4,6 +4,9 @@
 
 #include <csignal>
 
+#include "base/error.hpp"
+#include "base/signals.hpp"
+
 namespace iolaus {
 
 Guardian::Guardian(EventLoop& loop, Children& children, const GuardianTimes& times)
@@ -51,6 +54,21 @@ void Guardian::check() {
     if (waitid(P_PID, static_cast<id_t>(proxy_), &change, WSTOPPED | WCONTINUED | WNOHANG) != 0) return;
     if (change.si_code == CLD_STOPPED) stopped_too_long_.start(times_.host_timeout + std::chrono::seconds(1));
     if (change.si_code == CLD_CONTINUED) stopped_too_long_.stop();
+}
+
+int run_guardian(pid_t proxy, const GuardianTimes& times) {
+    EventLoop loop;
+    Children children(loop);
+    Guardian guardian(loop, children, times);
+    const SignalWatch signals(loop, passed_signals, [&](int number) { guardian.signal_proxy(number); });
+    int status = 0;
+    guardian.guard(proxy, [&](int wait_status) {
+        status =
+            WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : exit_status::of_signal(WTERMSIG(wait_status));
+        loop.stop();
+    });
+    loop.run();
+    return status;
 }
 
 }  // namespace iolaus

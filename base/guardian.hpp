@@ -37,4 +37,7 @@ private:
     Timer stopped_too_long_;
 };
 
+/// The life of a process that is only a guardian. It passes signals on, and returns the proxy's exit status.
+int run_guardian(pid_t proxy, const GuardianTimes& times);
+
 }  // namespace iolaus

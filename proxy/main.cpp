@@ -1,7 +1,6 @@
 // iolaus-proxy. On the launch host mpiexec is its guardian; elsewhere it forks one.
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -59,18 +58,7 @@ int guard(pid_t proxy, const Arguments& arguments, const std::string& scratch_to
     if (const int channel = descriptor_after(arguments, "--channel"); channel >= 0) close(channel);
 
     const ScratchDirectory scratch(scratch_token);
-    EventLoop loop;
-    Children children(loop);
-    Guardian guardian(loop, children, times);
-    const SignalWatch signals(loop, passed_signals, [&](int number) { guardian.signal_proxy(number); });
-    int status = 0;
-    guardian.guard(proxy, [&](int wait_status) {
-        status =
-            WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : exit_status::of_signal(WTERMSIG(wait_status));
-        loop.stop();
-    });
-    loop.run();
-    return status;
+    return run_guardian(proxy, times);
 }
 
 int serve_under_guardian(const Arguments& arguments) {

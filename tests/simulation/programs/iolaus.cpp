@@ -96,19 +96,7 @@ int serve_under_guardian(const Arguments& arguments) {
     lifeline.read.reset();
     give_up_stdin_and_stdout();
     if (arguments[0] == "--channel") close(parse_number<int>(arguments[1]).value());
-
-    EventLoop loop;
-    Children children(loop);
-    Guardian guardian(loop, children, *times);
-    const SignalWatch signals(loop, passed_signals, [&](int number) { guardian.signal_proxy(number); });
-    int status = 0;
-    guardian.guard(proxy, [&](int wait_status) {
-        status =
-            WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : exit_status::of_signal(WTERMSIG(wait_status));
-        loop.stop();
-    });
-    loop.run();
-    return status;
+    return run_guardian(proxy, *times);
 }
 
 int run_proxy(const Arguments& arguments) {
