@@ -20,7 +20,12 @@ ThreadedSink::ThreadedSink(EventLoop& loop, WriteBatch write_batch, Kind kind)
       worker_(loop) {}
 
 bool ThreadedSink::accepts_more() const {
-    return filling_size_ < (kind_ == file ? file_batch : device_batch);
+    return filling_size_ + filling_names_size_ < (kind_ == file ? file_batch : device_batch);
+}
+
+/// A batch without bytes counts too, since it creates files.
+std::size_t ThreadedSink::backlog() const {
+    return std::max<std::size_t>(filling_size_, filling_.empty() ? 0 : 1) + writing_size_;
 }
 
 void ThreadedSink::enqueue(std::string_view name, std::string_view bytes) {
@@ -29,7 +34,7 @@ void ThreadedSink::enqueue(std::string_view name, std::string_view bytes) {
         entry =
             filling_.emplace(name, FileWrite{.truncates = truncates_files_ && truncated_.emplace(name).second})
                 .first;
-        filling_size_ += name.size();
+        filling_names_size_ += name.size();
     }
     entry->second.bytes += bytes;
     filling_size_ += bytes.size();
@@ -43,7 +48,7 @@ void ThreadedSink::flush_soon() {
 
 void ThreadedSink::discard() {
     filling_.clear();
-    filling_size_ = 0;
+    filling_size_ = filling_names_size_ = 0;
 }
 
 void ThreadedSink::write_if_due() {
@@ -56,6 +61,7 @@ void ThreadedSink::write_if_due() {
     is_urgent_ = false;
     unconfirmed_ = kind_ == file && !input_has_ended();
     writing_size_ = std::max<std::size_t>(std::exchange(filling_size_, 0), 1);
+    filling_names_size_ = 0;
     auto failure = std::make_shared<WriteFailure>();
     worker_.run([write_batch = write_batch_, batch = std::exchange(filling_, {}), is_last = input_has_ended(),
                  failure] { *failure = (*write_batch)(batch, is_last); },

@@ -38,7 +38,7 @@ public:
 
 private:
     bool accepts_more() const override;
-    std::size_t backlog() const override { return filling_size_ + writing_size_; }
+    std::size_t backlog() const override;
     void enqueue(std::string_view name, std::string_view bytes) override;
     void discard() override;
 
@@ -50,6 +50,7 @@ private:
     std::set<std::string> truncated_;
     Batch filling_;
     std::size_t filling_size_ = 0;
+    std::size_t filling_names_size_ = 0;
     std::size_t writing_size_ = 0;
     bool is_urgent_ = false;  ///< the batch that is filling must be written without delay
     bool unconfirmed_ = false;  ///< bytes have been written since the files were last closed
