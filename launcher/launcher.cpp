@@ -48,7 +48,7 @@ void Launcher::launch(SignalSet ignored_signals) {
     manager_.set_up(planner_.settings(), stdio_config, planner_.hosts().front());
     if (options_.settings.verbose)
         start_tracing("mpiexec", [this](std::string_view line) { manager_.write_stderr(std::string(line)); });
-    for (const std::string& path : options_.files_read) trace("read options from {}", path);
+    trace_files_read(options_);
     for (const std::string& warning : options_.warnings) manager_.say("warning: " + warning);
     for (const std::string& warning : planner_.take_warnings()) manager_.say("warning: " + warning);
 

@@ -26,7 +26,10 @@ int run_mpiexec(const std::vector<std::string>& arguments) {
     const SignalSet ignored_signals = reset_signals();
     const Environment environment = Environment::of_this_process();
     std::unique_ptr<LaunchContext> context = start_early(environment);
-    Options options = parse_options(arguments, environment);
+    std::optional<StartupWatchdog> watchdog;
+    const auto watch_time = [&](Duration limit) { watchdog.emplace(limit, time_limit_error(limit)); };
+    Options options = parse_options(arguments, environment, watch_time);
+    watchdog.reset();
     if (options.answer) {
         errno = write_all(STDOUT_FILENO, *options.answer);
         if (errno == EPIPE) return exit_status::of_signal(SIGPIPE);
@@ -35,8 +38,7 @@ int run_mpiexec(const std::vector<std::string>& arguments) {
     }
     // The wait for a pool's slots does not count against the time limit.
     options = pool::with_job_slots(std::move(options), environment);
-    std::optional<StartupWatchdog> watchdog;
-    if (options.time_limit) watchdog.emplace(*options.time_limit, time_limit_error(*options.time_limit));
+    if (options.time_limit) watch_time(*options.time_limit);
     if (!context) context = std::make_unique<LaunchContext>(environment);
     auto launcher = std::make_unique<Launcher>(*context, std::move(options), environment, ignored_signals);
     watchdog.reset();

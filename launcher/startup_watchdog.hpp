@@ -1,4 +1,4 @@
-// Enforces the time limit while mpiexec reads host files and plans, before its event loop runs.
+// Enforces the time limit while mpiexec reads its files and plans, before its event loop runs.
 #pragma once
 
 #include <future>

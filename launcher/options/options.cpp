@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/log.hpp"
 #include "launcher/options/block_mappings.hpp"
 #include "launcher/options/builder.hpp"
 #include "launcher/options/dialect_choice.hpp"
@@ -82,9 +83,25 @@ void add_site_options(std::vector<GivenBlock>& blocks, const std::vector<GivenOp
     }
 }
 
+/// The limit that holds unless a file changes it. A bad value is left for later, when a file may override it.
+std::optional<std::chrono::microseconds> time_limit_before_files(
+    const std::vector<GivenBlock>& blocks, const std::vector<GivenOption>& variables) try {
+    OptionsBuilder builder;
+    const auto apply_time_limits = [&](const std::vector<GivenOption>& options) {
+        for (const GivenOption& given : options) {
+            if (given.option->name() == "--timeout") apply_option({&given, 0}, builder);
+        }
+    };
+    apply_time_limits(variables);
+    for (const GivenBlock& block : blocks) apply_time_limits(block.options);
+    return builder.time_limit;
+} catch (const Error&) {
+    return std::nullopt;
+}
+
 /// `forced` replaces the dialect that the sources choose.
-Options parse(const std::vector<std::string>& arguments, const Environment& environment,
-              const Dialect* forced) {
+Options parse(const std::vector<std::string>& arguments, const Environment& environment, const Dialect* forced,
+              const OnTimeLimit& on_time_limit = {}) {
     OptionsBuilder builder;
     builder.environment = &environment;
     OptionLineReader reader;
@@ -102,6 +119,9 @@ Options parse(const std::vector<std::string>& arguments, const Environment& envi
     std::vector<GivenBlock> blocks = split_blocks(arguments, *builder.dialect, OptionSource::command_line);
     if (answer(blocks, builder)) return {.answer = builder.answer};
     if (site_error) std::rethrow_exception(site_error);
+    std::vector<GivenOption> variables = options_from_variables(environment);
+    if (const auto limit = time_limit_before_files(blocks, variables); limit && on_time_limit)
+        on_time_limit(*limit);
     read_option_files(blocks, reader, environment, builder.warnings);
     if (answer(blocks, builder)) return {.answer = builder.answer};
     if (builder.dialect->maps_each_block) keep_later_mappings_in_their_blocks(blocks);
@@ -114,7 +134,7 @@ Options parse(const std::vector<std::string>& arguments, const Environment& envi
     std::vector<GivenOption>& first = blocks.front().options;
     for (GivenOption& given : find_parameters(blocks, environment, reader, builder.warnings))
         first.push_back(std::move(given));
-    for (GivenOption& given : options_from_variables(environment)) first.push_back(std::move(given));
+    for (GivenOption& given : variables) first.push_back(std::move(given));
     builder.files_read = reader.paths();
 
     builder.block_builders.resize(blocks.size());
@@ -132,8 +152,15 @@ Options parse(const std::vector<std::string>& arguments, const Environment& envi
 }  // namespace
 }  // namespace options
 
-Options parse_options(const std::vector<std::string>& arguments, const Environment& environment) {
-    return options::parse(arguments, environment, nullptr);
+void trace_files_read(const Options& options) {
+    for (const std::string& path : options.files_read) trace("read options from {}", path);
+    if (!options.hosts.file.empty()) trace("the host file is {}", options.hosts.file);
+    if (!options.hosts.rank_file.empty()) trace("the rank file is {}", options.hosts.rank_file);
+}
+
+Options parse_options(const std::vector<std::string>& arguments, const Environment& environment,
+                      const OnTimeLimit& on_time_limit) {
+    return options::parse(arguments, environment, nullptr, on_time_limit);
 }
 
 }  // namespace iolaus

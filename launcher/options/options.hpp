@@ -71,7 +71,13 @@ struct Options {
     std::optional<std::uint16_t> singleton_port;  ///< -pmi_args; there is then one block, with no program
 };
 
-/// `arguments` start at argv[1]. Throws Error.
-Options parse_options(const std::vector<std::string>& arguments, const Environment& environment);
+void trace_files_read(const Options& options);
+
+using OnTimeLimit = std::function<void(std::chrono::microseconds)>;
+
+/// `arguments` start at argv[1]. If they or a variable set a time limit, `on_time_limit` gets it before any of
+/// the user's files is read, since that may hang. Throws Error.
+Options parse_options(const std::vector<std::string>& arguments, const Environment& environment,
+                      const OnTimeLimit& on_time_limit = {});
 
 }  // namespace iolaus

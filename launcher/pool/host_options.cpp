@@ -60,7 +60,8 @@ Options parse_host_options(std::vector<std::string> words, Environment environme
     words.insert(words.end(), {"--", "pool"});
     Options given = parse_options(words, environment);
     // Variables and option files may hold more, which is meant for each mpiexec.
-    Options options{.warnings = std::move(given.warnings), .quiet = given.quiet};
+    Options options{
+        .warnings = std::move(given.warnings), .files_read = std::move(given.files_read), .quiet = given.quiet};
     options.blocks.push_back({.app = {.arguments = {"pool"}}, .hosts = given.blocks.front().hosts});
     options.hosts = std::move(given.hosts);
     options.hosts.rules = {};

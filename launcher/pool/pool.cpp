@@ -50,6 +50,7 @@ Pool::Pool(Options options, Environment environment, SignalSet ignored_signals, 
     manager_.set_up(hosts_.settings, stdio_config, hosts_.hosts.front());
     if (options_.settings.verbose)
         start_tracing("iolaus", [this](std::string_view line) { manager_.write_stderr(std::string(line)); });
+    trace_files_read(options_);
     for (const std::string& warning : options_.warnings) manager_.say("warning: " + warning);
     for (const std::string& warning : hosts_.warnings) manager_.say("warning: " + warning);
     manager_.add_hosts(hosts_.hosts);

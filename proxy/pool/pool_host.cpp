@@ -11,6 +11,14 @@
 
 namespace iolaus::pool {
 
+PoolHost::PoolHost(ProxyCore& core)
+    : core_(core),
+      descriptor_limit_(core.children().raise_descriptor_limit()),
+      worker_(core.loop()),
+      opening_stalled_(core.loop(), core.settings().host_timeout, [this] {
+          refuse_to_open("finding its CPUs and GPUs took more than " + opening_stalled_.limit_text());
+      }) {}
+
 void PoolHost::receive(HostId from, const PoolMessage& message) {
     std::visit(Overloaded{
                    [&](const OpenHost& order) { open(order); },
@@ -40,14 +48,22 @@ void PoolHost::open(const OpenHost& order) {
         if (Fd socket = listen_for_clients(order.token))
             listener_.emplace(core_.loop(), std::move(socket), [this](Fd client) { admit(std::move(client)); });
     } catch (const Error& error) {
-        return core_.send(the_launcher, PoolMessage(HostOpened{.problem = error.what()}));
+        return refuse_to_open(error.what());
     }
     const Environment environment =
         user_environment({.inherited = order.environment}, {}, core_.host(), Environment::of_this_process(),
                          core_.settings().starter.kind);
     const auto result = std::make_shared<HostOpened>();
+    opening_stalled_.start();
     worker_.run([result, environment] { *result = read_capacity(environment); },
-                [this, result] { core_.send(the_launcher, PoolMessage(*result)); });
+                [this, result] {
+                    opening_stalled_.stop();
+                    core_.send(the_launcher, PoolMessage(*result));
+                });
+}
+
+void PoolHost::refuse_to_open(std::string problem) {
+    core_.send(the_launcher, PoolMessage(HostOpened{.problem = std::move(problem)}));
 }
 
 void PoolHost::admit(Fd socket) {

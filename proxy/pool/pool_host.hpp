@@ -7,13 +7,13 @@
 #include "base/worker.hpp"
 #include "proxy/pool/tunnel.hpp"
 #include "proxy/service.hpp"
+#include "tree/stall_timer.hpp"
 
 namespace iolaus::pool {
 
 class PoolHost {
 public:
-    explicit PoolHost(ProxyCore& core)
-        : core_(core), descriptor_limit_(core.children().raise_descriptor_limit()), worker_(core.loop()) {}
+    explicit PoolHost(ProxyCore& core);
 
     void receive(HostId from, const PoolMessage& message);
 
@@ -33,6 +33,7 @@ private:
     };
 
     void open(const OpenHost& order);
+    void refuse_to_open(std::string problem);
     void admit(Fd socket);
     void read_client(SocketId id);
     void check_room_for_job() const;
@@ -46,6 +47,7 @@ private:
     ProxyCore& core_;
     std::size_t descriptor_limit_;
     Worker worker_;
+    StallTimer opening_stalled_;
     SocketId last_id_ = 0;
     std::map<SocketId, Client> clients_;
     std::map<SocketId, Tunnel> tunnels_;

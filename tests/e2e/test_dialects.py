@@ -188,6 +188,9 @@ def test_gtool_gives_a_debugger_its_ranks_arguments_and_stdin():
 
 def test_verbose_names_the_files_read():
     assert "read options from c\n" in run("echo '-n 1 true' >c; $L -v -configfile c").err
+    for command in ("$L", "$IOLAUS pool"):
+        trace = run(f"echo -l >c; echo localhost >h; HYDRA_CONFIG_FILE=c {command} -v -f h true").err
+        assert "read options from c\n" in trace and "host file is h\n" in trace, trace
 
 
 @pytest.mark.parametrize(("dialect", "library"), [("openmpi", "ompi4"), ("openmpi", "ompi5"), ("intel", "impi")])

@@ -178,10 +178,31 @@ def test_a_blocked_host_is_named_and_not_called_lost(block):
     assert_launcher_is_gone()
 
 
-def test_the_time_limit_ends_a_blocked_read_of_the_host_file():
+@pytest.mark.parametrize("command", ["pool --host-timeout 1 true", "tasks --host-timeout 1 list"])
+def test_a_pool_names_a_blocked_host(command):
+    variables, _ = block_checks()
+    result = run(f"echo true >list; {variables} $IOLAUS {command}")
+    assert result.status == 125 and re.search("cannot use .* a file system may hang", result.err), result
+    assert_launcher_is_gone()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "$L --timeout 0.3 -f hung true",
+        "$L -configfile hung --timeout 0.3",
+        "ln -s hung .mpiexec.hydra.conf; HOME=$PWD MPIEXEC_TIMEOUT=1 $L true",
+    ],
+)
+def test_the_time_limit_ends_a_blocked_read_of_a_file(command):
     os.mkfifo("hung")
-    result = run("$L --timeout 0.3 -f hung true")
+    result = run(command)
     assert result.status == 124 and "a file system may hang" in result.err, result
+
+
+def test_output_to_a_blocked_file_is_counted_as_lost():
+    result = run("mkfifo hung; $L --timeout 1 -outfile-pattern hung echo hi")
+    assert result.status == 124 and "3 bytes of output were lost" in result.err, result
 
 
 def test_a_stuck_root_proxy_is_killed_and_named():
