@@ -9,6 +9,7 @@
 #include "tests/fuzz/targets.hpp"
 #include "tests/harness/idle_world_host.hpp"
 #include "tree/start/handshake.hpp"
+#include "tree/start/tcp_offer.hpp"
 
 namespace iolaus::fuzz {
 namespace {
@@ -88,11 +89,35 @@ void pmix_greeting(std::string_view input) {
 
 void handshake(std::string_view input) {
     const start::Credentials credentials{start::make_secret()};
-    require(!start::ClientHandshake(credentials).answer(input, "caller"), "a caller trusts no stranger");
+    require(!start::ClientHandshake(credentials).answer(input, "caller"), "a caller needs the proof");
     const std::vector<std::string_view> lines = split(input, '\n');
     start::ServerHandshake listener(credentials);
     if (lines.size() < 2 || !listener.challenge(lines[0])) fail("this is not how a proxy opens");
-    require(!listener.verify(lines[1]), "a listener admits no stranger");
+    require(!listener.verify(lines[1]), "a listener needs the proof");
+}
+
+void records(std::string_view input) {
+    for (int number = 0; number <= static_cast<int>(fastest_cipher()); ++number) {
+        const auto kind = static_cast<CipherKind>(number);
+        std::string sent;
+        make_cipher(kind, {}, CipherRole::caller)->encrypt(input, sent);
+        sent += input;
+
+        const auto reader = make_cipher(kind, {}, CipherRole::listener);
+        std::string received;
+        try {
+            for (std::size_t at = 0; at < sent.size(); at += small_read)
+                reader->decrypt(sent.substr(at, small_read), [&](std::string_view text) { received += text; });
+        } catch (const Error&) {
+            require(received.size() == input.size(), "only the forgery is refused");
+        }
+        require(received == input, "what was encrypted arrives, and nothing else");
+    }
+}
+
+void tcp_offer(std::string_view input) {
+    const start::Endpoint endpoint = start::parse_offer(input).endpoint;
+    require(start::Endpoint::parse(endpoint.text()).addresses == endpoint.addresses, "an endpoint can be passed on");
 }
 
 }  // namespace iolaus::fuzz

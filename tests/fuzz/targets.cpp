@@ -34,6 +34,7 @@ const std::map<std::string, Target>& targets() {
         {"qstat_output", qstat_output},
         {"rank_file", rank_file},
         {"rank_map", rank_map},
+        {"records", records},
         {"results", results},
         {"shown_text", shown_text},
         {"site_file", site_file},
@@ -41,6 +42,7 @@ const std::map<std::string, Target>& targets() {
         {"task_file", task_file},
         {"task_log", task_log},
         {"task_options", task_options},
+        {"tcp_offer", tcp_offer},
     };
     return all;
 }

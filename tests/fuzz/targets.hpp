@@ -65,6 +65,10 @@ void name_request(std::string_view input);
 void pmix_greeting(std::string_view input);
 /// A caller's two lines.
 void handshake(std::string_view input);
+/// Text for each cipher to carry, and then bytes that a forger sends on the same connection.
+void records(std::string_view input);
+/// The line by which a parent offers --links tcp.
+void tcp_offer(std::string_view input);
 
 /// What follows a link's greeting; or the greeting too, where it starts with a letter.
 void frames(std::string_view input);

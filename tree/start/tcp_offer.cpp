@@ -5,7 +5,6 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "tree/start/connect.hpp"
 
 namespace iolaus::start {
 namespace {
@@ -14,6 +13,16 @@ constexpr std::string_view offer_word = "call ";
 /// The kernel accepts a connection however busy the parent is, so a longer silence means a firewall.
 constexpr Duration firewall_timeout = std::chrono::milliseconds(500);
 constexpr Duration longest_call = std::chrono::seconds(5);
+
+/// The address that the login came from is the likeliest to be reachable. It is used only if the parent offers
+/// it.
+void prefer_login_address(Endpoint& endpoint) {
+    const std::string connection = Environment::of_this_process().get("SSH_CONNECTION").value_or("");
+    const std::string address(split_first_word(connection).first);
+    if (std::count(endpoint.addresses.begin(), endpoint.addresses.end(), address) > 0) endpoint.prefer(address);
+}
+
+}  // namespace
 
 ConnectRequest parse_offer(std::string_view line) {
     const auto words = split_words(line);
@@ -27,16 +36,6 @@ ConnectRequest parse_offer(std::string_view line) {
             .timeout = std::chrono::milliseconds(*milliseconds),
             .connect_timeout = firewall_timeout};
 }
-
-/// The address that the login came from is the likeliest to be reachable. It is used only if the parent offers
-/// it.
-void prefer_login_address(Endpoint& endpoint) {
-    const std::string connection = Environment::of_this_process().get("SSH_CONNECTION").value_or("");
-    const std::string address(split_first_word(connection).first);
-    if (std::count(endpoint.addresses.begin(), endpoint.addresses.end(), address) > 0) endpoint.prefer(address);
-}
-
-}  // namespace
 
 TcpOffers::TcpOffers(StarterState& state, std::size_t expected) : state_(state) {
     const StarterSettings& settings = state.settings;

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "tree/start/auth_listener.hpp"
+#include "tree/start/connect.hpp"
 #include "tree/start/starter_state.hpp"
 
 namespace iolaus::start {
@@ -38,6 +39,9 @@ private:
 
 /// Says, once, that --links tcp has not taken effect.
 void warn_of_fallback(StarterState& state, const std::string& reason);
+
+/// Throws Error.
+ConnectRequest parse_offer(std::string_view line);
 
 /// The child's side. `preamble` is what came before the parent's marker. Returns the channel to use: `stdio`
 /// where there is no offer, or the parent cannot be reached. It blocks for a bounded time, and throws Error.
