@@ -17,12 +17,13 @@ std::string describe_mpi_share(const Ranks& measured) {
     constexpr std::size_t most_calls_shown = 3;
     constexpr double least_share_shown = 0.005;
     const double wall = std::max(mean(measured, wall_of), 1e-9);
+    const double in_mpi = mean(measured, [](const RankUsage& rank) { return *rank.mpi; });
     std::vector<std::string> calls;
     for (const CallTime& call : mean_call_times(measured)) {
         if (calls.size() == most_calls_shown || call.seconds / wall < least_share_shown) break;
-        calls.push_back(call.name + " " + show_percent(call.seconds / wall));
+        // A running job's calls and their total are read a moment apart.
+        calls.push_back(call.name + " " + show_percent(std::min(call.seconds, in_mpi) / wall));
     }
-    const double in_mpi = mean(measured, [](const RankUsage& rank) { return *rank.mpi; });
     return fmt::format("MPI took {} of the ranks' time{}{}", show_percent(in_mpi / wall),
                        calls.empty() ? "" : ": ", join(calls, ", "));
 }
