@@ -27,7 +27,7 @@ The slots are those of the allocation, or else this host's CPUs, or:
   -ppn N            N slots on every host
 
 mpiexec's other options for hosts apply too, such as -launcher, --host-timeout
-and --fanout, and so do -q, -v and --oversubscribe. See iolaus(1).
+and --fanout, and so do -q, -v and --oversubscribe. See iolaus-pool(1).
 )";
 
 bool is_stop_request(int number) {
