@@ -117,7 +117,8 @@ void records(std::string_view input) {
 
 void tcp_offer(std::string_view input) {
     const start::Endpoint endpoint = start::parse_offer(input).endpoint;
-    require(start::Endpoint::parse(endpoint.text()).addresses == endpoint.addresses, "an endpoint can be passed on");
+    require(start::Endpoint::parse(endpoint.text()).addresses == endpoint.addresses,
+            "an endpoint can be passed on");
 }
 
 }  // namespace iolaus::fuzz
