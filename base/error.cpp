@@ -8,6 +8,8 @@
 namespace iolaus {
 
 std::string error_text(int number) {
+    if (number == ELOOP)
+        return "it is a loop of symbolic links, or another user's link";  // see open_to_write()
     return std::generic_category().message(number) + (number == EMFILE ? "; raise ulimit -n" : "");
 }
 

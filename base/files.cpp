@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -66,6 +67,17 @@ std::vector<std::string> list_directory(const std::string& path) {
 std::string read_link(const std::string& path) {
     std::error_code error;
     return std::filesystem::read_symlink(path, error);
+}
+
+Fd open_to_write(const std::string& path, int flags, mode_t mode) {
+    flags |= O_CREAT | O_CLOEXEC | O_NOCTTY;
+    Fd file(open(path.c_str(), flags | O_NOFOLLOW, mode));
+    struct stat link {};
+    if (file || errno != ELOOP || lstat(path.c_str(), &link) != 0) return file;
+    if (S_ISLNK(link.st_mode) && (link.st_uid == geteuid() || link.st_uid == 0))
+        return Fd(open(path.c_str(), flags, mode));
+    errno = ELOOP;
+    return file;
 }
 
 int make_directories(const std::string& path) {

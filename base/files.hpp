@@ -1,6 +1,8 @@
 // Files and directories: small reads, our own installation, and a job's scratch directory.
 #pragma once
 
+#include <sys/types.h>
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +18,9 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit 
 std::vector<std::string> list_directory(const std::string& path);
 /// The target of a symbolic link. It is empty for anything else, or if the link cannot be read.
 std::string read_link(const std::string& path);
+/// Opens or creates a file. Another user could point a symbolic link at any file of ours, so one that is not
+/// our own or root's fails with ELOOP.
+Fd open_to_write(const std::string& path, int flags, mode_t mode);
 /// As mkdir -p. Returns 0 or an errno value.
 int make_directories(const std::string& path);
 

@@ -1,7 +1,6 @@
 #include "iofwd/named_files.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.hpp"
@@ -12,17 +11,6 @@ namespace {
 /// NFS may report a full disk only at close().
 int close_checked(Fd& file) {
     return close(file.release()) == 0 ? 0 : errno;
-}
-
-/// Another user could point a link at any file of ours, so only our own links and root's are followed.
-Fd open_without_foreign_link(const std::string& name, int flags, mode_t mode) {
-    Fd file(open(name.c_str(), flags | O_NOFOLLOW, mode));
-    struct stat link {};
-    if (file || errno != ELOOP || lstat(name.c_str(), &link) != 0) return file;
-    if (S_ISLNK(link.st_mode) && (link.st_uid == geteuid() || link.st_uid == 0))
-        return Fd(open(name.c_str(), flags, mode));
-    errno = ELOOP;
-    return file;
 }
 
 }  // namespace
@@ -39,11 +27,11 @@ WriteFailure NamedFiles::write(const Batch& batch, bool then_close) {
 }
 
 Fd NamedFiles::open_file(const std::string& name, bool truncates) const {
-    const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | (truncates ? O_TRUNC : 0);
-    Fd file = open_without_foreign_link(name, flags, mode_);
+    const int flags = O_WRONLY | O_APPEND | (truncates ? O_TRUNC : 0);
+    Fd file = open_to_write(name, flags, mode_);
     if (file || errno != ENOENT || !make_missing_directories_) return file;
     errno = make_directories(name.substr(0, name.rfind('/')));
-    return errno == 0 ? open_without_foreign_link(name, flags, mode_) : Fd();
+    return errno == 0 ? open_to_write(name, flags, mode_) : Fd();
 }
 
 int NamedFiles::apply(const std::string& name, const FileWrite& change) {

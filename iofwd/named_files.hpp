@@ -13,7 +13,7 @@ public:
     NamedFiles(mode_t mode, bool make_missing_directories)
         : mode_(mode), make_missing_directories_(make_missing_directories) {}
 
-    /// This can block. A name that is another user's symbolic link fails with ELOOP.
+    /// This can block.
     WriteFailure write(const Batch& batch, bool then_close);
 
 private:

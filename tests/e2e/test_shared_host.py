@@ -55,8 +55,17 @@ def test_output_does_not_follow_another_users_link(option):
     plant = f"ln -s ../precious link; chown -h {NOBODY} link; mv link out/0.out; echo clobbered"
     result = run(f"mkdir out; echo keep >precious; $L {option} sh -c '{plant}'")
     # The file of --output-dir may still be open under its old name.
-    assert result.status == 0 or "out/0.out: it is another user's symbolic link" in result.err, result
+    assert result.status == 0 or re.search("out/0.out: .* another user's link", result.err), result
     assert Path("precious").read_text() == "keep\n"
+
+
+@pytest.mark.parametrize("name", ["out/1.out", "list.log"])
+def test_tasks_do_not_follow_another_users_link(name):
+    need(os.geteuid() == 0, "giving a link away needs root")
+    plant = f"mkdir out; touch precious; ln -s $PWD/precious {name}; chown -h {NOBODY} {name}"
+    result = run(f"{plant}; echo echo clobbered >list; $IOLAUS tasks --output-dir out list")
+    assert result.status == 125 and re.search(f"{name}: .* another user's link", result.err), result
+    assert Path("precious").read_text() == ""
 
 
 def test_output_follows_the_users_own_link():
