@@ -23,22 +23,26 @@ std::unique_ptr<LaunchContext> start_early(const Environment& environment) try {
 int run_mpiexec(const std::vector<std::string>& arguments) {
     occupy_closed_streams();
     keep_freed_memory();
+    explain_failed_allocations();
     const SignalSet ignored_signals = reset_signals();
     const Environment environment = Environment::of_this_process();
     std::unique_ptr<LaunchContext> context = start_early(environment);
     std::optional<StartupWatchdog> watchdog;
-    const auto watch_time = [&](Duration limit) { watchdog.emplace(limit, time_limit_error(limit)); };
+    const auto watch_time = [&](std::optional<Duration> limit) {
+        watchdog.reset();
+        if (limit) watchdog.emplace(*limit, time_limit_error(*limit));
+    };
     Options options = parse_options(arguments, environment, watch_time);
-    watchdog.reset();
     if (options.answer) {
         errno = write_all(STDOUT_FILENO, *options.answer);
         if (errno == EPIPE) return exit_status::of_signal(SIGPIPE);
         if (errno != 0) fail_errno("cannot write to stdout");
         return 0;
     }
+    watch_time(options.time_limit);
     // The wait for a pool's slots does not count against the time limit.
-    options = pool::with_job_slots(std::move(options), environment);
-    if (options.time_limit) watch_time(*options.time_limit);
+    options = pool::with_job_slots(std::move(options), environment, [&] { watchdog.reset(); });
+    if (!watchdog) watch_time(options.time_limit);
     if (!context) context = std::make_unique<LaunchContext>(environment);
     auto launcher = std::make_unique<Launcher>(*context, std::move(options), environment, ignored_signals);
     watchdog.reset();

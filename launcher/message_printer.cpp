@@ -49,7 +49,7 @@ void MessagePrinter::say(const std::string& text) {
 }
 
 void MessagePrinter::say_verdict(const std::string& text) {
-    if (!text.empty()) print(false, as_message(last_verdict_ = text));
+    if (!text.empty()) print(false, as_message(last_verdict_ = text, program));
 }
 
 void MessagePrinter::print(bool to_stdout, std::string text) {

@@ -91,6 +91,7 @@ int run_proxy(const Arguments& arguments) {
         return write_all(STDOUT_FILENO, "iolaus-proxy " IOLAUS_VERSION "\n") == 0 ? 0 : exit_status::refused;
     }
     keep_freed_memory();
+    explain_failed_allocations();
     reset_signals();
     block_signals(passed_signals);
     const int socket = descriptor_after(arguments, "--root");

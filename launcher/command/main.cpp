@@ -10,6 +10,7 @@
 #endif
 
 #include "base/error.hpp"
+#include "base/heap.hpp"
 #include "base/text.hpp"
 #include "launcher/command/control_request.hpp"
 #include "launcher/command/remote_command.hpp"
@@ -167,6 +168,7 @@ int run_command(int argc, char** argv) {
 }  // namespace iolaus::insight
 
 int main(int argc, char** argv) {
+    iolaus::explain_failed_allocations();
     try {
         return iolaus::insight::run_command(argc, argv);
     } catch (const std::exception& error) {

@@ -83,6 +83,8 @@ private:
     void read_file() {
         if (request_.file == "HYDRA_USE_LOCALHOST") {
             file_ = this_host_alone();
+        } else if (request_.file_text) {
+            file_ = parse_host_file(*request_.file_text, request_.file);
         } else if (!request_.file_yields_to_allocation) {
             file_ = read_host_file(request_.file);
         } else {

@@ -27,6 +27,7 @@ struct SlotRules {
 
 struct HostRequest {
     SlotRules rules;
+    std::optional<std::string> file_text;  ///< if the file has been read already, which a pipe allows only once
     bool file_yields_to_allocation = false;  ///< it is Open MPI's default host file, which may also be empty
     bool file_is_exact = false;  ///< its lines and counts hold as they are, whatever the rules
     bool counts_hwthreads = false;  ///< they stand in for the cores of `rules`

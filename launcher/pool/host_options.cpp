@@ -7,6 +7,7 @@
 #include "base/files.hpp"
 #include "launcher/hosts/host_file.hpp"
 #include "launcher/hosts/planner.hpp"
+#include "launcher/hosts/typed_text.hpp"
 #include "launcher/options/table.hpp"
 
 namespace iolaus::pool {
@@ -35,8 +36,7 @@ std::set<std::string> hosts_with_counts(const HostRequest& request) {
         }
     };
     if (!request.list.empty()) add(planning::parse_host_list(request.list, "-hosts"));
-    if (!request.file.empty() && request.file != "HYDRA_USE_LOCALHOST")
-        add(planning::read_host_file(request.file));
+    if (request.file_text) add(planning::parse_host_file(*request.file_text, request.file));
     return keys;
 }
 
@@ -76,14 +76,16 @@ Options parse_host_options(std::vector<std::string> words, Environment environme
     return options;
 }
 
-PoolHosts find_pool_hosts(const Options& options, const Environment& environment) {
-    const HostRequest& request = options.hosts;
+PoolHosts find_pool_hosts(Options options, const Environment& environment) {
+    HostRequest& request = options.hosts;
+    if (!request.file.empty() && request.file != "HYDRA_USE_LOCALHOST")
+        request.file_text = planning::read_typed_file(request.file, "host file");
     const bool is_listed = !request.list.empty() || !request.file.empty();
     const bool is_allocated = planning::find_scheduler(request.resource_manager, environment) != nullptr;
     const bool all_have_counts = request.ranks_per_host || (is_allocated && !is_listed);
     const std::set<std::string> counted_hosts = hosts_with_counts(request);
 
-    Planner planner(options, environment);
+    Planner planner(std::move(options), environment);
     PoolHosts found{.is_default = !is_listed && !all_have_counts, .plan = planner.plan_first_job()};
     found.hosts = planner.hosts();
     found.settings = static_cast<const TreeSettings&>(planner.settings());

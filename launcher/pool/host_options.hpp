@@ -27,6 +27,6 @@ struct PoolHosts {
 };
 
 /// Reads the host list or the allocation. Throws Error.
-PoolHosts find_pool_hosts(const Options& options, const Environment& environment);
+PoolHosts find_pool_hosts(Options options, const Environment& environment);
 
 }  // namespace iolaus::pool

@@ -138,7 +138,7 @@ bool is_in_pool(const Environment& environment) {
     return !environment.get(pool_variable).value_or("").empty();
 }
 
-Options with_job_slots(Options options, const Environment& environment) {
+Options with_job_slots(Options options, const Environment& environment, const Callback& before_waiting) {
     // A singleton's only rank runs already, on whatever its caller has.
     if (!is_in_pool(environment) || options.singleton_port) return options;
     PoolConnection pool(environment);
@@ -146,6 +146,7 @@ Options with_job_slots(Options options, const Environment& environment) {
     std::string title = job_title(options);
     const JobRequest job =
         JobRequest::of_job(std::move(options), environment, [&] { return pool.list_hosts(); });
+    before_waiting();
     return pool.acquire(job, policy, std::move(title));
 }
 

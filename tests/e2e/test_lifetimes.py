@@ -190,6 +190,7 @@ def test_a_pool_names_a_blocked_host(command):
     "command",
     [
         "$L --timeout 0.3 -f hung true",
+        "$IOLAUS pool $L --timeout 0.3 -f hung true",
         "$L -configfile hung --timeout 0.3",
         "ln -s hung .mpiexec.hydra.conf; HOME=$PWD MPIEXEC_TIMEOUT=1 $L true",
     ],

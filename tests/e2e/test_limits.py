@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from launch_support import is_sanitized
-from support import run
+from support import need, run
 
 START = "$L --dry-run --oversubscribe -launcher fork "
 
@@ -78,5 +78,12 @@ def test_the_longest_word_works_or_gets_a_short_message(option, piece, status):
 @pytest.mark.parametrize("option", ["-genv", "-env", "--mca"])
 def test_the_most_variables_fit(option):
     Path("f").write_text(numbered(f"{option} V{{:025}} {'x' * 30}\n", 330_000))
-    result = run_capped(START + "-configfile f true")
+    result = run_capped(START + "-configfile f -n 1 true")
     assert (result.status, result.err) == (0, ""), result
+
+
+def test_a_lack_of_memory_is_put_in_words():
+    need(not is_sanitized(), "a sanitizer cannot run under a cap")
+    Path("f").write_text("#" * 60_000_000)
+    result = run("ulimit -v 50000; $L -configfile f true")
+    assert (result.status, result.err) == (125, "mpiexec: out of memory; is ulimit -v too low?\n")
