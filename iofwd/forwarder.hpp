@@ -101,6 +101,7 @@ public:
     /// Where there is only one rank, no line can be mixed with another's, and none is held back.
     void keep_lines_whole(bool keep) { keeps_lines_whole_ = keep; }
     std::deque<RankStream>& streams() { return streams_; }
+    const std::deque<RankStream>& streams() const { return streams_; }
     bool all_closed() const { return open_streams_ == 0; }
 
     Callback on_all_closed;

@@ -4,6 +4,15 @@
 
 namespace iolaus {
 
+GroupedOutput::GroupedOutput(EventLoop& loop, OutputSink& sink) : sink_(sink), worker_(loop) {
+    sink_.on_progress = [this] { confirm_written_groups(); };
+}
+
+GroupedOutput::~GroupedOutput() {
+    sink_.on_progress = nullptr;
+    sink_.withdraw(*this);
+}
+
 void GroupedOutput::write(std::string_view group, std::string_view bytes) {
     if (group.empty()) return add_whole(bytes, /*is_message=*/false);
     auto entry = open_.find(group);
@@ -12,7 +21,7 @@ void GroupedOutput::write(std::string_view group, std::string_view bytes) {
     memory_ += bytes.size();
     if (bytes.empty()) {
         memory_ -= entry->second->memory_size();
-        finished_.push_back({entry->second});
+        finished_.push_back({.spool = entry->second, .name = entry->first});
         open_.erase(entry);
     }
     advance();
@@ -58,17 +67,26 @@ void GroupedOutput::write_first_group() {
     const FinishedGroup first = finished_.front();
     if (!first.spool->has_spilled_bytes()) {
         finished_.pop_front();
-        return write_to_sink(first.spool->take_memory(), first.is_message);
+        write_to_sink(first.spool->take_memory(), first.is_message);
+        if (!first.name.empty()) in_sink_.push_back({first.name, sink_.bytes_given()});
+        return confirm_written_groups();
     }
     is_busy_ = true;
     const auto part = std::make_shared<std::pair<int, std::string>>();
     worker_.run([spool = first.spool, part] { part->first = spool->take_spilled(part->second); },
                 [this, part] {
                     is_busy_ = false;
+                    if (part->first != 0) finished_.front().name.clear();
                     if (part->first != 0 && on_loss) on_loss(part->first);
                     write_to_sink(part->second, /*is_message=*/false);
                     take_turn();
                 });
+}
+
+void GroupedOutput::confirm_written_groups() {
+    for (; !in_sink_.empty() && in_sink_.front().end <= sink_.bytes_written(); in_sink_.pop_front()) {
+        if (on_written) on_written(in_sink_.front().name);
+    }
 }
 
 void GroupedOutput::spill_largest() {

@@ -28,21 +28,32 @@ OutputSink::OutputSink(EventLoop& loop)
 void OutputSink::write(std::string_view file, std::string_view bytes) {
     holds_rank_output_ = carried_rank_output_ = true;
     if (broken_) {
+        given_ += bytes.size();
         dropped_ += bytes.size();
         report_loss();
         return;
     }
     if (!bytes.empty()) at_line_start_ = bytes.back() == '\n';
-    enqueue(file, bytes);
+    accept(file, bytes);
     await_reader();
 }
 
 void OutputSink::say(std::string_view text) {
     if (broken_ || text.empty()) return;
-    enqueue("", at_line_start_ ? std::string(text) : "\n" + std::string(text));
+    accept("", at_line_start_ ? std::string(text) : "\n" + std::string(text));
     at_line_start_ = true;
     flush_soon();
     await_reader();
+}
+
+void OutputSink::accept(std::string_view file, std::string_view bytes) {
+    given_ += bytes.size();
+    enqueue(file, bytes);
+    count_written();
+}
+
+void OutputSink::count_written() {
+    if (!broken_) written_ = given_ - std::min<std::uint64_t>(backlog(), given_);
 }
 
 void OutputSink::bound_wait() {
@@ -64,6 +75,8 @@ void OutputSink::await_reader() {
 }
 
 void OutputSink::progressed() {
+    count_written();
+    if (on_progress) on_progress();
     if (wait_is_bounded_ && (!input_has_ended_ || drained())) timeout_.stop();
     await_reader();
     offer_room();

@@ -22,6 +22,11 @@ public:
     /// Nothing is left to write.
     bool drained() const { return broken_ || backlog() == 0; }
 
+    /// Running totals of the bytes given to it, and of those that have been written. Spliced bytes are left
+    /// out.
+    std::uint64_t bytes_given() const { return given_; }
+    std::uint64_t bytes_written() const { return written_; }
+
     /// From now on, output is dropped if the reader takes nothing for 3 s.
     void bound_wait();
     /// All ranks have exited: writes are no longer gathered, and progress no longer extends the 3 s limit.
@@ -31,6 +36,8 @@ public:
 
     /// Called once, when a rank's output is first lost to an error. `file` is empty for a descriptor.
     std::function<void(int error, const std::string& file)> on_failure;
+    /// Called after writes that did not complete at once.
+    Callback on_progress;
     Callback on_drained;
 
 protected:
@@ -49,6 +56,8 @@ protected:
     void failed(int error, const std::string& file = "");
 
 private:
+    void accept(std::string_view file, std::string_view bytes);
+    void count_written();
     void await_reader();
     void give_up();
     void report_loss();
@@ -56,6 +65,8 @@ private:
     bool broken_ = false;
     int error_ = 0;
     std::string failed_file_;
+    std::uint64_t given_ = 0;
+    std::uint64_t written_ = 0;
     std::uint64_t dropped_ = 0;
     bool holds_rank_output_ = false;
     bool carried_rank_output_ = false;

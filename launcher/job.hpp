@@ -46,6 +46,8 @@ public:
 
     /// What the ranks that have been reaped have used.
     const report::Resources& used() const { return used_; }
+    /// How many streams have carried output, on the hosts that have reported Drained.
+    std::uint32_t used_streams() const { return used_streams_; }
 
     void attach(std::unique_ptr<JobPart> part);
     /// Asks the hosts to check the job, unless that has been done or a part holds the checks.
@@ -112,6 +114,8 @@ private:
     bool was_approved_ = false;
     std::size_t ranks_left_ = 0;
     report::Resources used_;
+    std::uint32_t used_streams_ = 0;
+    RangeSet counted_streams_of_;  ///< the hosts whose streams that includes
 
     RangeSet hosts_;
     // The hosts that still owe a report.

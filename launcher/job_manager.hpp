@@ -19,6 +19,8 @@ public:
     /// Something that a host's jobs share has failed.
     virtual void tree_failed(const Error& error) = 0;
     virtual void output_lost(const Error& error) = 0;
+    /// See report::StreamWritten. It may come before or after the job's end.
+    virtual void stream_written(std::uint32_t /*job_number*/) {}
     virtual void proxy_signalled(HostId host, int number) = 0;
     /// Every proxy is gone, and every job has ended.
     virtual void tree_gone() = 0;
@@ -79,6 +81,9 @@ private:
     void handle(HostId host, const report::HostFailed& failed);
     void handle(HostId host, const report::OutputAbandoned& abandoned);
     void handle(HostId host, const report::HostLost& lost);
+    void handle(HostId /*host*/, const report::StreamWritten& written) {
+        owner_.stream_written(written.job_number);
+    }
     void start_proxies(HostId first, HostId last);
     void root_gone(const std::string& problem);
     void remove(JobId id);

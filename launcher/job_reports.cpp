@@ -70,6 +70,8 @@ void Job::handle(HostId host, const report::Reaped& reaped) {
 }
 
 void Job::handle(HostId host, const report::Drained& drained) {
+    if (!counted_streams_of_.contains(host)) used_streams_ += drained.used_streams;
+    counted_streams_of_.add(host);
     if (drained.ending < ending()) return;  // it was sent before our last command arrived
     undrained_.remove({host});
     advance_.start();

@@ -186,7 +186,7 @@ void HostJob::advance() {
     }
     if (!is_reaped_) return;
     drained_at_ = signals_.ending();
-    send(JobReport(report::Drained{*drained_at_}));
+    send(JobReport(report::Drained{*drained_at_, output_.used_streams()}));
 }
 
 void HostJob::end() {

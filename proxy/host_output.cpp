@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/text.hpp"
+
 namespace iolaus {
 namespace {
 
@@ -15,9 +17,7 @@ constexpr std::size_t index_of(Lane lane) {
 report::Problem output_problem(bool is_stream, int error, const std::string& name) {
     if (is_stream && (error == EPIPE || error == ECONNRESET))
         return {exit_status::of_signal(SIGPIPE), fmt::format("the reader of {} has left", name)};
-    const std::string reason =
-        error == ELOOP ? "it is another user's symbolic link, or a loop" : error_text(error);
-    return {exit_status::refused, fmt::format("cannot write to {}: {}", name, reason)};
+    return {exit_status::refused, fmt::format("cannot write to {}: {}", name, error_text(error))};
 }
 
 }  // namespace
@@ -36,6 +36,10 @@ GroupedOutput& HostOutput::groups(Lane lane) {
     if (groups) return *groups;
     groups = std::make_unique<GroupedOutput>(core_.loop(), sink(lane));
     groups->on_drained = on_drained_;
+    groups->on_written = [this](const std::string& group) {
+        if (const auto job_number = parse_number<std::uint32_t>(split(group, '.').front()))
+            core_.send(the_launcher, TreeReport(report::StreamWritten{*job_number}));
+    };
     groups->on_spill_failure = [this](int error) {
         core_.say(
             fmt::format("warning: long output is printed in several pieces, since TMPDIR cannot hold it: {}",

@@ -15,7 +15,7 @@ public:
 
     const StdioConfig& config() const { return config_; }
     ForwarderPool& forwarder_pool() { return forwarder_pool_; }
-    /// The sink, on the launch host; elsewhere the way to the parent.
+    /// The sink, on the launch host; elsewhere the way to the parent. A group is named JOB_NUMBER.RANK.
     Outlet& outlet(Lane lane);
     /// For the files of --output-dir, which this host writes itself.
     OutputSink& local_files() { return sink(local_files_index); }

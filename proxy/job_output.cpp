@@ -7,6 +7,7 @@
 #include <set>
 #include <span>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "iofwd/terminal.hpp"
 
@@ -82,7 +83,7 @@ void JobOutput::open_own_files() {
     for (const std::size_t stream : {out_stream, err_stream}) {
         const std::string path = fmt::format("{}/{}.{}", settings_.directory, settings_.own_files_name,
                                              stream == out_stream ? "out" : "err");
-        own_files_[stream].reset(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666));
+        own_files_[stream] = open_to_write(path, O_WRONLY | O_TRUNC, 0666);
         if (!own_files_[stream]) fail_errno("cannot write to {}", path);
     }
 }
@@ -181,6 +182,11 @@ OutputUsage JobOutput::usage(const LocalRank& rank) const {
         usage.paused = std::max(usage.paused, stream->paused());
     }
     return usage;
+}
+
+std::uint32_t JobOutput::used_streams() const {
+    const auto is_used = [](const RankStream& stream) { return stream.bytes() > 0; };
+    return static_cast<std::uint32_t>(std::ranges::count_if(forwarder_.streams(), is_used));
 }
 
 void JobOutput::close_when_empty() {

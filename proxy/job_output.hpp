@@ -38,6 +38,8 @@ public:
     /// Gives the ranks' terminals the size that mpiexec's has now.
     void resize();
     OutputUsage usage(const LocalRank& rank) const;
+    /// How many streams have carried any output.
+    std::uint32_t used_streams() const;
 
     void close_when_empty();
     bool streams_closed() const { return forwarder_.all_closed(); }

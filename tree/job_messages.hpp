@@ -132,7 +132,8 @@ struct Reaped {
 /// A host reports this again if a later command moves `ending` forward.
 struct Drained {
     Ending ending = Ending::none;
-    IOLAUS_FIELDS(ending)
+    std::uint32_t used_streams = 0;  ///< those that carried any output
+    IOLAUS_FIELDS(ending, used_streams)
 };
 
 }  // namespace report

@@ -80,6 +80,12 @@ struct OutputAbandoned {
     IOLAUS_FIELDS(bytes)
 };
 
+/// Where output is grouped: one stream of this job has been written whole.
+struct StreamWritten {
+    std::uint32_t job_number = 0;
+    IOLAUS_FIELDS(job_number)
+};
+
 struct HostLost {
     HostId host = 0;
     RangeSet cut_off;  ///< the lost host and the hosts below it
@@ -91,8 +97,9 @@ struct HostLost {
 
 using TreeCommand = std::variant<command::Resize, command::BoundOutputWait, command::Shutdown, command::CutOff,
                                  command::Print, command::ShowStatus>;
-using TreeReport = std::variant<report::Joined, report::Signalled, report::StillWaiting, report::Notice,
-                                report::HostFailed, report::OutputAbandoned, report::HostLost>;
+using TreeReport =
+    std::variant<report::Joined, report::Signalled, report::StillWaiting, report::Notice, report::HostFailed,
+                 report::OutputAbandoned, report::HostLost, report::StreamWritten>;
 template <>
 inline constexpr std::optional<Topic> topic_of<TreeCommand> = Topic::tree;
 template <>

@@ -20,6 +20,7 @@ public:
     /// release their leases.
     virtual void hosts_lost(const RangeSet& /*hosts*/) {}
     virtual void output_lost(const Error& /*error*/) {}
+    virtual void stream_written(std::uint32_t /*job_number*/) {}
     virtual void proxy_signalled(HostId /*host*/, int /*number*/) {}
     /// Every proxy is gone. Messages are printed directly from here on.
     virtual void pool_gone() = 0;
@@ -69,6 +70,7 @@ private:
     void hosts_lost(const RangeSet& hosts, const Error& cause) override;
     void tree_failed(const Error& error) override;
     void output_lost(const Error& error) override { owner_.output_lost(error); }
+    void stream_written(std::uint32_t job_number) override { owner_.stream_written(job_number); }
     void proxy_signalled(HostId host, int number) override { owner_.proxy_signalled(host, number); }
     void tree_gone() override;
 

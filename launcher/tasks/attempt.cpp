@@ -26,6 +26,7 @@ Attempt::Attempt(pool::Pool& pool, QueuedTask queued, JobPlan plan, std::optiona
     : pool_(pool),
       queued_(std::move(queued)),
       host_(plan.layout.host_of(0)),
+      job_number_(number_of(plan.id)),
       on_end_(std::move(on_end)),
       record_{.task = queued_.task,
               .attempt = queued_.attempt,
@@ -110,6 +111,7 @@ void Attempt::job_ended(Job& job) {
     job_ = nullptr;
     time_limit_.stop();
     was_started_ = job.was_approved();
+    used_streams_ = job.used_streams();
     was_told_to_end_ = job.ending() != Ending::none;
     record_.wall_seconds = in_seconds(Clock::now() - began_);
     record_.cpu_seconds = in_seconds(job.used().cpu_time);

@@ -16,6 +16,9 @@ public:
 
     const QueuedTask& queued() const { return queued_; }
     HostId host() const { return host_; }
+    std::uint32_t job_number() const { return job_number_; }
+    /// How many of its streams carried output, once it has ended.
+    std::uint32_t used_streams() const { return used_streams_; }
     /// It is complete once the attempt has ended.
     const AttemptRecord& record() const { return record_; }
     /// Whether its host was told to start the shell.
@@ -42,6 +45,8 @@ private:
     pool::Pool& pool_;
     QueuedTask queued_;
     HostId host_;
+    std::uint32_t job_number_;
+    std::uint32_t used_streams_ = 0;
     Callback on_end_;
     AttemptRecord record_;
     Clock::time_point began_ = Clock::now();

@@ -7,21 +7,25 @@
 
 #include <array>
 
+#include "base/files.hpp"
+
 namespace iolaus::tasks {
 namespace {
 
 constexpr Duration sync_interval = std::chrono::seconds(10);
 
 /// The start of a record, of which a kill may have left just the first byte, or the zeros that a crash leaves.
+/// An editor may have put a byte order mark or blank lines before it.
 bool begins_as_a_log(std::string_view start) {
-    return start == "{" || start == "{\"" || start == "{\n" || start.starts_with('\0');
+    start.remove_prefix(std::min(start.find_first_not_of("\ufeff\r\n "), start.size()));
+    start = start.substr(0, 2);
+    return start.empty() || start == "{" || start == "{\"" || start == "{\n" || start.starts_with('\0');
 }
 
 }  // namespace
 
 LogFile::LogFile(std::string path)
-    : path_(std::move(path)),
-      fd_(open(path_.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666)) {
+    : path_(std::move(path)), fd_(open_to_write(path_, O_RDWR | O_APPEND, 0666)) {
     if (!fd_) fail("cannot write the log {}: {}; name another with --log", path_, error_text(errno));
     struct stat status {};
     is_regular_ = fstat(fd_.get(), &status) == 0 && S_ISREG(status.st_mode);
@@ -31,7 +35,7 @@ LogFile::LogFile(std::string path)
     if (fstat(fd_.get(), &status) != 0) fail_errno("cannot read the log {}", path_);
     was_empty_ = status.st_size == 0;
     if (was_empty_) return;
-    std::array<char, 2> start{};
+    std::array<char, 64> start{};
     char last = 0;
     const ssize_t count = pread(fd_.get(), start.data(), start.size(), 0);
     if (count < 0 || pread(fd_.get(), &last, 1, status.st_size - 1) < 0)
@@ -75,6 +79,7 @@ LogWriter::LogWriter(EventLoop& loop, std::shared_ptr<const LogFile> file,
     : file_(std::move(file)),
       on_written_(std::move(on_written)),
       sync_timer_(loop, [this] { flush(); }),
+      overdue_(loop, [this] { write_is_overdue(); }),
       worker_(loop) {}
 
 void LogWriter::add(const AttemptRecord& record) {
@@ -93,6 +98,7 @@ void LogWriter::flush() {
 void LogWriter::write_next() {
     if (is_writing_ || has_failed_ || (unwritten_.empty() && !wants_sync_)) return;
     is_writing_ = true;
+    await_write();
     const auto error = std::make_shared<std::optional<Error>>();
     worker_.run(
         [file = file_, records = std::exchange(unwritten_, {}), syncs = std::exchange(wants_sync_, false),
@@ -100,13 +106,30 @@ void LogWriter::write_next() {
             *error = file->append(records);
             if (!*error && syncs) *error = file->sync();
         },
-        [this, error] {
-            is_writing_ = false;
-            has_failed_ = error->has_value();
-            if (has_failed_) unwritten_.clear();
-            write_next();
-            on_written_(*error);
-        });
+        [this, error] { write_ended(*error); });
+}
+
+void LogWriter::bound_wait() {
+    if (!std::exchange(wait_is_bounded_, true) && is_writing_) await_write();
+}
+
+void LogWriter::await_write() {
+    overdue_.start(std::chrono::seconds(wait_is_bounded_ ? 3 : 5));
+}
+
+void LogWriter::write_is_overdue() {
+    if (!wait_is_bounded_) return on_slow();
+    write_ended(Error(fmt::format("cannot write the log {} in 3 s; a file system may hang", file_->path())));
+}
+
+void LogWriter::write_ended(const std::optional<Error>& error) {
+    if (has_failed_) return;  // We had given up on this write.
+    overdue_.stop();
+    is_writing_ = false;
+    has_failed_ = error.has_value();
+    if (has_failed_) unwritten_.clear();
+    write_next();
+    on_written_(error);
 }
 
 }  // namespace iolaus::tasks

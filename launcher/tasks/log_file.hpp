@@ -12,6 +12,7 @@ public:
     /// Opens and locks the log. Throws Error if it cannot be written, is in use, or is some other file.
     explicit LogFile(std::string path);
 
+    const std::string& path() const { return path_; }
     const std::vector<std::string>& warnings() const { return warnings_; }
     LogHistory read_history() const;
 
@@ -47,9 +48,17 @@ public:
     /// Writes and syncs all that is left.
     void flush();
     bool is_idle() const { return !is_writing_; }
+    /// From now on, a write fails if it takes more than 3 s.
+    void bound_wait();
+
+    /// A write has taken 5 s so far.
+    Callback on_slow;
 
 private:
     void write_next();
+    void await_write();
+    void write_is_overdue();
+    void write_ended(const std::optional<Error>& error);
 
     std::shared_ptr<const LogFile> file_;
     std::function<void(const std::optional<Error>&)> on_written_;
@@ -57,7 +66,9 @@ private:
     bool is_writing_ = false;
     bool wants_sync_ = false;
     bool has_failed_ = false;
+    bool wait_is_bounded_ = false;
     Timer sync_timer_;
+    Timer overdue_;
     Worker worker_;
 };
 

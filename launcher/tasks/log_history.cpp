@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace iolaus::tasks {
 namespace {
@@ -39,7 +40,7 @@ LogHistory read_history(BlockSource log, const std::string& path) {
             if (!record.run->resumes) history.successes.clear();
         } else if (record.attempt && record.attempt->task.line <= most_task_lines) {
             if (record.attempt->status == 0) history.successes.push_back(success_of(record.attempt->task));
-        } else if (!line->empty()) {
+        } else if (!trim(*line).empty()) {
             ++history.damaged_lines;
         }
     }

@@ -41,14 +41,19 @@ bool ends_in_background(std::string_view command) {
     fail("the task file {} is larger than the limit of {} GiB; split it", path, largest_task_file >> 30);
 }
 
-/// A carriage return ends a line only in a file that has no newlines, as spreadsheets on a Mac save it.
-/// Elsewhere it may be a part of a command.
+/// A carriage return ends a line only in a file that has no newlines but a final one, as spreadsheets on a Mac
+/// save it. Elsewhere it may be a part of a command.
+bool has_only_returns(std::string_view text) {
+    if (text.ends_with('\n')) text.remove_suffix(text.ends_with("\r\n") ? 2 : 1);
+    return text.find('\r') != text.npos && text.find('\n') == text.npos;
+}
+
 BlockSource checked_text(BlockSource source, const std::string& path) {
     return [source = std::move(source), path, size = std::uint64_t{0}, uses_returns = false]() mutable {
         std::string block = source();
         if (block.find('\0') != std::string::npos)
             fail("{} is a binary file; give a text file with one command on each line, saved as UTF-8", path);
-        if (size == 0) uses_returns = block.find('\r') < block.size() && block.find('\n') >= block.size();
+        if (size == 0) uses_returns = has_only_returns(block);
         if (uses_returns) std::replace(block.begin(), block.end(), '\r', '\n');
         size += block.size();
         if (size > largest_task_file) refuse_size(path);

@@ -49,7 +49,7 @@ std::string help_for_tasks() {
                             option.help);
     return text +
            "\nmpiexec's options for hosts apply too, such as -hosts, -f, -ppn, -launcher and --host-timeout.\n"
-           "The status is 123 if a task failed for good. See iolaus-pool(1).\n";
+           "The status is 123 if a task failed for good. See iolaus(1).\n";
 }
 
 /// If `words` begin with one of our own options, applies and removes it, and returns true.

@@ -19,11 +19,15 @@ TaskRunner::TaskRunner(TaskInputs inputs, const Environment& environment, Signal
       planner_(pool_, std::move(inputs.setup), options_.kill_after),
       queue_(pool_.loop(), std::move(inputs.file), std::move(inputs.finished), [this] { advance(); }),
       log_(pool_.loop(), inputs.log, [this](const std::optional<Error>& error) { log_written(error); }),
-      progress_(pool_.manager(), environment, [this] { return tally_.progress(attempts_.size()); }),
-      signals_(pool_.loop(), (passed_signals | signal_set(SIGTSTP)) & ~ignored_signals,
-               [this](int number) { on_signal(number, the_launcher); }) {
+      progress_(pool_.manager(), environment, [this] { return tally_.progress(attempts_.size()); }) {
+    log_.on_slow = [this] {
+        pool_.manager().say("still waiting for the log " + options_.log + " to be written");
+    };
+    // This may block, so signals keep their default action until it is done.
     inputs.log->begin_run(
         {.resumes = options_.resumes, .file = options_.file, .start = std::chrono::system_clock::now()});
+    signals_.emplace(pool_.loop(), (passed_signals | signal_set(SIGTSTP)) & ~ignored_signals,
+                     [this](int number) { on_signal(number, the_launcher); });
 }
 
 int TaskRunner::run() {
@@ -56,7 +60,9 @@ void TaskRunner::advance() {
         log_.flush();
         pool_.close(/*may_save=*/false, /*ends_leftovers=*/was_interrupted_);
     }
-    if (pool_is_gone_ && usage_ && log_.is_idle()) pool_.loop().stop();
+    if (!pool_is_gone_ || !usage_) return;
+    if (was_interrupted_) log_.bound_wait();
+    if (log_.is_idle()) pool_.loop().stop();
 }
 
 /// One request at a time keeps the pool's queue short, and lets the tasks' own MPI jobs go first.
@@ -94,8 +100,9 @@ void TaskRunner::attempt_ended(pool::LeaseId lease) {
     pool_.leases().release(lease);
     const Attempt& attempt = ended.mapped();
     if (attempt.was_started()) {
-        log_.add(attempt.record());
-        judge(attempt);
+        if (const auto success = pending_.ended(attempt.job_number(), attempt.record(), attempt.used_streams()))
+            log_final(*success);
+        if (attempt.record().status != 0) judge_failure(attempt);
     } else if (attempt.record().was_lost) {
         run_again(attempt.queued());
     } else if (!attempt.record().was_interrupted) {
@@ -105,13 +112,25 @@ void TaskRunner::attempt_ended(pool::LeaseId lease) {
     advance();
 }
 
-void TaskRunner::judge(const Attempt& attempt) {
+void TaskRunner::stream_written(std::uint32_t job_number) {
+    if (const auto success = pending_.stream_written(job_number)) log_final(*success);
+}
+
+void TaskRunner::log_final(const AttemptRecord& record) {
+    log_.add(record);
+    if (usage_) log_.flush();
+    tally_.add(record, /*is_last=*/true);
+    if (!usage_) progress_.update();
+}
+
+void TaskRunner::judge_failure(const Attempt& attempt) {
     const AttemptRecord& record = attempt.record();
+    log_.add(record);
     QueuedTask again = attempt.queued();
     const bool may_run_again =
         record.was_lost ? ++again.lost_hosts < most_lost_hosts : ++again.attempt <= options_.retries;
     // A task whose retry will not come in this run has failed, as far as the user can tell.
-    const bool is_last = record.status == 0 || !may_run_again || stop_status_;
+    const bool is_last = !may_run_again || stop_status_;
     tally_.add(record, is_last);
     if (!is_last && record.was_lost) {
         const Duration delay = pool_.manager().time_to_fence_lost_host();
@@ -154,13 +173,12 @@ void TaskRunner::log_written(const std::optional<Error>& error) {
     if (error) {
         has_failed_ = true;
         pool_.manager().printer().say_verdict(fmt::format(
-            "{}\nno more tasks start, and --resume will repeat those that end from now on", error->what()));
+            "{}\nno more tasks start, and --resume will repeat those that the log lacks", error->what()));
         stop_starting(error->status());
     }
     advance();
 }
 
-/// A task whose output is lost would be logged as done, so none may go on.
 void TaskRunner::output_lost(const Error& error) {
     if (error.status() != exit_status::of_signal(SIGPIPE)) pool_.manager().printer().say_verdict(error.what());
     has_failed_ = true;
@@ -181,6 +199,13 @@ void TaskRunner::interrupt_all(const Error& cause, bool kill_at_once) {
 
 void TaskRunner::pool_gone() {
     pool_is_gone_ = true;
+    for (AttemptRecord& record : pending_.take_all()) {
+        record.status = exit_status::refused;
+        record.was_interrupted = true;
+        record.cause = "its output was lost";
+        log_final(record);
+        stop_starting(record.status);
+    }
     advance();
 }
 

@@ -4,6 +4,7 @@
 #include "launcher/signal_policy.hpp"
 #include "launcher/tasks/attempt.hpp"
 #include "launcher/tasks/log_file.hpp"
+#include "launcher/tasks/pending_successes.hpp"
 #include "launcher/tasks/progress_line.hpp"
 #include "launcher/tasks/tally.hpp"
 #include "launcher/tasks/task_planner.hpp"
@@ -38,6 +39,7 @@ private:
     void pool_failed(const Error& error) override { interrupt_all(error, /*kill_at_once=*/false); }
     void hosts_lost(const RangeSet& hosts) override;
     void output_lost(const Error& error) override;
+    void stream_written(std::uint32_t job_number) override;
     void proxy_signalled(HostId host, int number) override { on_signal(number, host); }
     void pool_gone() override;
 
@@ -46,7 +48,8 @@ private:
     void withdraw_request();
     void start_attempt(pool::LeaseId lease, const std::vector<pool::Share>& shares);
     void attempt_ended(pool::LeaseId lease);
-    void judge(const Attempt& attempt);
+    void log_final(const AttemptRecord& record);
+    void judge_failure(const Attempt& attempt);
     void handle_refusal(const Attempt& attempt);
     void run_again(QueuedTask task);
     void log_written(const std::optional<Error>& error);
@@ -66,9 +69,10 @@ private:
     LogWriter log_;
     ProgressLine progress_;
     SignalPolicy signal_policy_;
-    SignalWatch signals_;
+    std::optional<SignalWatch> signals_;
 
     std::map<pool::LeaseId, Attempt> attempts_;
+    PendingSuccesses pending_;
     pool::LeaseId request_ = 0;  ///< for the first task of the queue
     std::optional<Clock::time_point> began_;  ///< when the pool was ready
     std::uint64_t slots_ = 0;

@@ -9,7 +9,7 @@ namespace iolaus::tasks {
 void TaskRunner::on_signal(int number, HostId receiver) {
     if (number == SIGTSTP) return receiver == the_launcher ? suspend() : void();
     had_ctrl_c_ |= number == SIGINT && receiver == the_launcher;
-    const bool is_from_terminal = receiver == the_launcher && signals_.came_from_kernel();
+    const bool is_from_terminal = receiver == the_launcher && signals_->came_from_kernel();
     switch (signal_policy_.judge(number, receiver, Clock::now())) {
     case SignalPolicy::Action::none: return;
     case SignalPolicy::Action::pass_on: {
@@ -32,8 +32,6 @@ void TaskRunner::pass_signal(int number, Duration delay) {
     }
     stop_starting(exit_status::of_signal(number));
     pool_.manager().bound_waits();
-    // Only the log is left to wait for, and its file system may hang.
-    if (pool_is_gone_) pool_.loop().stop();
     advance();
 }
 

@@ -126,6 +126,40 @@ def test_tasks_stop_when_their_output_has_no_reader():
     assert run(f"{TASKS} list | head -1").status == 141 and len(log()) < 500
 
 
+@pytest.mark.parametrize("tasks", [ONE_SLOT, TREE])
+def test_a_task_whose_output_met_a_full_disk_is_resumed(tasks):
+    write_list(*(f"echo {number}" for number in range(20)))
+    result = run(f"{tasks} list >/dev/full")
+    assert result.status == 125 and "iolaus: cannot write to stdout" in result.err and ": 0 succeeded" in result.err
+    assert sorted(map(int, run(f"{tasks} --resume list").out.split())) == list(range(20))
+
+
+def test_a_task_whose_reader_stalled_is_resumed():
+    write_list("head -c 2000000 /dev/zero", "touch second; exec $EMIT mute 99")
+    job = start_piped(f"exec {ONE_SLOT} list")
+    await_files("second")
+    job.terminate()
+    assert finish(job) == 143
+    assert {record["line"]: record.get("cause") for record in log()}[1] == "its output was lost"
+
+
+def test_a_blocked_log_is_named_and_a_signal_ends_the_wait():
+    write_list(*[": " + "x" * 100_000] * 3)
+    os.mkfifo("blocked")
+    job = start_piped(f"exec {ONE_SLOT} --log blocked list")
+    read_until(job.stderr, "still waiting for the log blocked")
+    job.terminate()
+    result = collect(job)
+    assert result.status == 143 and "cannot write the log blocked in 3 s" in result.err, result
+
+
+def test_files_as_editors_and_pipes_deliver_them():
+    Path("list").write_bytes(b"# tasks\recho a\recho b\r\n")
+    assert run("$IOLAUS tasks -f <(echo localhost:1) list").out == "a\nb\n"
+    Path("list.log").write_bytes(b"\xef\xbb\xbf" + Path("list.log").read_bytes().replace(b"\n", b"\r\n\r\n"))
+    assert run(f"{ONE_SLOT} --resume list").err == "iolaus: 2 tasks: all were done earlier\n"
+
+
 def test_output_files_of_finished_tasks_outlive_an_edit():
     write_list("echo a; echo b >&2")
     assert run(f"{TASKS} --output-dir out list").out == ""
