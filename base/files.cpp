@@ -71,6 +71,8 @@ std::string read_link(const std::string& path) {
 
 Fd open_to_write(const std::string& path, int flags, mode_t mode) {
     flags |= O_CREAT | O_CLOEXEC | O_NOCTTY;
+    // In a user namespace, these links of root's seem to be another user's.
+    if (path == "/dev/stdout" || path == "/dev/stderr") return Fd(open(path.c_str(), flags, mode));
     Fd file(open(path.c_str(), flags | O_NOFOLLOW, mode));
     struct stat link {};
     if (file || errno != ELOOP || lstat(path.c_str(), &link) != 0) return file;

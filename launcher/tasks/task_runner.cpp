@@ -8,6 +8,8 @@ namespace {
 
 /// Limits the reruns of a task that crashes its host, as by using all its memory, so that other hosts survive.
 constexpr std::uint32_t most_lost_hosts = 3;
+/// What a lost host had sent may still be waiting for our reader.
+constexpr Duration wait_for_lost_output = std::chrono::seconds(5);
 
 }  // namespace
 
@@ -21,6 +23,7 @@ TaskRunner::TaskRunner(TaskInputs inputs, const Environment& environment, Signal
       log_(pool_.loop(), inputs.log, [this](const std::optional<Error>& error) { log_written(error); }),
       progress_(pool_.manager(), environment, [this] { return tally_.progress(attempts_.size()); }) {
     log_.on_slow = [this] {
+        before_saying();
         pool_.manager().say("still waiting for the log " + options_.log + " to be written");
     };
     // This may block, so signals keep their default action until it is done.
@@ -49,7 +52,7 @@ void TaskRunner::advance() {
     const bool has_more = !stop_status_ && !queue_.is_exhausted();
     if (has_more) {
         ask_for_slot();
-    } else if (attempts_.empty() && !usage_) {
+    } else if (attempts_.empty() && !usage_ && !awaits_lost_output()) {
         usage_ = {
             .seconds = std::chrono::duration<double>(Clock::now() - began_.value_or(Clock::now())).count(),
             .slots = slots_,
@@ -61,7 +64,7 @@ void TaskRunner::advance() {
         pool_.close(/*may_save=*/false, /*ends_leftovers=*/was_interrupted_);
     }
     if (!pool_is_gone_ || !usage_) return;
-    if (was_interrupted_) log_.bound_wait();
+    if (was_asked_to_stop_) log_.bound_wait();
     if (log_.is_idle()) pool_.loop().stop();
 }
 
@@ -100,9 +103,11 @@ void TaskRunner::attempt_ended(pool::LeaseId lease) {
     pool_.leases().release(lease);
     const Attempt& attempt = ended.mapped();
     if (attempt.was_started()) {
-        if (const auto success = pending_.ended(attempt.job_number(), attempt.record(), attempt.used_streams()))
-            log_final(*success);
-        if (attempt.record().status != 0) judge_failure(attempt);
+        const AttemptRecord& record = attempt.record();
+        const auto success = pending_.ended(attempt.job_number(), {attempt.queued(), attempt.host(), record},
+                                            attempt.used_streams());
+        if (success) log_final(*success);
+        if (record.status != 0) judge_failure(record, attempt.queued());
     } else if (attempt.record().was_lost) {
         run_again(attempt.queued());
     } else if (!attempt.record().was_interrupted) {
@@ -114,6 +119,7 @@ void TaskRunner::attempt_ended(pool::LeaseId lease) {
 
 void TaskRunner::stream_written(std::uint32_t job_number) {
     if (const auto success = pending_.stream_written(job_number)) log_final(*success);
+    if (lost_output_overdue_.active()) advance();
 }
 
 void TaskRunner::log_final(const AttemptRecord& record) {
@@ -123,10 +129,8 @@ void TaskRunner::log_final(const AttemptRecord& record) {
     if (!usage_) progress_.update();
 }
 
-void TaskRunner::judge_failure(const Attempt& attempt) {
-    const AttemptRecord& record = attempt.record();
+void TaskRunner::judge_failure(const AttemptRecord& record, QueuedTask again) {
     log_.add(record);
-    QueuedTask again = attempt.queued();
     const bool may_run_again =
         record.was_lost ? ++again.lost_hosts < most_lost_hosts : ++again.attempt <= options_.retries;
     // A task whose retry will not come in this run has failed, as far as the user can tell.
@@ -167,10 +171,23 @@ void TaskRunner::run_again(QueuedTask task) {
 
 void TaskRunner::hosts_lost(const RangeSet& hosts) {
     for (auto& [lease, attempt] : attempts_) attempt.hosts_lost(hosts);
+    pending_.hosts_lost(hosts);
+    lost_output_overdue_.start(wait_for_lost_output);
+}
+
+bool TaskRunner::awaits_lost_output() const {
+    return !stop_status_ && lost_output_overdue_.active() && pending_.has_lost_attempts();
+}
+
+void TaskRunner::give_up_lost_output() {
+    if (stop_status_) return;  // Nothing runs again, so the end of the pool decides.
+    for (const EndedAttempt& lost : pending_.take_lost()) judge_failure(lost.record, lost.queued);
+    advance();
 }
 
 void TaskRunner::log_written(const std::optional<Error>& error) {
     if (error) {
+        before_saying();
         has_failed_ = true;
         pool_.manager().printer().say_verdict(fmt::format(
             "{}\nno more tasks start, and --resume will repeat those that the log lacks", error->what()));
@@ -199,12 +216,10 @@ void TaskRunner::interrupt_all(const Error& cause, bool kill_at_once) {
 
 void TaskRunner::pool_gone() {
     pool_is_gone_ = true;
-    for (AttemptRecord& record : pending_.take_all()) {
-        record.status = exit_status::refused;
-        record.was_interrupted = true;
-        record.cause = "its output was lost";
-        log_final(record);
-        stop_starting(record.status);
+    for (EndedAttempt& attempt : pending_.take_all()) {
+        attempt.record.was_interrupted = true;
+        log_final(attempt.record);
+        stop_starting(attempt.record.status);
     }
     advance();
 }

@@ -49,7 +49,9 @@ private:
     void start_attempt(pool::LeaseId lease, const std::vector<pool::Share>& shares);
     void attempt_ended(pool::LeaseId lease);
     void log_final(const AttemptRecord& record);
-    void judge_failure(const Attempt& attempt);
+    void judge_failure(const AttemptRecord& record, QueuedTask again);
+    bool awaits_lost_output() const;
+    void give_up_lost_output();
     void handle_refusal(const Attempt& attempt);
     void run_again(QueuedTask task);
     void log_written(const std::optional<Error>& error);
@@ -60,6 +62,7 @@ private:
     void on_signal(int number, HostId receiver);
     void pass_signal(int number, Duration delay = {});
     void suspend();
+    void before_saying();
 
     TaskOptions options_;
     Tally tally_;
@@ -73,6 +76,7 @@ private:
 
     std::map<pool::LeaseId, Attempt> attempts_;
     PendingSuccesses pending_;
+    Timer lost_output_overdue_{pool_.loop(), [this] { give_up_lost_output(); }};
     pool::LeaseId request_ = 0;  ///< for the first task of the queue
     std::optional<Clock::time_point> began_;  ///< when the pool was ready
     std::uint64_t slots_ = 0;
@@ -80,6 +84,7 @@ private:
     std::optional<int> stop_status_;
     bool has_failed_ = false;  ///< It is Iolaus that failed, and not a task.
     bool was_interrupted_ = false;
+    bool was_asked_to_stop_ = false;  ///< by a signal
     bool had_ctrl_c_ = false;
     bool pool_is_gone_ = false;
 };

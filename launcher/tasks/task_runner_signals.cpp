@@ -30,9 +30,15 @@ void TaskRunner::pass_signal(int number, Duration delay) {
                                         counted(attempts_.size(), "running task"),
                                         number == SIGINT ? ", which a second Ctrl-C kills" : ""));
     }
+    was_asked_to_stop_ = true;
     stop_starting(exit_status::of_signal(number));
     pool_.manager().bound_waits();
     advance();
+}
+
+/// Without the pool we write to stderr ourselves. That can block, and a signal must still end us.
+void TaskRunner::before_saying() {
+    if (pool_is_gone_) unblock_signals(stop_requests);
 }
 
 void TaskRunner::suspend() {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from cluster_support import on_nodes, text_of, write_program
-from launch_support import GATE, is_sanitized, open_terminal
+from launch_support import GATE, await_stillness, is_sanitized, open_terminal
 from support import TESTS, await_true, collect, descendants, finish, mpi_probe, read_until, run, start, start_piped
 
 TASKS = "$IOLAUS tasks --oversubscribe -hosts localhost:2"
@@ -141,6 +141,17 @@ def test_a_task_whose_reader_stalled_is_resumed():
     job.terminate()
     assert finish(job) == 143
     assert {record["line"]: record.get("cause") for record in log()}[1] == "its output was lost"
+
+
+def test_a_task_whose_output_was_still_on_a_lost_host_runs_again():
+    write_list(*["echo $PPID >proxy$IOLAUS_TASK; printf '%060000d\\n' $IOLAUS_TASK"] * 200)
+    job = start_piped(f"exec {TREE} --host-timeout 3 --kill-after 0 list")
+    await_files("proxy20")
+    await_stillness()  # We do not read, so the output of finished tasks waits on their hosts.
+    os.kill(int(text_of("proxy1")), signal.SIGKILL)
+    result = collect(job)
+    assert (result.status, sorted(map(float, result.out.split()))) == (0, list(range(1, 201))), result.err
+    assert any(record.get("lost") and record["cause"] == "its output was lost" for record in log())
 
 
 def test_a_blocked_log_is_named_and_a_signal_ends_the_wait():
