@@ -139,9 +139,10 @@ def to_mpiexec(job: Job, chance: Random, number: int) -> None:
 
 def to_everybody(job: Job, chance: Random, number: int) -> None:
     """As PBS does, or Slurm to a step."""
-    pids = [job.pid, *job.named("iolaus-proxy", "iolaus-pmix", "signal-sentinel", "sh", "phases")]
+    pids = [job.pid, *job.named("iolaus-proxy", "iolaus-pmix", "signal-sentinel", "phases")]
     chance.shuffle(pids)
-    for pid in pids:
+    # Scripts come last. Once they have ended, a probe can lose its PMI connection and exit before we reach it.
+    for pid in [*pids, *job.named("sh")]:
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, number)
 
